@@ -1,0 +1,46 @@
+"""The `bench` command. Each subcommand imports what it needs when it runs, to keep `--help` quick."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from ..errors import UserError
+from .cache import cache
+from .compare import compare
+from .listing import list_plugins
+from .run import run
+
+
+class Bench(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from .terminal import log_to_stderr, print_error
+
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+        try:
+            with log_to_stderr():
+                return super().invoke(ctx)
+        except UserError as error:
+            print_error(str(error))
+            sys.exit(2)
+        except KeyboardInterrupt:
+            print_error("Interrupted. What was encoded is stored, and the same command goes on from there.")
+            sys.exit(130)
+
+
+@click.group(cls=Bench, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="personbench")
+def main() -> None:
+    """Predict something about a person from their texts, and measure how well it went.
+
+    \b
+    Try:  bench run --task ddep --data sample --encoder distilroberta-base
+
+    For research only, not for labelling anyone's health.
+    """
+
+
+for command in (run, compare, list_plugins, cache):
+    main.add_command(command)

@@ -1,0 +1,76 @@
+"""`bench list`."""
+
+import json
+import textwrap
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..registry import HOOKS, Entry, Registry
+from . import flags
+
+HEADINGS = {"strategy": "layer strategies", "analysis": "analyses", "study": "studies"}
+WIDTH = 110
+
+
+@click.command("list")
+@click.argument("kind", required=False, type=click.Choice(list(HOOKS)))
+@flags.plugin_files
+@flags.as_json
+def list_plugins(kind: str | None, plugins: tuple[Path, ...], as_json: bool) -> None:
+    """Show the installed plugins and their options."""
+    registry = Registry(plugins)
+    entries = [entry for wanted in ([kind] if kind else HOOKS) for entry in registry.of_kind(wanted)]
+    if as_json:
+        click.echo(json.dumps([_facts(entry) for entry in entries], indent=1, default=str))
+    else:
+        _print(entries)
+    for (clashing, name), count in Counter((entry.kind, entry.name) for entry in entries).items():
+        if count > 1:
+            registry.find(clashing, name)
+
+
+def _options(entry: Entry) -> dict[str, Any]:
+    return {
+        name: "(required)" if field.is_required() else field.get_default(call_default_factory=True)
+        for name, field in entry.card.options.model_fields.items()
+        if name not in entry.card.preset
+    }
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    return {
+        "kind": entry.kind,
+        "name": entry.name,
+        "summary": entry.card.summary,
+        "package": entry.package,
+        "version": entry.version,
+        "options": _options(entry),
+    }
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_shown, value))
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def _print(entries: list[Entry]) -> None:
+    from . import terminal
+
+    column = max((len(entry.name) for entry in entries), default=0) + 4
+    for (kind, package, version), group in groupby(
+        entries, lambda entry: (entry.kind, entry.package, entry.version)
+    ):
+        terminal.print_heading(HEADINGS.get(kind, f"{kind}s").capitalize(), f"{package} {version}")
+        for entry in group:
+            terminal.print_line(
+                f"  {entry.name}".ljust(column) + entry.card.summary + " (default)" * entry.card.default
+            )
+            options = "  ".join(f"{name}={_shown(value)}" for name, value in _options(entry).items())
+            for line in textwrap.wrap(options, WIDTH - column):
+                terminal.print_line(" " * column + line, "dim")
+        terminal.out.print()

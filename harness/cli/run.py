@@ -1,0 +1,97 @@
+"""`bench run`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import flags
+
+if TYPE_CHECKING:
+    from ..results import Result
+    from ..runner import Job
+
+RUNS = Path("runs")
+
+
+@click.command()
+@click.option(
+    "--encoder", metavar="NAME|HUB_ID|DIR", help="A registered encoder, any hub id, or a local folder."
+)
+@click.option(
+    "--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24."
+)
+@click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]")
+@click.option("--analysis", "analyses", multiple=True, metavar="NAME", help="A further analysis. Repeats.")
+@flags.corpus
+@flags.execution
+@click.option("--dry-run", is_flag=True, help="Check the data, count its tokens, and stop.")
+def run(out: Path | None, as_json: bool, dry_run: bool, **arguments: Any) -> None:
+    """Train and test one method on one task."""
+    from ..context import Context
+    from ..request import Request
+    from ..runner import Job, checked_plan
+    from .progress import show_progress
+
+    request = Request.of(**arguments)
+    with show_progress() as on_progress:
+        context = Context(request.device, on_progress)
+        job = Job(checked_plan(request, context), context)
+        result = None if dry_run else job.execute(out or RUNS / job.folder_name())
+    if result is None:
+        _print_dry_run(job, as_json)
+    elif as_json:
+        click.echo(result.record.model_dump_json(indent=1))
+    else:
+        _print_result(result)
+
+
+def _print_result(result: Result) -> None:
+    from ..output.cells import metrics_table, run_facts
+    from ..record import NOTICE
+    from . import terminal
+
+    record = result.record
+    terminal.print_heading(record.title, record.task_title)
+    terminal.print_facts(run_facts(record))
+    terminal.print_tables([metrics_table(record.metrics, record.corpus_facts.kind), *record.tables])
+    credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
+    terminal.print_notes([*record.notes, *credit, NOTICE])
+    terminal.print_line(f"Saved in {result.folder}")
+
+
+def _print_dry_run(job: Job, as_json: bool) -> None:
+    from ..output.cells import describe_flow
+    from ..recording import counts
+    from . import terminal
+
+    plan, card = job.plan, job.plan.dataset.card
+    synthetic = card.access == "synthetic"
+    words = int(job.units.words.sum())
+    tokens = sum(map(job.units.encoder.count_tokens, job.units.texts())) if job.features else None
+    if as_json:
+        facts = {
+            "task": plan.task.name,
+            "corpus": plan.corpus,
+            "synthetic": synthetic,
+            "flow": plan.dataset.flow,
+        }
+        click.echo(
+            json.dumps(
+                {**facts, "counts": counts(plan).model_dump(), "words": words, "tokens": tokens}, indent=1
+            )
+        )
+        return
+    terminal.print_heading(
+        f"{plan.task.name}/{plan.corpus}" + " (synthetic)" * synthetic, "dry run: the checks passed"
+    )
+    terminal.print_facts(
+        {
+            "corpus": describe_flow(plan.dataset.flow, card.unit, card.min_words),
+            "outcome": f"{card.outcome}: " + (", ".join(plan.dataset.classes) or "a score"),
+            "text": f"{words:,} words" + ("" if tokens is None else f", {tokens:,} tokens"),
+        }
+    )

@@ -1,0 +1,86 @@
+"""All printing. Results go to standard output; progress, warnings and errors to standard error."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from ..findings import Table
+from ..output.cells import numeric_columns, plain, table_text
+
+PIPED_WIDTH = 120
+
+
+def _console(*, stderr: bool) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, PIPED_WIDTH)
+    return console
+
+
+out, err = _console(stderr=False), _console(stderr=True)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = [("warning: ", "yellow")] if record.levelno >= logging.WARNING else []
+        err.print(Text.assemble(*label, plain(record.getMessage())), soft_wrap=True)
+
+
+@contextmanager
+def log_to_stderr() -> Iterator[None]:
+    log, handler = logging.getLogger("harness"), _Handler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+def print_error(message: str) -> None:
+    err.print(
+        Text.assemble(("error: ", "bold red"), "\n".join(map(plain, message.split("\n")))), soft_wrap=True
+    )
+
+
+def print_line(text: str, style: str = "") -> None:
+    out.print(plain(text), style=style, soft_wrap=True)
+
+
+def print_heading(title: str, subtitle: str = "") -> None:
+    out.print(Text.assemble((plain(title), "bold"), f"  {plain(subtitle)}".rstrip()))
+
+
+def print_facts(facts: Mapping[str, str]) -> None:
+    grid = Grid.grid(padding=(0, 2))
+    grid.add_column(style="dim")
+    grid.add_column(overflow="fold")
+    for name, value in facts.items():
+        grid.add_row(name, plain(value))
+    out.print(grid)
+
+
+def print_tables(tables: Iterable[Table]) -> None:
+    for table in tables:
+        out.print()
+        if table.title:
+            print_line(table.title, "bold")
+        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for heading, numeric in zip(table.columns, numeric_columns(table), strict=True):
+            grid.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold")
+        for row in table_text(table):
+            grid.add_row(*row)
+        out.print(grid)
+        if table.note:
+            out.print(plain(table.note), style="dim")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    out.print()
+    for note in notes:
+        out.print(plain(note), style="dim")

@@ -1,0 +1,209 @@
+"""A corpus after its checks: who is analysed, who is not and why, and the folds."""
+
+import hashlib
+import pkgutil
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..context import Context
+from ..errors import UserError, first_line, listing
+from ..output.cells import describe_flow
+from . import from_tables, values
+from .base import Corpus
+from .cards import CorpusCard, Kind
+from .folds import Fold, Splitter
+from .tables import as_text, column_key
+from .texts import TextSpool
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    card: CorpusCard
+    corpus: Corpus
+    table: pd.DataFrame
+    """The analysed units, sorted by id: `id`, `author`, `spool_row`, and perhaps `source`."""
+    covariates: pd.DataFrame
+    y: NDArray[Any]
+    classes: tuple[str, ...]
+    ordered: bool
+    texts: TextSpool
+    flow: dict[str, int]
+    folds: list[Fold]
+    everyone: Fold
+
+    @property
+    def kind(self) -> Kind:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def spool_rows(self) -> NDArray[Any]:
+        return self.table["spool_row"].to_numpy()
+
+    @property
+    def keys(self) -> list[bytes]:
+        return [self.texts.keys[row] for row in self.spool_rows]
+
+    def corpus_hash(self) -> str:
+        labels = "\n".join(self.classes).encode() + self.y.astype("<f8").tobytes()
+        return hashlib.sha256(b"".join(self.keys) + labels).hexdigest()
+
+    def split_hash(self) -> str:
+        """Of who is tested in which fold: how a head divides its training people is its own affair."""
+        tested = [fold.test.tolist() for fold in self.folds]
+        return hashlib.sha256(repr(tested).encode()).hexdigest()
+
+
+def load_dataset(
+    card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context
+) -> Dataset:
+    corpus = _load(card)
+    table = corpus.units.reset_index(drop=True)
+    if not table["id"].is_unique:
+        raise UserError(f"The loader {card.loader} gave the same id to several units.")
+    covariates = _typed(corpus.covariates, card, len(table))
+    texts = TextSpool(table["id"].tolist(), corpus.messages())
+    table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
+    if "source" in table:
+        table["source"] = table["source"].fillna("").map(str.casefold)
+
+    reasons = {
+        "without_text": texts.messages == 0,
+        "without_outcome": table["outcome"].isna().to_numpy(),
+        "under_minimum": texts.words < card.min_words,
+    }
+    if controls:
+        reasons["without_controls"] = (
+            covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
+        )
+    if card.only_source:
+        reasons["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
+    flow, kept = {"read": len(table) + len(texts.unknown_ids)}, np.ones(len(table), bool)
+    for reason, lost in reasons.items():
+        flow[reason] = int((kept & lost).sum())
+        kept &= ~lost
+    flow["without_outcome"] += len(texts.unknown_ids)
+    flow["analysed"] = int(kept.sum())
+
+    table = table[kept].sort_values("id")
+    try:
+        y, classes, ordered = _labels(table["outcome"], card)
+        splitter = Splitter(table, y, classes, card)
+        folds = splitter.folds(with_validation=with_validation)
+    except UserError as error:
+        if kept.all() and not texts.unknown_ids:
+            raise
+        raise UserError(f"{error}\n{describe_flow(flow, card.unit, card.min_words)}.") from None
+    dataset = Dataset(
+        card=card,
+        corpus=corpus,
+        table=table.drop(columns=["outcome", "split", "fold"], errors="ignore").reset_index(drop=True),
+        covariates=covariates.loc[table.index].reset_index(drop=True),
+        y=y,
+        classes=classes,
+        ordered=ordered,
+        texts=texts,
+        flow=flow,
+        folds=folds,
+        everyone=splitter.everyone(),
+    )
+    _check_parts(dataset)
+    _warn(dataset, context)
+    return dataset
+
+
+def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
+    known = {column_key(column): column for column in covariates.columns}
+    for name in names:
+        if column_key(name) not in known:
+            raise UserError(
+                f"The corpus has no covariate {name!r} with one value a unit. It has: {listing(covariates) or 'none'}."
+            )
+    return [known[column_key(name)] for name in names]
+
+
+def _load(card: CorpusCard) -> Corpus:
+    if card.loader is None:
+        return from_tables.load(card)
+    try:
+        loader = pkgutil.resolve_name(card.loader)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(
+            f"The card's loader {card.loader} cannot be imported: {first_line(error)}."
+        ) from error
+    corpus: Corpus = loader(card)
+    return corpus
+
+
+def _typed(covariates: pd.DataFrame | None, card: CorpusCard, rows: int) -> pd.DataFrame:
+    typed = {}
+    for name, column in ({} if covariates is None else covariates.reset_index(drop=True)).items():
+        if pd.api.types.is_numeric_dtype(column):
+            typed[name] = column.astype(float)
+            continue
+        cells = column.astype(object).map(as_text).astype(object)
+        try:
+            typed[name] = values.numbers(cells, "", card.decimal)
+        except UserError:
+            typed[name] = values.labels(cells)
+    return pd.DataFrame(typed, index=range(rows))
+
+
+def _labels(outcome: pd.Series, card: CorpusCard) -> tuple[NDArray[Any], tuple[str, ...], bool]:
+    if outcome.empty:
+        raise UserError("Nobody is left to analyse. Check that the ids match, and the word minimum.")
+    if outcome.nunique() == 1:
+        raise UserError(
+            f"The outcome {card.outcome!r} is {outcome.iloc[0]} for everyone: there is nothing to predict."
+        )
+    if pd.api.types.is_numeric_dtype(outcome) and card.kind != "classification":
+        return outcome.to_numpy(float), (), False
+    outcome = outcome.map(as_text)
+    found = sorted(set(outcome))
+    if len(found) > MAX_CLASSES:
+        raise UserError(
+            f"The outcome {card.outcome!r} has {len(found)} classes, and the limit is {MAX_CLASSES}. "
+            "Is it the right column, and does the head fit it?"
+        )
+    numeric = all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in found)
+    classes = card.classes or tuple(sorted(found, key=float) if numeric else found)
+    codes = {name.casefold(): code for code, name in enumerate(classes)}
+    if len(codes) < len(classes):
+        raise UserError(f"Some classes differ only in case: {listing(classes)}. Spell each one way.")
+    if strangers := [name for name in found if name.casefold() not in codes]:
+        raise UserError(f"The class {strangers[0]!r} is not one of the task's: {listing(classes)}.")
+    ordered = (numeric or bool(card.classes)) if card.ordered is None else card.ordered
+    return outcome.map(str.casefold).map(codes).to_numpy(int), classes, ordered
+
+
+def _check_parts(dataset: Dataset) -> None:
+    for fold in dataset.folds:
+        if np.ptp(dataset.y[fold.train]) == 0 and not dataset.classes:
+            raise UserError("The outcome is the same for all the training people: there is nothing to learn.")
+        # Under cross-validation, tests are pooled, so one fold's may lack a class.
+        parts = {"training": fold.train, "validation": fold.validation}
+        for part, rows in (parts | {"test": fold.test} if len(dataset.folds) == 1 else parts).items():
+            for code, name in enumerate(dataset.classes):
+                if len(rows) and code not in dataset.y[rows]:
+                    raise UserError(
+                        f"The class {name!r} is missing from the {part} set; it has {(dataset.y == code).sum()} "
+                        "units in all. Merge it with another, or change the split."
+                    )
+
+
+def _warn(dataset: Dataset, context: Context) -> None:
+    if dataset.texts.blank_messages:
+        context.warn(f"Blank messages were left out: {dataset.texts.blank_messages:,}.")
+    rows = dataset.spool_rows
+    shared = sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds)
+    if shared:
+        context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
+    if not dataset.classes and not dataset.table["author"].is_unique:
+        context.warn(
+            "Regression intervals treat each post as independent, so with --unit post they are too narrow."
+        )

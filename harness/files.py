@@ -1,0 +1,57 @@
+"""Where things are kept, and how they are written: whole or not at all, for their owner only."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+
+from .errors import UserError
+
+
+def _folder(variable: str, default: str) -> Path:
+    chosen = os.environ.get(variable)
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("personbench") / default
+
+
+def data_folder() -> Path:
+    return _folder("BENCH_DATA_DIR", "data")
+
+
+def cache_folder() -> Path:
+    return _folder("BENCH_CACHE_DIR", "store")
+
+
+def cannot_write(path: Path, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot write to {path}: {error.strerror}. What was stored before is whole. "
+        "Make room or choose another folder, then run the same command again."
+    )
+
+
+def private_folder(path: Path) -> Path:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    return path
+
+
+def write_private(path: Path, content: bytes | str) -> None:
+    temporary = private_folder(path.parent) / f".{path.name}.{os.urandom(6).hex()}.partial"
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def scratch_file() -> IO[bytes]:
+    # In the cache, because /tmp is often small or held in memory.
+    return tempfile.TemporaryFile(dir=private_folder(cache_folder()))

@@ -1,0 +1,139 @@
+"""The arguments of a run, from the command line or from Python, and the corpus card that they come to."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from .corpus.cards import CorpusCard, TaskCard, read_card
+from .errors import UserError, listing, suggestion
+from .options import Options
+from .registry import Registry
+
+CORPUS = "corpus"
+# Fields of the card that have a flag of their own.
+CARD_ARGUMENTS = (
+    "messages",
+    "outcomes",
+    "outcome",
+    "id_column",
+    "text_columns",
+    "split_column",
+    "fold_column",
+    "source_column",
+    "min_words",
+    "unit",
+    "encoding",
+    "decimal",
+)
+FOR_TABLES_ONLY = set(CARD_ARGUMENTS) - {"outcome", "min_words", "unit", "encoding"}
+
+
+class Request(Options):
+    task: str | None = None
+    data: str | None = None
+    encoder: str | None = None
+    layers: str | None = None
+    head: str | None = None
+    analyses: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()
+    options: dict[str, Any] = Field(default_factory=dict)
+    """`plugin.option` -> value. The corpus card's fields are under `corpus.`."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    device: str = "auto"
+    plugins: tuple[Path, ...] = ()
+
+    @classmethod
+    def of(cls, **arguments: Any) -> "Request":
+        given = {name: value for name, value in arguments.items() if value is not None}
+        options = dict(given.pop("options", {}))
+        for name in CARD_ARGUMENTS:
+            value = given.pop(name, ())
+            if not (isinstance(value, tuple) and not value):
+                options[f"{CORPUS}.{name}"] = (
+                    [value] if name == "text_columns" and isinstance(value, str) else value
+                )
+        if not isinstance(given.get("layers", ""), str):
+            layers = given["layers"]
+            given["layers"] = str(layers) if isinstance(layers, int) else ",".join(map(str, layers))
+        given |= {name: str(given[name]) for name in ("task", "data", "encoder") if name in given}
+        return cls.parse({**given, "options": options}, "The run")
+
+    def options_of(self, owner: str) -> dict[str, Any]:
+        return {
+            key.rpartition(".")[2].replace("-", "_"): value
+            for key, value in self.options.items()
+            if key.rpartition(".")[0] == owner
+        }
+
+
+def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, CorpusCard]:
+    """The task, the corpus's name, and its card with the request's overrides."""
+    overrides = request.options_of(CORPUS)
+    home = Path()
+    if request.task is None:
+        if "messages" not in overrides:
+            raise UserError(
+                "Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN."
+            )
+        task = TaskCard(name=overrides.get("outcome", ""), corpora={"": {}})
+    else:
+        path = (
+            Path(request.task)
+            if request.task.endswith(".toml")
+            else registry.find("task", request.task).factory()()
+        )
+        task, home = read_card(path), path.parent
+
+    fields: dict[str, Any]
+    if "messages" in overrides and request.data is None:
+        messages = overrides["messages"]
+        name = Path(messages).name.partition(".")[0] if isinstance(messages, str | Path) else "dataframe"
+        fields = {}
+    else:
+        name, fields = _choose_corpus(task, request.data, home)
+    if fields.get("loader") and (misplaced := FOR_TABLES_ONLY & set(overrides)):
+        flag = misplaced.pop().replace("_", "-").replace("columns", "column")
+        raise UserError(f"--{flag} is for your own tables, and the {name} corpus has a layout of its own.")
+    if fields.get("outcome") != overrides.get("outcome", fields.get("outcome")):
+        # The card's scoring and reliability belong to the card's outcome.
+        stale = ("items", "reversed_items", "reliability", "reliability_source", "language_reliability")
+        fields = {field: value for field, value in fields.items() if field not in stale}
+    card = CorpusCard.parse(_overridden({"kind": task.kind, **fields}, overrides), f"The corpus {name}")
+    return task, name, card
+
+
+def _choose_corpus(task: TaskCard, data: str | None, home: Path) -> tuple[str, dict[str, Any]]:
+    default = next(iter(task.corpora))
+    if data is not None and data not in task.corpora:
+        if not Path(data).is_dir():
+            raise UserError(
+                f"{data!r} is neither a folder nor a corpus of {task.name} ({listing(task.corpora)})."
+                + suggestion(data, task.corpora)
+            )
+        name = task.folder_corpus or default
+        if task.corpora[name].get("access") in ("open", "synthetic"):
+            raise UserError(
+                f"{task.name} reads no folder. For your own files, pass --messages and --outcome."
+            )
+        return name, {**task.corpora[name], "folder": data}
+    name = data or default
+    fields = task.corpora[name]
+    if fields.get("how_to_get") and "folder" not in fields:
+        sample = " --data sample runs without it, on synthetic data." if "sample" in task.corpora else ""
+        raise UserError(
+            f"The {name} corpus is restricted. {fields['how_to_get']}\nThen pass --data FOLDER.{sample}"
+        )
+    return name, {**fields, "folder": home / fields.get("folder", "")}
+
+
+def _overridden(fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Overrides that are no fields of the card are options of its loader."""
+    own = {
+        name: value
+        for name, value in overrides.items()
+        if name in CorpusCard.model_fields or "loader" not in fields
+    }
+    loaders = {name: value for name, value in overrides.items() if name not in own}
+    return {**fields, **own, "options": {**fields.get("options", {}), **loaders}}

@@ -1,0 +1,95 @@
+"""A finished run, and its folder. All that is per person lies in files apart from the record."""
+
+import json
+import logging
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from .errors import UserError, first_line
+from .files import cannot_write, private_folder, write_private
+from .findings import Metric
+from .output.spreadsheet import read_csv, to_csv
+from .record import Record
+from .versions import read_stored
+
+RECORD = "record.json"
+PREDICTIONS = "predictions.csv"
+REQUEST = "request.json"
+PER_UNIT = "per_unit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    record: Record
+    predictions: pd.DataFrame
+    per_unit: Mapping[str, pd.DataFrame]
+    folder: Path | None = None
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return self.record.metrics
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        folder = Path(folder).parent if Path(folder).name == RECORD else Path(folder)
+        if not (folder / RECORD).is_file():
+            raise UserError(f"{folder} is not a run's folder: it has no {RECORD}.")
+        record = read_stored(folder / RECORD, Record)
+        labels = ("observed", "predicted", "baseline") if record.corpus_facts.classes else ()
+        try:
+            predictions = read_csv(folder / PREDICTIONS, labels)
+            per_unit = {path.stem: read_csv(path) for path in sorted(folder.glob(f"{PER_UNIT}/*.csv"))}
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot read the run in {folder}: {first_line(error)}.") from error
+        if len(predictions) != record.counts.test:
+            raise UserError(f"{folder / PREDICTIONS} has {len(predictions)} rows, not {record.counts.test}.")
+        return cls(record=record, predictions=predictions, per_unit=per_unit, folder=folder)
+
+
+def stored_signature(folder: Path) -> str | None:
+    try:
+        return str(json.loads((folder / RECORD).read_bytes())["signature"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def save(result: Result, request: Mapping[str, Any], folder: Path) -> Result:
+    """Everything is written before anything is replaced, and the record lands last."""
+    try:
+        staging = Path(tempfile.mkdtemp(prefix=".writing-", dir=private_folder(folder)))
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    try:
+        for name, frame in result.per_unit.items():
+            write_private(staging / PER_UNIT / f"{name}.csv", to_csv(frame))
+        write_private(staging / PREDICTIONS, to_csv(result.predictions))
+        write_private(staging / REQUEST, json.dumps(request, indent=1))
+        write_private(staging / RECORD, result.record.model_dump_json(indent=1) + "\n")
+        names = (PER_UNIT, PREDICTIONS, REQUEST, RECORD)
+        present = [name for name in reversed(names) if (folder / name).exists()]
+        if present:
+            same = stored_signature(folder) == result.record.signature
+            aside = private_folder(staging / "same" if same else _next_earlier(folder))
+            for name in present:
+                (folder / name).rename(aside / name)
+        for name in names:
+            if (staging / name).exists():
+                (staging / name).rename(folder / name)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    finally:
+        shutil.rmtree(staging)
+    return replace(result, folder=folder)
+
+
+def _next_earlier(folder: Path) -> Path:
+    aside = next(path for number in count(1) if not (path := folder / f"earlier-{number}").exists())
+    logging.getLogger("harness").warning("%s held another run, which is now in %s.", folder, aside)
+    return aside
