@@ -1,0 +1,1 @@
+"""The built-in methods. They reach the core the way that any plugin does."""

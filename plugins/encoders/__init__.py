@@ -1,0 +1,33 @@
+"""Transformer encoders. `TransformerEncoder` and `TransformerOptions` are public."""
+
+from collections.abc import Iterator
+
+from harness import Plugin, hookimpl
+
+from .transformer import TransformerEncoder, TransformerOptions
+
+__all__ = ["TransformerEncoder", "TransformerOptions"]
+
+# Pinned, so that a name gives the same numbers for good. XLNet's published weights are untried, so it has no pin.
+MODELS = {
+    "bert-base-uncased": ("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),
+    "roberta-base": ("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"),
+    "roberta-large": ("FacebookAI/roberta-large", "722cf37b1afa9454edce342e7895e588b6ff1d59"),
+    "distilroberta-base": ("distilbert/distilroberta-base", "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"),
+    "albert-base-v2": ("albert/albert-base-v2", "8e2f239c5f8a2c0f253781ca60135db913e5c80c"),
+    "xlnet-base-cased": ("xlnet/xlnet-base-cased", None),
+}
+
+
+@hookimpl
+def register_encoders() -> Iterator[Plugin]:
+    for name, (model, revision) in MODELS.items():
+        yield TransformerEncoder.card(name, model, revision=revision)
+    yield Plugin(
+        "transformer",
+        "Any other hub id or local folder that is given to --encoder",
+        TransformerEncoder,
+        options=TransformerOptions,
+        provides=["token-states"],
+        claims=(".+", "model"),
+    )

@@ -1,0 +1,80 @@
+"""Forms batches by length under a token budget, and runs them as fast as the device allows."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from harness import UserError
+
+# Tokens x width in a batch. A CPU is fastest while a batch's activations stay in its cache.
+BATCH_ELEMENTS = {"cpu": 768 * 768, "mps": 8192 * 768, "cuda": 32768 * 1024}
+# A window joins a batch only if it is at least this share of the longest.
+LEAST_FILL = 0.8
+MAX_STREAMS = 8
+
+Forward = Callable[[NDArray[Any]], torch.Tensor]
+Done = list[tuple[NDArray[Any], torch.Tensor]]
+
+
+class BatchRunner:
+    def __init__(self, device: torch.device, width: int, budget: int | None) -> None:
+        self.budget = budget or BATCH_ELEMENTS.get(device.type, BATCH_ELEMENTS["mps"]) // width
+        self._on_cpu = device.type == "cpu"
+
+    def run(self, forward: Forward, lengths: NDArray[Any]) -> Iterator[tuple[NDArray[Any], torch.Tensor]]:
+        """Yields rows of `lengths`, and what `forward` makes of them, in a fixed order."""
+        batches, threads = list(self._batches(lengths)), torch.get_num_threads()
+        streams = min(threads, MAX_STREAMS, len(batches)) if self._on_cpu else 1
+        if streams <= 1:
+            for rows in batches:
+                yield from self._within_memory(forward, rows, lengths)
+            return
+        # Cores that each take a batch of their own never wait for one another, or for Python.
+        pool = ThreadPoolExecutor(streams, initializer=_use_threads, initargs=(threads // streams,))
+        pending: deque[Future[Done]] = deque()
+        try:
+            for rows in batches:
+                pending.append(pool.submit(self._within_memory, forward, rows, lengths))
+                if len(pending) > 2 * streams:
+                    yield from pending.popleft().result()
+            while pending:
+                yield from pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
+
+    def _batches(self, lengths: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        order = np.argsort(-lengths, kind="stable")
+        start = 0
+        while start < len(order):
+            longest = lengths[order[start]]
+            rows = order[start : start + max(1, self.budget // longest)]
+            rows = rows[lengths[rows] >= LEAST_FILL * longest]
+            start += len(rows)
+            yield rows
+
+    def _within_memory(self, forward: Forward, rows: NDArray[Any], lengths: NDArray[Any]) -> Done:
+        tokens = len(rows) * int(lengths[rows].max())
+        if tokens <= self.budget or len(rows) == 1:
+            try:
+                with torch.no_grad():
+                    return [(rows, forward(rows))]
+            except torch.OutOfMemoryError as error:
+                if len(rows) == 1:
+                    raise UserError(
+                        "The device has too little memory for even one message. Pass --device cpu, or a smaller "
+                        "--set encoder.window."
+                    ) from error
+                self.budget = tokens // 2
+        return [done for half in np.array_split(rows, 2) for done in self._within_memory(forward, half, lengths)]
+
+
+def _use_threads(count: int) -> None:
+    # A thread's first call resets it to the process's count, so that call has to come first.
+    torch.get_num_threads()
+    torch.set_num_threads(count)

@@ -1,0 +1,65 @@
+"""Finds a model's files, and pins down exactly which they are."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import UserError
+
+MODEL_FILES = {".json", ".txt", ".model", ".safetensors", ".bin"}
+REFUSALS = {401: "private or misspelt", 403: "forbidden here, or misspelt", 404: "not found"}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    revision: str | None
+    identity: str
+    """The hub's commit, or a hash of the folder's files."""
+
+
+def locate(model: str, revision: str | None) -> Checkpoint:
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise UserError(f"{folder} has no config.json. Save the model there with save_pretrained().")
+        return Checkpoint(str(folder), None, _hash_folder(folder))
+    if model.startswith((".", "~")) or folder.is_absolute():
+        raise UserError(f"There is no model folder {model}.")
+    from huggingface_hub import resolve_revision
+
+    with loading(model):
+        commit = resolve_revision(model, revision=revision).resolved
+    return Checkpoint(model, commit, commit)
+
+
+def _hash_folder(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in MODEL_FILES and path.is_file():
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """The libraries raise many kinds of error, and say "couldn't connect" where the hub in fact refused."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause:
+            status = getattr(getattr(cause, "response", None), "status_code", None)
+            if status in REFUSALS:
+                raise UserError(
+                    f"The hub answered {status} for the model {model!r}: it is {REFUSALS[status]}. "
+                    "Check the name and your access, or pass a local folder."
+                ) from error
+            cause = cause.__cause__
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise UserError(f"Cannot load the model {model!r}: {reason}") from error

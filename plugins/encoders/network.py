@@ -1,0 +1,78 @@
+"""A checkpoint's configuration, tokenizer and weights, each loaded when it is first needed."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from harness import UserError
+
+from .batches import BatchRunner
+from .checkpoint import Checkpoint, loading
+from .transformer import TransformerOptions
+from .windows import Windower
+
+DEFAULT_WINDOW = 512
+
+
+class Network:
+    def __init__(self, checkpoint: Checkpoint, options: TransformerOptions, device: str, dtype: str) -> None:
+        self.device = torch.device(device)
+        self._source, self._options, self._dtype = checkpoint.source, options, dtype
+        self._where: dict[str, Any] = {"revision": checkpoint.revision, "trust_remote_code": False}
+        with loading(self._source):
+            self.config = AutoConfig.from_pretrained(self._source, **self._where)
+            self.depth: int = self.config.num_hidden_layers
+            self.width: int = self.config.hidden_size
+        # Nothing is generated, so nothing is worth remembering between calls.
+        self.config.use_cache = self.config.use_mems_eval = self.config.use_mems_train = False
+        self.runner = BatchRunner(self.device, self.width, options.batch_tokens)
+
+    @cached_property
+    def model(self) -> Any:
+        return self.load(self._dtype)
+
+    def load(self, dtype: str) -> Any:
+        logging.disable_progress_bar()
+        with loading(self._source):
+            model, report = AutoModel.from_pretrained(
+                self._source, config=self.config, dtype=getattr(torch, dtype), output_loading_info=True, **self._where
+            )
+        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
+            raise UserError(f"{self._source} lacks {len(missing)} weights, such as {missing[0]}; they would be random.")
+        return self._encoder_of(model).eval().requires_grad_(False).to(self.device)
+
+    @cached_property
+    def parameters(self) -> int:
+        return sum(weight.numel() for weight in self._skeleton.parameters())
+
+    @cached_property
+    def windower(self) -> Windower:
+        with loading(self._source):
+            tokenizer = AutoTokenizer.from_pretrained(self._source, split_special_tokens=True, **self._where)
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise UserError(f"{self._source} has no tokenizer files. Save the tokenizer there with save_pretrained().")
+        limit = min(tokenizer.model_max_length, self._positions())
+        if (self._options.window or 0) > limit:
+            raise UserError(f"{self._source} reads at most {limit} tokens at once. Set a smaller window.")
+        return Windower(tokenizer, self._options.window or min(limit, DEFAULT_WINDOW))
+
+    def _positions(self) -> float:
+        stated = getattr(self.config, "max_position_embeddings", None) or -1
+        if stated < 0:
+            return float("inf")
+        for name, module in self._skeleton.named_modules():
+            # RoBERTa and its kin count positions from past the padding index.
+            if name.endswith("position_embeddings") and getattr(module, "padding_idx", None) is not None:
+                return int(stated - module.padding_idx - 1)
+        return stated
+
+    @cached_property
+    def _skeleton(self) -> Any:
+        with loading(self._source), torch.device("meta"):
+            return self._encoder_of(AutoModel.from_config(self.config, trust_remote_code=False))
+
+    def _encoder_of(self, model: Any) -> Any:
+        return model.get_encoder() if getattr(self.config, "is_encoder_decoder", False) else model

@@ -1,0 +1,84 @@
+"""Messages -> windows of tokens -> padded inputs. No token is lost, and none of a user's is a control token."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers.models import Unigram
+
+
+@dataclass(frozen=True)
+class Windows:
+    tokens: NDArray[Any]
+    """Every message's tokens, end to end, without special ones."""
+    messages: NDArray[Any]
+    """The message of each window."""
+    starts: NDArray[Any]
+    lengths: NDArray[Any]
+
+
+class Windower:
+    def __init__(self, tokenizer: Any, window: int) -> None:
+        self.window = window
+        self._tokenizer = tokenizer
+        self._pad = tokenizer.pad_token_id or 0
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        body = np.flatnonzero(np.array(probe["special_tokens_mask"]) == 0)
+        self._before, self._after = int(body[0]), len(probe["input_ids"]) - int(body[-1]) - 1
+        self.specials = self._before + self._after
+        self._frames = {name: np.array(probe[name]) for name in ("input_ids", "token_type_ids") if name in probe}
+        # XLNet's classification token is last, and a decoder has seen the whole text only at its last token.
+        self.classifies_at_end = self._before == 0
+        _hide_special_pieces(tokenizer)
+
+    def cut(self, messages: Sequence[str]) -> Windows:
+        # "replace" is for lone surrogates, which tokenizers refuse.
+        texts = [message.encode(errors="replace").decode() if message.strip() else "" for message in messages]
+        flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
+        ids = self._tokenizer(texts, add_special_tokens=False, **flags)["input_ids"] if texts else []
+        sizes = np.array([len(row) for row in ids], int)
+        room = self.window - self.specials
+        counts = -(-sizes // room)
+        owners = np.repeat(np.arange(len(ids)), counts)
+        offsets = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) * room
+        return Windows(
+            tokens=np.fromiter(chain.from_iterable(ids), np.int64, sizes.sum()),
+            messages=owners,
+            starts=(np.cumsum(sizes) - sizes)[owners] + offsets,
+            lengths=np.minimum(sizes[owners] - offsets, room),
+        )
+
+    def inputs(self, windows: Windows, rows: NDArray[Any], device: torch.device) -> tuple[dict[str, Any], Any]:
+        """The model's arguments for those windows, and the mask of their own tokens.
+
+        Padding goes on the right for every model: on the left it would shift absolute positions.
+        """
+        lengths = windows.lengths[rows, None]
+        place = np.arange(lengths.max() + self.specials) - self._before
+        body = (place >= 0) & (place < lengths)
+        arrays = {"attention_mask": (place < lengths + self._after).astype(np.int64)}
+        for name, frame in self._frames.items():
+            array = np.full(body.shape, self._pad if name == "input_ids" else frame[self._before])
+            array[:, : self._before] = frame[: self._before]
+            closing = lengths + self._before + np.arange(self._after)
+            np.put_along_axis(array, closing, frame[len(frame) - self._after :], axis=1)
+            arrays[name] = array
+        arrays["input_ids"][body] = windows.tokens[(windows.starts[rows, None] + place)[body]]
+        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        return tensors, torch.from_numpy(body).to(device)
+
+
+def _hide_special_pieces(tokenizer: Any) -> None:
+    """Unigram vocabularies (ALBERT, XLNet, T5) hold `<pad>` as a piece, which split_special_tokens misses."""
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is None or not isinstance(backend.model, Unigram):
+        return
+    model, special = json.loads(backend.to_str())["model"], set(tokenizer.all_special_tokens)
+    # Spaces are replaced before text reaches the vocabulary, so a piece with one never matches.
+    pieces = [(f" {piece}" if piece in special else piece, score) for piece, score in model["vocab"]]
+    backend.model = Unigram(pieces, model["unk_id"], model["byte_fallback"])
