@@ -1,0 +1,23 @@
+"""The head that reads nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness import Head, Model, Options, Training, Units
+
+
+@dataclass(frozen=True)
+class Constant(Model):
+    value: NDArray[Any]
+
+    def predict(self, units: Units) -> NDArray[Any]:
+        return np.repeat(self.value[None], len(units), axis=0)
+
+
+class Mean(Head[Options]):
+    def fit(self, training: Training) -> Model:
+        targets = np.eye(len(training.classes))[training.y] if training.classes else training.y
+        return Constant(np.asarray(targets.mean(axis=0)))

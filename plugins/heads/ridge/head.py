@@ -1,0 +1,53 @@
+"""The ridge head: alpha by inner cross-validation, then one exact float64 fit on all training people."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+
+from harness import Head, Model, Training, Units
+
+from ..linear import Scaling, at_best_alpha, best_alpha, design
+from ..options import RidgeOptions
+from .search import cross_validation
+
+
+@dataclass(frozen=True)
+class RidgeModel(Model):
+    layers: tuple[int, ...]
+    scaling: Scaling
+    alpha: float
+    slopes: NDArray[Any]
+    intercept: float
+
+    def predict(self, units: Units) -> NDArray[Any]:
+        return np.asarray(self.scaling(design(units, self.layers)) @ self.slopes + self.intercept)
+
+    def summary(self) -> Mapping[str, Any]:
+        return {"alpha": self.alpha}
+
+
+class Ridge(Head[RidgeOptions]):
+    def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
+        errors = cross_validation(training, self.options, self.context.device)
+        return lambda sets: at_best_alpha(errors(sets))
+
+    def fit(self, training: Training) -> Model:
+        errors = cross_validation(training, self.options, self.context.device)([training.layers])[0]
+        alpha = best_alpha(errors, self.options.alphas, "ridge", self.context)
+        x = design(training.units, training.layers)
+        scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
+        x = scaling(x)
+        return RidgeModel(training.layers, scaling, alpha, solve(x, training.y - intercept, alpha), intercept)
+
+
+def solve(x: NDArray[Any], targets: NDArray[Any], alpha: float) -> NDArray[Any]:
+    """`(x'x + alpha)^-1 x' targets`, through the smaller of the two Gram matrices."""
+    dual = len(x) < x.shape[1]
+    gram = x @ x.T if dual else x.T @ x
+    gram[np.diag_indices_from(gram)] += alpha
+    factor = cho_factor(gram, overwrite_a=True, check_finite=False)
+    return np.asarray(x.T @ cho_solve(factor, targets) if dual else cho_solve(factor, x.T @ targets))

@@ -1,0 +1,193 @@
+"""For many people: conjugate gradients on every fold, alpha and candidate at once.
+
+A fold's system differs from everyone's only by its held-out rows and its own scaling, so one factor of
+everyone's Gram matrix preconditions them all, and an iteration touches only the held-out rows. Residuals
+taken from the data itself then remove what the factor's rounding left.
+
+Vectors are `[alpha, candidate, fold, layer, width]`: the shared layers, then the candidate's own.
+Alphas ascend, and the large ones converge first, so those still at work are always the first few.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .factor import BorderedFactor
+from .problem import Imprecise, Problem
+
+# Each is a share of the size of a fold's held-out errors.
+ROUGH = 1e-3
+TOLERANCE = 3e-6
+SETTLED = 1e-2
+MAX_REFINEMENTS = 4
+MAX_ITERATIONS = 1000
+CONSTANT_BELOW = 1e-13
+
+
+@dataclass(frozen=True)
+class Layer:
+    x: Tensor
+    """Rows in fold order, centred and scaled over everyone."""
+    penalties: Tensor
+    """`[fold, width]`: scaling within a fold is the same as a penalty of alpha x that fold's variance."""
+    moments: Tensor
+    """`[fold, width]`: x'y over each fold's training rows."""
+
+
+class PrimalSolver:
+    def __init__(self, problem: Problem, dtype: torch.dtype) -> None:
+        self._problem, self._dtype = problem, dtype
+        self._order = np.argsort(problem.folds, kind="stable")
+        edges = np.cumsum([0, *np.bincount(problem.folds)]).tolist()
+        self._held = [slice(start, stop) for start, stop in pairwise(edges)]
+        self._trains = problem.tensor(problem.folds[self._order] != np.arange(len(self._held))[:, None])
+        self._counts = self._trains.sum(1)
+        y = problem.tensor(problem.y[self._order])
+        self._means = self._trains @ y / self._counts
+        self._targets = y - self._means[:, None]
+        self._alphas = problem.tensor(np.sort(problem.alphas)).to(dtype)
+        self._layers: dict[int, Layer] = {}
+        self._factor = BorderedFactor(lambda layer: self._layer(layer).x, self._alphas)
+
+    def predict(self, shared: Sequence[int], candidates: Sequence[int]) -> NDArray[Any]:
+        """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
+        self._factor.prepare(shared, candidates)
+        self._shared, self._candidates = list(map(self._layer, shared)), list(map(self._layer, candidates))
+        sets = [[*self._shared, candidate] for candidate in self._candidates]
+        self._penalties = torch.stack([torch.stack([layer.penalties for layer in own], 1) for own in sets])
+        moments = torch.stack([torch.stack([layer.moments for layer in own], 1) for own in sets])
+
+        held = self._targets.new_zeros(len(self._alphas), len(candidates), len(self._order))
+        weights = self._descend(moments.repeat(len(self._alphas), 1, 1, 1, 1), held, ROUGH)
+        for _ in range(MAX_REFINEMENTS):
+            active = held[: len(weights)]
+            residuals = self._true_residuals(weights, active)
+            before = active.clone()
+            weights += self._descend(residuals, active, TOLERANCE)
+            weights = weights[
+                : _still_active(self._fold_sums((active - before) ** 2) > SETTLED**2 * self._scale(active))
+            ]
+            if not len(weights):
+                break
+        else:
+            raise Imprecise
+        predictions = (held + self._means @ (1 - self._trains)).cpu().numpy()
+        ranks = np.argsort(np.argsort(self._problem.alphas))
+        return np.asarray(predictions[ranks][..., np.argsort(self._order)].transpose(1, 0, 2))
+
+    def _layer(self, layer: int) -> Layer:
+        if layer not in self._layers:
+            x = self._problem.tensor(self._problem.layer(layer)[self._order])
+            x -= x[0].clone()  # so that a constant feature is exactly zero
+            x -= x.mean(0)
+            squares = torch.stack([x[rows].square().sum(0) for rows in self._held])
+            sums = torch.stack([x[rows].sum(0) for rows in self._held])
+            counts = self._counts[:, None]
+            variances = (squares.sum(0) - squares) / counts - ((sums.sum(0) - sums) / counts) ** 2
+            penalties = torch.ones_like(variances)
+            if self._problem.standardise:
+                overall = squares.sum(0) / len(x)
+                overall = torch.where(overall > 0, overall, 1)
+                x /= overall.sqrt()
+                penalties = torch.where(variances > CONSTANT_BELOW * overall, variances / overall, 1)
+            moments = (self._targets * self._trains) @ x
+            self._layers[layer] = Layer(*(part.to(self._dtype) for part in (x, penalties, moments)))
+        return self._layers[layer]
+
+    def _fold_sums(self, values: Tensor) -> Tensor:
+        return values @ (1 - self._trains).T
+
+    def _scale(self, held: Tensor) -> Tensor:
+        """The squared size of each fold's held-out errors, as far as they are known."""
+        errors = held - (self._targets * (1 - self._trains)).sum(0)
+        return errors.square().mean(-1, keepdim=True) * (len(self._order) - self._counts)
+
+    def _descend(self, residuals: Tensor, held: Tensor, tolerance: float) -> Tensor:
+        """Solves for `residuals`, which it uses up, and adds the solution's held-out predictions to `held`."""
+        weights, directions, products = (torch.zeros_like(residuals) for _ in range(3))
+        previous = residuals.new_ones(residuals.shape[:3])
+        for _ in range(MAX_ITERATIONS):
+            preconditioned = self._factor.solve(residuals)
+            size = _dot(residuals, preconditioned)
+            unsolved = size > tolerance**2 * self._scale(held[: len(size)])
+            count = _still_active(unsolved)
+            if not count:
+                return weights
+            residuals, directions, products, size = (
+                residuals[:count],
+                directions[:count],
+                products[:count],
+                size[:count],
+            )
+            momentum = _ratio(size, previous[:count])[..., None, None]
+            torch.addcmul(preconditioned[:count], directions, momentum, out=directions)
+            # Everyone's system times the direction follows from the same recurrence, with no product.
+            torch.addcmul(residuals, products, momentum, out=products)
+            change, predictions = self._held_out_share(directions)
+            change.neg_().add_(products).addcmul_(
+                self._alphas[:count].view(-1, 1, 1, 1, 1) * (self._penalties - 1), directions
+            )
+            curvature = _dot(directions, change)
+            if (unsolved[:count] & ~(curvature > 0)).any():
+                break
+            step = _ratio(size, curvature)
+            weights[:count].addcmul_(directions, step[..., None, None])
+            residuals.addcmul_(change, step[..., None, None], value=-1)
+            held[:count] += predictions * (step.double() @ (1 - self._trains))
+            previous = size
+        raise Imprecise
+
+    def _held_out_share(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """What each fold's held-out rows add to everyone's Gram product, and the vectors' predictions for them."""
+        share = torch.empty_like(vectors)
+        predictions = vectors.new_empty(*vectors.shape[:2], len(self._order))
+        for fold, rows in enumerate(self._held):
+            own = vectors[:, :, fold]
+            scores = predictions[..., rows].zero_()
+            for at, layer in enumerate(self._shared):
+                scores += own[:, :, at].contiguous() @ layer.x[rows].T
+            for at, layer in enumerate(self._candidates):
+                total = torch.addmm(scores[:, at], own[:, at, -1], layer.x[rows].T)
+                # Everyone's mean is zero, so the training rows' mean follows from the held-out rows' sum.
+                total += total.sum(-1, keepdim=True) / self._counts[fold]
+                scores[:, at] = total
+                share[:, at, fold, -1] = total @ layer.x[rows]
+            for at, layer in enumerate(self._shared):
+                share[:, :, fold, at] = scores.contiguous() @ layer.x[rows]
+        return share, predictions
+
+    def _true_residuals(self, weights: Tensor, held: Tensor) -> Tensor:
+        """From the data rather than the factor. Also sets `held` to exactly what `weights` predict."""
+        residuals = -self._alphas[: len(weights)].view(-1, 1, 1, 1, 1) * self._penalties * weights
+        for at, candidate in enumerate(self._candidates):
+            layers = [*self._shared, candidate]
+            own = weights[:, at].flatten(0, 1)
+            scores = own[:, 0] @ layers[0].x.T
+            for part, layer in enumerate(layers[1:], 1):
+                scores.addmm_(own[:, part], layer.x.T)
+            scores = scores.unflatten(0, (len(weights), -1)).double()
+            scores -= (scores * self._trains).sum(-1, keepdim=True) / self._counts[:, None]
+            held[:, at] = (scores * (1 - self._trains)).sum(1)
+            errors = ((self._targets - scores) * self._trains).to(self._dtype)
+            for part, layer in enumerate(layers):
+                residuals[:, at, :, part] += errors @ layer.x
+        return residuals
+
+
+def _dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum((-2, -1))
+
+
+def _ratio(a: Tensor, b: Tensor) -> Tensor:
+    return torch.where(b > 0, a / b, 0)
+
+
+def _still_active(unfinished: Tensor) -> int:
+    """How many alphas there are up to the last that has anything unfinished."""
+    return int(max(unfinished.flatten(1).any(1).nonzero().flatten().tolist(), default=-1)) + 1

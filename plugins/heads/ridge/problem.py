@@ -1,0 +1,38 @@
+"""The cross-validation problem that both solvers take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+
+class Imprecise(Exception):
+    """Rounding has overwhelmed the penalty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    layer: Callable[[int], NDArray[Any]]
+    """A layer's features, `[unit, width]`."""
+    y: NDArray[Any]
+    folds: NDArray[Any]
+    alphas: Sequence[float]
+    standardise: bool
+    device: torch.device
+
+    @property
+    def fold_count(self) -> int:
+        return int(self.folds.max()) + 1
+
+    def tensor(self, array: Any) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.device).double()
+
+
+def cholesky(matrices: torch.Tensor) -> torch.Tensor:
+    factors, failures = torch.linalg.cholesky_ex(matrices)
+    if failures.any():
+        raise Imprecise
+    assert isinstance(factors, torch.Tensor)
+    return factors

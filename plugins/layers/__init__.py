@@ -1,0 +1,34 @@
+"""Strategies that choose an encoder's layers."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from harness import Options, Plugin, hookimpl
+
+from .fixed import Last, Listed, ListOptions, SecondToLast, TopFour
+
+
+class GreedyOptions(Options):
+    steps: int | None = Field(None, ge=1)
+
+
+@hookimpl
+def register_strategies() -> Iterator[Plugin]:
+    yield Plugin("second-to-last", "Layer L-1", SecondToLast, default=True)
+    yield Plugin("last", "Layer L", Last)
+    yield Plugin("top-4", "Layers L-3 to L, side by side", TopFour)
+    yield Plugin(
+        "greedy",
+        "Adds the layer that lowers the cross-validated loss most, until none does",
+        f"{__name__}.greedy:Greedy",
+        options=GreedyOptions,
+        needs=["scorer"],
+    )
+    yield Plugin(
+        "list",
+        "The layers you name, as in --layers 16,19,24",
+        Listed,
+        options=ListOptions,
+        claims=(r"[-\d,\s]+", "layers"),
+    )
