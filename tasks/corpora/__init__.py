@@ -1,0 +1,1 @@
+"""Loaders: each takes a corpus card and returns a `harness.Corpus`."""
