@@ -7,18 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .context import Context
-from .contracts import (
-    Analysis,
-    Comparison,
-    Encoder,
-    Head,
-    Model,
-    Scorer,
-    Selection,
-    Strategy,
-    Study,
-    Training,
-)
+from .contracts import Analysis, Comparison, Encoder, Head, Model, Scorer, Selection, Strategy, Study, Training
 from .errors import UserError
 from .findings import Figure, Findings, Metric, Series, Table, Trial
 from .options import Options

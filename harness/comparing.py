@@ -32,9 +32,7 @@ def labelled(results: Sequence[Result]) -> dict[str, Result]:
 def compare_results(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
     if len(results) < 2:
         raise UserError("Name at least two runs to compare.")
-    frames = {
-        label: result.predictions.sort_values("id", ignore_index=True) for label, result in results.items()
-    }
+    frames = {label: result.predictions.sort_values("id", ignore_index=True) for label, result in results.items()}
     (first, reference), *others = frames.items()
     for label, frame in others:
         both = f"{results[first].record.title} ({first}) and {results[label].record.title} ({label})"
@@ -47,15 +45,11 @@ def compare_results(results: Mapping[str, Result], request: Request, context: Co
         if frame["observed"].tolist() != reference["observed"].tolist():
             raise UserError(f"{both} predict different outcomes, so their errors cannot be compared.")
         if not frame["fold"].equals(reference["fold"]):
-            context.warn(
-                "The runs divided the same people into different folds, which adds noise to the test."
-            )
+            context.warn("The runs divided the same people into different folds, which adds noise to the test.")
     return compare_predictions(frames, results[first].record.corpus_facts.kind, request, context)
 
 
-def compare_predictions(
-    frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context
-) -> Findings:
+def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:
     registry, words = Registry(request.plugins), {COMPARISON, kind}
     entries = [registry.find("analysis", name) for name in request.analyses] or [
         entry for entry in defaults(registry, "analysis", words) if COMPARISON in entry.card.needs

@@ -68,8 +68,6 @@ class Training:
     layers: tuple[int, ...] = ()
     validation: Units | None = None
     validation_y: NDArray[Any] | None = None
-    weights: NDArray[Any] | None = None
-    """Given only to heads that provide `weights`."""
     seed: int = 0
 
 

@@ -22,9 +22,7 @@ def check_controls(units: Units, names: Sequence[str]) -> None:
         if values.mostly_numbers(column):
             values.numbers(column.set_axis(units.ids), "The control", None)
         if column.nunique() > MAX_LEVELS:
-            raise UserError(
-                f"The control {name!r} has {column.nunique()} categories; the limit is {MAX_LEVELS}."
-            )
+            raise UserError(f"The control {name!r} has {column.nunique()} categories; the limit is {MAX_LEVELS}.")
 
 
 class Controls:
@@ -39,11 +37,7 @@ class Controls:
         return np.asarray(self._intercept + self._standardised(self._design(units)) @ self._slopes)
 
     def _design(self, units: Units) -> pd.DataFrame:
-        return pd.get_dummies(
-            pd.DataFrame({name: units.covariate(name) for name in self._names}), dtype=float
-        )
+        return pd.get_dummies(pd.DataFrame({name: units.covariate(name) for name in self._names}), dtype=float)
 
     def _standardised(self, design: pd.DataFrame) -> NDArray[Any]:
-        return (
-            (design.reindex(columns=self._means.index, fill_value=0) - self._means) / self._scales
-        ).to_numpy()
+        return ((design.reindex(columns=self._means.index, fill_value=0) - self._means) / self._scales).to_numpy()

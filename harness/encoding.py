@@ -87,11 +87,7 @@ class Features:
         if stored is None:
             (layers, width), description = backend.facts()
             stored = Manifest(
-                name=name,
-                fingerprint=dict(fingerprint),
-                layers=layers,
-                width=width,
-                description=dict(description),
+                name=name, fingerprint=dict(fingerprint), layers=layers, width=width, description=dict(description)
             )
         self.manifest = stored
 
@@ -104,9 +100,7 @@ class Features:
     @cached_property
     def _filled(self) -> Shelf:
         stored = self.shelf.scan()
-        missing = {
-            self._texts.keys[row]: row for row in self._rows.tolist() if self._texts.keys[row] not in stored
-        }
+        missing = {self._texts.keys[row]: row for row in self._rows.tolist() if self._texts.keys[row] not in stored}
         if missing:
             self._encode(list(missing.values()))
         return self.shelf
@@ -123,9 +117,7 @@ class Features:
                         f"The encoder {self.name} gave the shape {np.shape(features)}, not {(len(shard), *shape)}."
                     )
                 if not np.isfinite(features).all():
-                    raise UserError(
-                        f"The encoder {self.name} gave NaN or infinity. Try `bench plugin check` on it."
-                    )
+                    raise UserError(f"The encoder {self.name} gave NaN or infinity. Try `bench plugin check` on it.")
                 self.shelf.write([self._texts.keys[row] for row in shard], features)
                 self.encoded += len(shard)
                 finished += int(self._texts.sizes[shard].sum())

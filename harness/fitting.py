@@ -40,14 +40,7 @@ class Fitter:
     controls: tuple[str, ...]
     seed: int
 
-    def __call__(
-        self,
-        fold: Fold,
-        *,
-        weights: NDArray[Any] | None = None,
-        seed: int | None = None,
-        controls: bool = True,
-    ) -> Fit:
+    def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
         train, validation, test = map(self.units.take, (fold.train, fold.validation, fold.test))
         y, validation_y = self.dataset.y[fold.train], self.dataset.y[fold.validation]
         from_controls = None
@@ -62,7 +55,6 @@ class Fitter:
             classes=self.dataset.classes,
             validation=validation if len(validation) else None,
             validation_y=validation_y if len(validation) else None,
-            weights=weights,
             seed=self.seed if seed is None else seed,
         )
         selection = self._choose(_lazy_scorer(self.head, training))
@@ -87,11 +79,7 @@ class Fitter:
             return None
         selection = self.strategy.choose(self.depth, scorer)
         layers = tuple(map(int, selection.layers))
-        if (
-            not layers
-            or len(set(layers)) < len(layers)
-            or not all(0 <= layer <= self.depth for layer in layers)
-        ):
+        if not layers or len(set(layers)) < len(layers) or not all(0 <= layer <= self.depth for layer in layers):
             raise UserError(
                 f"Cannot use the layers {list(layers)}. This encoder has layers 0 to {self.depth}; name each once."
             )
@@ -132,7 +120,7 @@ class Run:
     everyone: Fold
     """A fold that trains on all units and tests none, for descriptive fits."""
     refit: Callable[..., Fit]
-    """`refit(fold, weights=None, seed=None, controls=True)` chooses layers and trains anew."""
+    """`refit(fold, seed=None, controls=True)` chooses layers and trains anew."""
 
 
 def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> pd.DataFrame:

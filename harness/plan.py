@@ -61,9 +61,7 @@ def make_plan(request: Request, context: Context) -> Plan:
     asked = [registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
 
     if head and card.kind is None:
-        card = card.model_copy(
-            update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)}
-        )
+        card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
     dataset = load_dataset(card, request.controls, bool(head and "validation" in head.card.needs), context)
     words = {dataset.kind, "validation"}
     if "source" in dataset.table and dataset.table["source"].nunique() > 1:
@@ -104,19 +102,13 @@ def make_plan(request: Request, context: Context) -> Plan:
         head=part(head),
         encoder=part(encoder) if encoder else None,
         strategy=part(strategy) if strategy else None,
-        analyses=[
-            part(entry) for entry in (*automatic, *(entry for entry in asked if entry not in automatic))
-        ],
+        analyses=[part(entry) for entry in (*automatic, *(entry for entry in asked if entry not in automatic))],
     )
 
 
 def owners(entry: Entry) -> list[str]:
     """The names under which `--set` reaches a plugin. A later one wins."""
-    return [
-        *(["encoder"] if entry.kind == "encoder" else []),
-        entry.name,
-        *([entry.claimed] if entry.claimed else []),
-    ]
+    return [*(["encoder"] if entry.kind == "encoder" else []), entry.name, *([entry.claimed] if entry.claimed else [])]
 
 
 def _options_for(entry: Entry, request: Request) -> dict[str, Any]:

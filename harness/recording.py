@@ -31,10 +31,7 @@ LIBRARIES = {
 
 def signature(plan: Plan, features: Features | None) -> str:
     dataset = plan.dataset
-    parts = [
-        (part.entry.name, part.entry.version, _with_contents(part.options.model_dump()))
-        for part in plan.parts
-    ]
+    parts = [(part.entry.name, part.entry.version, _with_contents(part.options.model_dump())) for part in plan.parts]
     unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
     return digest(
         [
@@ -167,10 +164,7 @@ def _fit_record(fit: Fit) -> FitRecord:
 def _encoder_facts(features: Features) -> EncoderFacts:
     manifest = features.manifest
     return EncoderFacts(
-        store_key=features.shelf.key,
-        depth=manifest.layers - 1,
-        width=manifest.width,
-        description=manifest.description,
+        store_key=features.shelf.key, depth=manifest.layers - 1, width=manifest.width, description=manifest.description
     )
 
 

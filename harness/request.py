@@ -51,9 +51,7 @@ class Request(Options):
         for name in CARD_ARGUMENTS:
             value = given.pop(name, ())
             if not (isinstance(value, tuple) and not value):
-                options[f"{CORPUS}.{name}"] = (
-                    [value] if name == "text_columns" and isinstance(value, str) else value
-                )
+                options[f"{CORPUS}.{name}"] = [value] if name == "text_columns" and isinstance(value, str) else value
         if not isinstance(given.get("layers", ""), str):
             layers = given["layers"]
             given["layers"] = str(layers) if isinstance(layers, int) else ",".join(map(str, layers))
@@ -74,16 +72,10 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
     home = Path()
     if request.task is None:
         if "messages" not in overrides:
-            raise UserError(
-                "Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN."
-            )
+            raise UserError("Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN.")
         task = TaskCard(name=overrides.get("outcome", ""), corpora={"": {}})
     else:
-        path = (
-            Path(request.task)
-            if request.task.endswith(".toml")
-            else registry.find("task", request.task).factory()()
-        )
+        path = Path(request.task) if request.task.endswith(".toml") else registry.find("task", request.task).factory()()
         task, home = read_card(path), path.parent
 
     fields: dict[str, Any]
@@ -114,26 +106,20 @@ def _choose_corpus(task: TaskCard, data: str | None, home: Path) -> tuple[str, d
             )
         name = task.folder_corpus or default
         if task.corpora[name].get("access") in ("open", "synthetic"):
-            raise UserError(
-                f"{task.name} reads no folder. For your own files, pass --messages and --outcome."
-            )
+            raise UserError(f"{task.name} reads no folder. For your own files, pass --messages and --outcome.")
         return name, {**task.corpora[name], "folder": data}
     name = data or default
     fields = task.corpora[name]
     if fields.get("how_to_get") and "folder" not in fields:
         sample = " --data sample runs without it, on synthetic data." if "sample" in task.corpora else ""
-        raise UserError(
-            f"The {name} corpus is restricted. {fields['how_to_get']}\nThen pass --data FOLDER.{sample}"
-        )
+        raise UserError(f"The {name} corpus is restricted. {fields['how_to_get']}\nThen pass --data FOLDER.{sample}")
     return name, {**fields, "folder": home / fields.get("folder", "")}
 
 
 def _overridden(fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Overrides that are no fields of the card are options of its loader."""
     own = {
-        name: value
-        for name, value in overrides.items()
-        if name in CorpusCard.model_fields or "loader" not in fields
+        name: value for name, value in overrides.items() if name in CorpusCard.model_fields or "loader" not in fields
     }
     loaders = {name: value for name, value in overrides.items() if name not in own}
     return {**fields, **own, "options": {**fields.get("options", {}), **loaders}}

@@ -134,9 +134,7 @@ class Job:
             device=self._device,
             seconds=time.monotonic() - self._started,
         )
-        result = Result(
-            record=record, predictions=predictions.reset_index(drop=True), per_unit=findings.per_unit
-        )
+        result = Result(record=record, predictions=predictions.reset_index(drop=True), per_unit=findings.per_unit)
         return result if out is None else save(result, self._replayable(), out)
 
     def _replayable(self) -> dict[str, Any]:

@@ -70,9 +70,7 @@ class Shelf:
                 with safe_open(path, "numpy") as shard:
                     keys = shard.get_tensor("keys")
             except (SafetensorError, FileNotFoundError):
-                logging.getLogger("harness").warning(
-                    "The shard %s is damaged; its people are encoded again.", path
-                )
+                logging.getLogger("harness").warning("The shard %s is damaged; its people are encoded again.", path)
                 path.unlink(missing_ok=True)
                 continue
             self._places.update((key.tobytes(), (path, row)) for row, key in enumerate(keys))

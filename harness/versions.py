@@ -15,9 +15,7 @@ def check_version(found: object, newest: int, path: Path) -> None:
     if not isinstance(found, int) or found < 1:
         raise UserError(f"{path} has no valid schema_version, so it is not a file of personbench's.")
     if found > newest:
-        raise UserError(
-            f"{path} has format version {found}; this release reads {newest}. Upgrade personbench."
-        )
+        raise UserError(f"{path} has format version {found}; this release reads {newest}. Upgrade personbench.")
 
 
 def read_stored(path: Path, model: type[ModelT]) -> ModelT:

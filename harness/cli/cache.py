@@ -29,9 +29,7 @@ def size() -> None:
     terminal.print_heading(str(cache_folder()), decimal(sum(shelf.size() for shelf in shelves)))
     if shelves:
         columns = {"encoder": "", "key": "", "units": ",", "size": ""}
-        rows = sorted(
-            [shelf.name(), shelf.key[:8], len(shelf.scan()), decimal(shelf.size())] for shelf in shelves
-        )
+        rows = sorted([shelf.name(), shelf.key[:8], len(shelf.scan()), decimal(shelf.size())] for shelf in shelves)
         terminal.print_tables([Table(name="store", title="", columns=columns, rows=rows)])
 
 

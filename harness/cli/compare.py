@@ -27,12 +27,9 @@ def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     findings = compare_results(labelled(results), Request.of(**arguments), Context())
     if as_json:
         tables = {
-            table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-            for table in findings.tables
+            table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in findings.tables
         }
-        click.echo(
-            json.dumps({"title": results[0].record.title, **tables, "notes": list(findings.notes)}, indent=1)
-        )
+        click.echo(json.dumps({"title": results[0].record.title, **tables, "notes": list(findings.notes)}, indent=1))
         return
     terminal.print_heading(results[0].record.title, results[0].record.task_title)
     terminal.print_tables(findings.tables)

@@ -14,9 +14,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     for pair in given:
         if "=" not in pair or "." not in pair.partition("=")[0]:
-            raise UserError(
-                f"--set takes plugin.option=value, such as ridge.standardise=false, not {pair!r}."
-            )
+            raise UserError(f"--set takes plugin.option=value, such as ridge.standardise=false, not {pair!r}.")
     return dict(pair.split("=", 1) for pair in given)
 
 
@@ -38,57 +36,34 @@ settings = click.option(
     help="A plugin's option (see `bench list`), or corpus.FIELD for a field of the card. Repeats.",
 )
 plugin_files = click.option(
-    "--plugin",
-    "plugins",
-    multiple=True,
-    type=Path,
-    metavar="FILE.py",
-    help="Load plugins from a file. Repeats.",
+    "--plugin", "plugins", multiple=True, type=Path, metavar="FILE.py", help="Load plugins from a file. Repeats."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, alone, on standard output.")
 
 corpus = _together(
     click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
-    click.option(
-        "--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."
-    ),
-    click.option(
-        "--messages", metavar="FILE", help="Your own texts: CSV, TSV, JSON Lines, Parquet, xlsx or SQLite."
-    ),
+    click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
+    click.option("--messages", metavar="FILE", help="Your own texts: CSV, TSV, JSON Lines, Parquet, xlsx or SQLite."),
     click.option("--outcomes", metavar="FILE", help="Your scores or classes, unless --messages holds them."),
     click.option("--outcome", metavar="COLUMN", help="The column to predict."),
     click.option(
         "--id-column", metavar="COLUMN", help="Who wrote it; '#' makes each row a person.  [default: user_id]"
     ),
-    click.option(
-        "--text-column", "text_columns", multiple=True, metavar="COLUMN", help="Repeats.  [default: message]"
-    ),
-    click.option(
-        "--split-column", metavar="COLUMN", help="train, test and perhaps validation, or outer fold numbers."
-    ),
+    click.option("--text-column", "text_columns", multiple=True, metavar="COLUMN", help="Repeats.  [default: message]"),
+    click.option("--split-column", metavar="COLUMN", help="train, test and perhaps validation, or outer fold numbers."),
     click.option("--fold-column", metavar="COLUMN", help="The inner folds of the training people."),
     click.option("--source-column", metavar="COLUMN", help="Who gave each label, such as expert or crowd."),
     click.option("--min-words", type=int, metavar="N", help="Leave out those who wrote fewer words."),
-    click.option(
-        "--unit", type=click.Choice(["person", "post"]), help="What is predicted.  [default: person]"
-    ),
+    click.option("--unit", type=click.Choice(["person", "post"]), help="What is predicted.  [default: person]"),
     click.option("--encoding", metavar="NAME", help="Of your text files, if it is not found correctly."),
-    click.option(
-        "--decimal", type=click.Choice([".", ","]), help="Their decimal mark, where it is ambiguous."
-    ),
-    click.option(
-        "--controls", metavar="A,B", help="Covariates to fit first; language then predicts the rest."
-    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Their decimal mark, where it is ambiguous."),
+    click.option("--controls", metavar="A,B", help="Covariates to fit first; language then predicts the rest."),
 )
 execution = _together(
     settings,
     click.option("--seed", type=int, default=0, help="Drives training. The split's seed is the card's."),
-    click.option(
-        "--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"
-    ),
+    click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"),
     plugin_files,
-    click.option(
-        "--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"
-    ),
+    click.option("--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"),
     as_json,
 )

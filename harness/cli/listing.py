@@ -62,9 +62,7 @@ def _print(entries: list[Entry]) -> None:
     from . import terminal
 
     column = max((len(entry.name) for entry in entries), default=0) + 4
-    for (kind, package, version), group in groupby(
-        entries, lambda entry: (entry.kind, entry.package, entry.version)
-    ):
+    for (kind, package, version), group in groupby(entries, lambda entry: (entry.kind, entry.package, entry.version)):
         terminal.print_heading(HEADINGS.get(kind, f"{kind}s").capitalize(), f"{package} {version}")
         for entry in group:
             terminal.print_line(

@@ -30,9 +30,7 @@ class _Display:
         if bar.closed:
             self._live.remove_task(self._tasks.pop(bar)[0])
             if bar.tokens:
-                err.print(
-                    f"{label}: {bar.tokens:,} tokens, {rate}{seconds:.0f} s", style="dim", soft_wrap=True
-                )
+                err.print(f"{label}: {bar.tokens:,} tokens, {rate}{seconds:.0f} s", style="dim", soft_wrap=True)
         elif bar.done:
             left = timedelta(seconds=round(max(bar.total - bar.done, 0) * seconds / bar.done))
             self._live.update(task, completed=bar.done, pace=f"{rate}{left} left")

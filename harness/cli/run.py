@@ -18,12 +18,8 @@ RUNS = Path("runs")
 
 
 @click.command()
-@click.option(
-    "--encoder", metavar="NAME|HUB_ID|DIR", help="A registered encoder, any hub id, or a local folder."
-)
-@click.option(
-    "--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24."
-)
+@click.option("--encoder", metavar="NAME|HUB_ID|DIR", help="A registered encoder, any hub id, or a local folder.")
+@click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24.")
 @click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]")
 @click.option("--analysis", "analyses", multiple=True, metavar="NAME", help="A further analysis. Repeats.")
 @flags.corpus
@@ -73,21 +69,12 @@ def _print_dry_run(job: Job, as_json: bool) -> None:
     words = int(job.units.words.sum())
     tokens = sum(map(job.units.encoder.count_tokens, job.units.texts())) if job.features else None
     if as_json:
-        facts = {
-            "task": plan.task.name,
-            "corpus": plan.corpus,
-            "synthetic": synthetic,
-            "flow": plan.dataset.flow,
-        }
+        facts = {"task": plan.task.name, "corpus": plan.corpus, "synthetic": synthetic, "flow": plan.dataset.flow}
         click.echo(
-            json.dumps(
-                {**facts, "counts": counts(plan).model_dump(), "words": words, "tokens": tokens}, indent=1
-            )
+            json.dumps({**facts, "counts": counts(plan).model_dump(), "words": words, "tokens": tokens}, indent=1)
         )
         return
-    terminal.print_heading(
-        f"{plan.task.name}/{plan.corpus}" + " (synthetic)" * synthetic, "dry run: the checks passed"
-    )
+    terminal.print_heading(f"{plan.task.name}/{plan.corpus}" + " (synthetic)" * synthetic, "dry run: the checks passed")
     terminal.print_facts(
         {
             "corpus": describe_flow(plan.dataset.flow, card.unit, card.min_words),

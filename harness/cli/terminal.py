@@ -43,9 +43,7 @@ def log_to_stderr() -> Iterator[None]:
 
 
 def print_error(message: str) -> None:
-    err.print(
-        Text.assemble(("error: ", "bold red"), "\n".join(map(plain, message.split("\n")))), soft_wrap=True
-    )
+    err.print(Text.assemble(("error: ", "bold red"), "\n".join(map(plain, message.split("\n")))), soft_wrap=True)
 
 
 def print_line(text: str, style: str = "") -> None:

@@ -59,9 +59,7 @@ class Dataset:
         return hashlib.sha256(repr(tested).encode()).hexdigest()
 
 
-def load_dataset(
-    card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context
-) -> Dataset:
+def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context) -> Dataset:
     corpus = _load(card)
     table = corpus.units.reset_index(drop=True)
     if not table["id"].is_unique:
@@ -78,9 +76,7 @@ def load_dataset(
         "under_minimum": texts.words < card.min_words,
     }
     if controls:
-        reasons["without_controls"] = (
-            covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
-        )
+        reasons["without_controls"] = covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
     if card.only_source:
         reasons["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
     flow, kept = {"read": len(table) + len(texts.unknown_ids)}, np.ones(len(table), bool)
@@ -133,9 +129,7 @@ def _load(card: CorpusCard) -> Corpus:
     try:
         loader = pkgutil.resolve_name(card.loader)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(
-            f"The card's loader {card.loader} cannot be imported: {first_line(error)}."
-        ) from error
+        raise UserError(f"The card's loader {card.loader} cannot be imported: {first_line(error)}.") from error
     corpus: Corpus = loader(card)
     return corpus
 
@@ -158,9 +152,7 @@ def _labels(outcome: pd.Series, card: CorpusCard) -> tuple[NDArray[Any], tuple[s
     if outcome.empty:
         raise UserError("Nobody is left to analyse. Check that the ids match, and the word minimum.")
     if outcome.nunique() == 1:
-        raise UserError(
-            f"The outcome {card.outcome!r} is {outcome.iloc[0]} for everyone: there is nothing to predict."
-        )
+        raise UserError(f"The outcome {card.outcome!r} is {outcome.iloc[0]} for everyone: there is nothing to predict.")
     if pd.api.types.is_numeric_dtype(outcome) and card.kind != "classification":
         return outcome.to_numpy(float), (), False
     outcome = outcome.map(as_text)
@@ -204,6 +196,4 @@ def _warn(dataset: Dataset, context: Context) -> None:
     if shared:
         context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
     if not dataset.classes and not dataset.table["author"].is_unique:
-        context.warn(
-            "Regression intervals treat each post as independent, so with --unit post they are too narrow."
-        )
+        context.warn("Regression intervals treat each post as independent, so with --unit post they are too narrow.")

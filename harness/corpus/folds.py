@@ -33,19 +33,13 @@ class Fold:
 
     def keeping(self, kept: NDArray[Any]) -> Self:
         """This fold, trained on `train[kept]` only."""
-        return replace(
-            self, train=self.train[kept], inner=np.unique(self.inner[kept], return_inverse=True)[1]
-        )
+        return replace(self, train=self.train[kept], inner=np.unique(self.inner[kept], return_inverse=True)[1])
 
 
-def deal(
-    authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None
-) -> NDArray[Any]:
+def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> NDArray[Any]:
     """Sort authors by class, then by a hash of `seed` and their id (by id if it is None), and deal them round."""
     table = pd.DataFrame({"author": authors, "class": 0 if classes is None else classes})
-    people = (
-        table.groupby(["author", "class"]).size().sort_values(ascending=False, kind="stable").reset_index()
-    )
+    people = table.groupby(["author", "class"]).size().sort_values(ascending=False, kind="stable").reset_index()
     people = people.drop_duplicates("author")
     people["order"] = [
         author if seed is None else hashlib.sha256(f"{seed}:{author}".encode()).hexdigest()
@@ -56,9 +50,7 @@ def deal(
 
 
 class Splitter:
-    def __init__(
-        self, table: pd.DataFrame, y: NDArray[Any], classes: tuple[str, ...], card: CorpusCard
-    ) -> None:
+    def __init__(self, table: pd.DataFrame, y: NDArray[Any], classes: tuple[str, ...], card: CorpusCard) -> None:
         self._table, self._y, self._classes, self._card = table, y, classes, card
         self._authors = table["author"].to_numpy()
         self._all = np.arange(len(table))
@@ -92,9 +84,7 @@ class Splitter:
             return [(self._all[~tested], self._all[:0], self._all[tested])]
         else:
             if people < self._card.outer_folds:
-                raise UserError(
-                    f"{people} people are too few for {self._card.outer_folds} folds. Add people."
-                )
+                raise UserError(f"{people} people are too few for {self._card.outer_folds} folds. Add people.")
             hands = self._deal(self._all, self._card.outer_folds)
         return [(self._all[hands != k], self._all[:0], self._all[hands == k]) for k in range(hands.max() + 1)]
 
@@ -119,9 +109,7 @@ class Splitter:
                 f"The split column holds {listing(sorted(found))}. It must hold train and test "
                 "(and perhaps validation), or else fold numbers."
             )
-        train, validation, test = (
-            self._all[(cells == part).to_numpy()] for part in ("train", "validation", "test")
-        )
+        train, validation, test = (self._all[(cells == part).to_numpy()] for part in ("train", "validation", "test"))
         return train, validation, test
 
     @staticmethod

@@ -64,9 +64,7 @@ class TextFile:
         try:
             self.encoding = codecs.lookup(self.encoding).name
         except LookupError:
-            raise UserError(
-                f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16."
-            ) from None
+            raise UserError(f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
         self._utf8: Path | None = None
 
     def _detect(self) -> str:
@@ -92,10 +90,7 @@ class TextFile:
             # DuckDB takes UTF-8 with one kind of line end.
             folder = Path(tempfile.mkdtemp(prefix="reading-", dir=private_folder(cache_folder())))
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-            with (
-                self._text() as text,
-                (folder / "table.csv").open("w", encoding="utf-8", newline="\n") as copy,
-            ):
+            with self._text() as text, (folder / "table.csv").open("w", encoding="utf-8", newline="\n") as copy:
                 shutil.copyfileobj(text, copy)
             self._utf8 = folder / "table.csv"
         # Each option closes a silent misread. Never add strict_mode=false: it cuts text.
@@ -119,9 +114,7 @@ class TextFile:
                 try:
                     fields = json.loads(line)
                 except ValueError as error:
-                    raise UserError(
-                        f"{self.path}, line {number}, is not JSON: {first_line(error)}."
-                    ) from error
+                    raise UserError(f"{self.path}, line {number}, is not JSON: {first_line(error)}.") from error
                 if not isinstance(fields, dict):
                     raise UserError(f"{self.path}, line {number}: each line must be one JSON object.")
                 yield fields

@@ -45,22 +45,14 @@ def load(card: CorpusCard) -> Corpus:
 
     roles = {"split": card.split_column, "fold": card.fold_column, "source": card.source_column}
     with_messages = {
-        role: name
-        for role, name in roles.items()
-        if name and apart and not table.has(name) and messages.has(name)
+        role: name for role, name in roles.items() if name and apart and not table.has(name) and messages.has(name)
     }
     beside = {role: name for role, name in roles.items() if name and role not in with_messages}
-    covariates = _other_columns(
-        table, [id_column, *scored, *posts.text_columns, *POST_COLUMNS, *beside.values()]
-    )
+    covariates = _other_columns(table, [id_column, *scored, *posts.text_columns, *POST_COLUMNS, *beside.values()])
 
     if apart:
-        rows = table.frame(
-            list(dict.fromkeys([id_column, *scored, *card.keep, *beside.values(), *covariates]))
-        )
-        ids = pd.Series(
-            [_checked_id(cell, table, row) for row, cell in rows[id_column].items()], rows.index, object
-        )
+        rows = table.frame(list(dict.fromkeys([id_column, *scored, *card.keep, *beside.values(), *covariates])))
+        ids = pd.Series([_checked_id(cell, table, row) for row, cell in rows[id_column].items()], rows.index, object)
     else:
         rows, owners = posts.distinct([*scored, *card.keep, *beside.values()], covariates)
         ids, covariates = owners["id"], [name for name in covariates if name in rows]
@@ -73,9 +65,7 @@ def load(card: CorpusCard) -> Corpus:
         rows, owners = posts.distinct(list(with_messages.values()), [])
         _refuse_respelt_ids(set(owners["author"]), set(units.index), messages.name, table.name)
         if card.unit == "post":
-            units, known = (
-                frame.reindex(owners["author"]).set_axis(owners["id"]) for frame in (units, known)
-            )
+            units, known = (frame.reindex(owners["author"]).set_axis(owners["id"]) for frame in (units, known))
         for role, name in with_messages.items():
             units[role] = _constant(rows[name], owners["id"], messages.name)
     if card.unit == "post":
@@ -126,22 +116,16 @@ class Posts:
             kept.setdefault((unit, *cells[: len(columns)]), (row, author))
             extra = cells[len(columns) :]
             varying.update(
-                name
-                for name, a, b in zip(optional, first.setdefault(unit, extra), extra, strict=True)
-                if a != b
+                name for name, a, b in zip(optional, first.setdefault(unit, extra), extra, strict=True) if a != b
             )
         index = [row for row, _ in kept.values()]
-        frame = pd.DataFrame(
-            [[*key[1:], *first[key[0]]] for key in kept], index, [*columns, *optional], dtype=object
-        )
+        frame = pd.DataFrame([[*key[1:], *first[key[0]]] for key in kept], index, [*columns, *optional], dtype=object)
         owners = pd.DataFrame(
             [(key[0], author) for key, (_, author) in kept.items()], index, ["id", "author"], dtype=object
         )
         if self._per_post and owners["id"].duplicated().any():
             row = owners["id"].duplicated().idxmax()
-            raise UserError(
-                f"{self._table.name}, row {row}: its {self._post_column} is used twice. Make it unique."
-            )
+            raise UserError(f"{self._table.name}, row {row}: its {self._post_column} is used twice. Make it unique.")
         return frame.drop(columns=list(varying)), owners
 
 

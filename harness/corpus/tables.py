@@ -124,9 +124,7 @@ def _open(source: str | Path | pd.DataFrame, encoding: str | None) -> dict[str, 
         tables = tables_in(path, encoding)
     if chosen and chosen not in tables:
         raise UserError(f"{file} has no table {chosen!r}. It has: {listing(tables)}.")
-    return {
-        f"{file}::{name}" if name else file: rows for name, rows in tables.items() if chosen in ("", name)
-    }
+    return {f"{file}::{name}" if name else file: rows for name, rows in tables.items() if chosen in ("", name)}
 
 
 @contextmanager

@@ -57,7 +57,5 @@ def numbers(cells: pd.Series, table: str, decimal: str | None) -> pd.Series:
 def labels(cells: pd.Series) -> pd.Series:
     """Classes as text, with `2.0` the same class as `2`. Missing values become None."""
     return (
-        cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell))
-        .astype(object)
-        .where(~is_missing(cells), None)
+        cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)).astype(object).where(~is_missing(cells), None)
     )

@@ -7,9 +7,7 @@ from ..findings import Cell, Metric, Table
 from ..record import Record
 
 NONE = "\u2013"
-INTERVAL_NOTE = (
-    "Intervals cover the sampling of the tested people, not the variance of the split or of training."
-)
+INTERVAL_NOTE = "Intervals cover the sampling of the tested people, not the variance of the split or of training."
 
 
 def plain(text: str) -> str:
@@ -29,8 +27,7 @@ def cell_text(cell: Cell, spec: str = "") -> str:
 
 def table_text(table: Table) -> list[list[str]]:
     return [
-        [cell_text(cell, spec) for cell, spec in zip(row, table.columns.values(), strict=True)]
-        for row in table.rows
+        [cell_text(cell, spec) for cell, spec in zip(row, table.columns.values(), strict=True)] for row in table.rows
     ]
 
 
@@ -82,14 +79,10 @@ def run_facts(record: Record) -> dict[str, str]:
         facts["split"] = f"{counts.train:,} training, {validation}{counts.test:,} test"
     if encoder := record.encoder_facts:
         revision = f" @ {encoder.description['revision'][:8]}" if encoder.description.get("revision") else ""
-        facts["encoder"] = (
-            f"{record.encoder}{revision}, {encoder.depth} layers of {encoder.width}, on {record.device}"
-        )
+        facts["encoder"] = f"{record.encoder}{revision}, {encoder.depth} layers of {encoder.width}, on {record.device}"
     if record.layers:
         chosen = _per_fit(["+".join(map(str, fit.layers or [])) for fit in record.fits])
-        facts["layers"] = (
-            chosen if chosen == record.layers.replace(",", "+") else f"{record.layers}: {chosen}"
-        )
+        facts["layers"] = chosen if chosen == record.layers.replace(",", "+") else f"{record.layers}: {chosen}"
     summaries = [fit.model_extra or {} for fit in record.fits]
     settled = [
         f"{name.replace('_', ' ')} {_per_fit([cell_text(summary.get(name), 'g') for summary in summaries])}"

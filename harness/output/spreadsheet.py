@@ -37,6 +37,5 @@ def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
         path,
         dtype=dict.fromkeys((*TEXT_COLUMNS, *text_columns), str),
         keep_default_na=False,
-        float_precision="round_trip",
     )
     return _map_text(frame, _unguard)

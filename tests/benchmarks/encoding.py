@@ -1,0 +1,82 @@
+"""Encoding `phq9`, beside a plain length-sorted transformers loop and this machine's matrix-product rate.
+
+Ours goes from a cold store to stored shards. Loading the model is timed on neither side.
+"""
+
+import argparse
+import os
+import tempfile
+
+import numpy as np
+import torch
+from timing import hardware, matmul_rate, timed
+from transformers import AutoModel, AutoTokenizer
+
+from harness import Context
+from harness.plan import make_plan
+from harness.request import Request
+from harness.runner import Job
+
+
+def plain_loop(model, tokenizer, people, batch_size):
+    texts = [(person, text) for person, own in enumerate(people) for text in own]
+    lengths = [len(ids) for ids in tokenizer([text for _, text in texts])["input_ids"]]
+    order = np.argsort(lengths)
+    sums = torch.zeros(len(people), model.config.num_hidden_layers + 1, model.config.hidden_size)
+    counts = torch.zeros(len(people))
+    with torch.inference_mode():
+        for start in range(0, len(order), batch_size):
+            owners, batch = zip(*(texts[at] for at in order[start : start + batch_size]), strict=True)
+            inputs = tokenizer(
+                list(batch), padding=True, truncation=True, return_special_tokens_mask=True, return_tensors="pt"
+            ).to(model.device)
+            mask = (1 - inputs.pop("special_tokens_mask"))[:, None].float()
+            states = model(**inputs, output_hidden_states=True).hidden_states
+            sums.index_add_(0, torch.tensor(owners), torch.cat([mask @ state.float() for state in states], 1).cpu())
+            counts.index_add_(0, torch.tensor(owners), mask.sum((1, 2)).cpu())
+    return (sums / counts[:, None, None]).numpy(), int(counts.sum())
+
+
+def flops(model, tokenizer, people):
+    """Of the blocks' matrix products, on real tokens only: padding earns nothing."""
+    config = model.config
+    lengths = np.array([len(ids) for own in people for ids in tokenizer(own, truncation=True)["input_ids"]])
+    per_token = 2 * (4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size)
+    return config.num_hidden_layers * (per_token * lengths.sum() + 4 * config.hidden_size * (lengths**2).sum())
+
+
+def ours(encoder):
+    with tempfile.TemporaryDirectory() as store:
+        os.environ["BENCH_CACHE_DIR"] = store
+        context = Context()
+        job = Job(make_plan(Request.of(task="ddep", encoder=encoder), context), context)
+        job.units.encoder.encode([["Load the model."]])
+        seconds, _ = timed(job.features.fill)
+        return seconds, job.units.features(range(job.features.manifest.layers)), list(job.units.texts())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", default="distilbert/distilroberta-base")
+    encoder = parser.parse_args().encoder
+    device = Context().device
+    rate = matmul_rate(device)
+    seconds, features, people = ours(encoder)
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    dtype = torch.bfloat16 if device == "cuda" else torch.float32
+    model = AutoModel.from_pretrained(encoder, dtype=dtype).eval().to(device)
+    work = flops(model, tokenizer, people)
+    print(f"{encoder} on {hardware(device)}; matrix products reach {rate / 1e9:.0f} GFLOP/s")
+    for batch_size in (8, 32):
+        theirs, (expected, tokens) = timed(lambda size=batch_size: plain_loop(model, tokenizer, people, size))
+        # The plain loop cuts long texts, where we window them.
+        whole = [all(len(ids) <= 512 for ids in tokenizer(own)["input_ids"]) for own in people]
+        print(
+            f"plain loop, batches of {batch_size}: {tokens / theirs:,.0f} tokens/s, {work / theirs / rate:.0%} of that "
+            f"rate; ours is {theirs / seconds:.2f}x; largest difference {abs(features - expected)[whole].max():.1e}"
+        )
+    print(f"personbench: {tokens / seconds:,.0f} tokens/s, {work / seconds / rate:.0%} of that rate")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""What the benchmarks share."""
+
+import platform
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+
+def timed(work):
+    """The seconds that `work()` took, and what it returned."""
+    started = time.perf_counter()
+    result = work()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started, result
+
+
+def peak_gigabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def hardware(device):
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_name()
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if "model name" in line), platform.processor())
+    return f"{name}, {torch.get_num_threads()} threads"
+
+
+def matmul_rate(device):
+    """The best FLOP/s that torch or NumPy reaches on a large product, in the precision that encoding uses."""
+    size, dtype = (8192, torch.bfloat16) if device.startswith("cuda") else (3072, torch.float32)
+    x = torch.randn(size, size, device=device, dtype=dtype)
+    products = [lambda: (x @ x)[0, 0].item()] + ([lambda: np.matmul(x.numpy(), x.numpy())] if device == "cpu" else [])
+    return 2 * size**3 / min(timed(product)[0] for product in products for _ in range(5))

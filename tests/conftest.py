@@ -1,0 +1,40 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from support import make_tables, tiny_model
+
+if "BENCH_DATA_DIR" in os.environ:
+    os.environ["BENCH_DATA_DIR"] = str(Path(os.environ["BENCH_DATA_DIR"]).resolve())
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "store"))
+    monkeypatch.delenv("BENCH_DISABLE_PLUGINS", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    return cache(lambda architecture: tiny_model(tmp_path_factory.mktemp(architecture), architecture))
+
+
+@pytest.fixture
+def tiny(models):
+    return models("roberta")
+
+
+@pytest.fixture
+def tables():
+    return make_tables()
+
+
+@pytest.fixture
+def files(tables):
+    """The flags that name those tables, saved as clean CSV."""
+    for frame, name in zip(tables, ("messages.csv", "outcomes.csv"), strict=True):
+        frame.to_csv(name, index=False)
+    return ["--messages", "messages.csv", "--outcomes", "outcomes.csv"]

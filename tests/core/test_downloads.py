@@ -1,0 +1,43 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from harness import UserError, download
+
+CONTENT = b"id,text\n"
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def publisher(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_DATA_DIR", "data")
+    Path("a file.csv").write_bytes(CONTENT)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_corpus_is_downloaded_once(publisher):
+    assert download("toy", f"{publisher}/a%20file.csv", SHA256) == Path("data/toy/a file.csv")
+    Path("a file.csv").unlink()
+    assert download("toy", f"{publisher}/a%20file.csv", SHA256).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(("name", "sha256"), [("absent.csv", SHA256), ("a%20file.csv", "0" * 64)])
+def test_a_failed_download_says_what_to_put_where(publisher, name, sha256):
+    with pytest.raises(UserError, match=rf"(?s)Fetch {publisher}/{name} and save it as data.toy.*--data sample"):
+        download("toy", f"{publisher}/{name}", sha256)
+    assert not list(Path("data").rglob("*.csv"))
+
+
+def test_an_altered_file_is_refused_and_left_alone(publisher):
+    path = download("toy", f"{publisher}/a%20file.csv", SHA256)
+    path.write_text("edited")
+    with pytest.raises(UserError, match="SHA-256 differs"):
+        download("toy", f"{publisher}/a%20file.csv", SHA256)
+    assert path.read_text() == "edited"

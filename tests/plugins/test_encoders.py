@@ -1,0 +1,153 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModel, AutoTokenizer
+
+from harness import Context, UserError
+from harness_plugins.encoders import TransformerEncoder, TransformerOptions, pooling
+from harness_plugins.encoders.checkpoint import loading
+from support import ARCHITECTURES, make_tables
+
+PEOPLE = [
+    ["i felt so tired today", "sad"],
+    ["the bus was late and the tea was flat"],
+    ["glad", "calm and fine", "rain"],
+]
+PEOPLE += [list(own) for _, own in make_tables(12)[0].groupby("user_id")["message"]]
+
+
+def encoder_of(model, device="cpu", **options):
+    return TransformerEncoder(TransformerOptions(model=model, **options), Context(device))
+
+
+def plain_states(folder):
+    """text -> `[layer, token, width]` without special tokens, from transformers alone."""
+    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
+
+    def states(text):
+        inputs = tokenizer(text, return_tensors="pt", return_special_tokens_mask=True)
+        own = inputs.pop("special_tokens_mask")[0] == 0
+        with torch.no_grad():
+            return torch.cat(model(**inputs, output_hidden_states=True).hidden_states)[:, own].numpy()
+
+    return states
+
+
+def mean_of_words(states, people):
+    return [np.concatenate([states(text) for text in own], axis=1).mean(axis=1) for own in people]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_vectors_equal_plain_transformers_whatever_the_batch(models, architecture):
+    expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
+    for batch_tokens in (1, 50, None):
+        features = encoder_of(models(architecture), batch_tokens=batch_tokens).encode(PEOPLE)
+        np.testing.assert_allclose(features, expected, atol=1e-5)
+
+
+def test_chunks_change_nothing(tiny, monkeypatch):
+    whole = encoder_of(tiny).encode(PEOPLE)
+    monkeypatch.setattr(pooling, "CHUNK_CHARACTERS", 100)
+    np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), whole, atol=1e-5)
+
+
+def test_message_pooling_is_the_mean_of_message_means(tiny):
+    states = plain_states(tiny)
+    expected = [np.mean([states(text).mean(axis=1) for text in own], axis=0) for own in PEOPLE]
+    np.testing.assert_allclose(encoder_of(tiny, pooling="messages").encode(PEOPLE), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["bert", "albert", "xlnet"])
+@pytest.mark.parametrize("pooled", ["words", "messages"])
+def test_a_long_message_is_windowed_and_loses_no_token(models, architecture, pooled):
+    words = np.random.default_rng(0).choice(["tired", "glad", "bus", "tea"], 25)
+    windows = [" ".join(words[start : start + 10]) for start in (0, 10, 20)]
+    features = encoder_of(models(architecture), window=12, pooling=pooled).encode([[" ".join(words)]])
+    np.testing.assert_allclose(features, mean_of_words(plain_states(models(architecture)), [windows]), atol=1e-5)
+
+
+@pytest.mark.parametrize(("architecture", "window"), [("bert", 40), ("roberta", 38), ("albert", 40), ("xlnet", 512)])
+def test_the_window_is_the_models_real_one(models, architecture, window):
+    encoder = encoder_of(models(architecture))
+    assert encoder.describe()["window"] == window
+    assert np.isfinite(encoder.encode([["tired " * 600]])).all()
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_users_special_tokens_stay_text(models, architecture):
+    tokenizer = AutoTokenizer.from_pretrained(models(architecture))
+    windows = encoder_of(models(architecture))._network.windower.cut([" so ".join(tokenizer.all_special_tokens)])
+    assert not set(windows.tokens) & set(tokenizer.all_special_ids)
+
+
+def test_blank_and_broken_text(tiny):
+    features = encoder_of(tiny).encode([["sad", "", "  "], ["sad"], [""], ["half an emoji \ud83d"]])
+    np.testing.assert_allclose(features[0], features[1], atol=1e-6)
+    assert not features[2].any()
+    assert np.isfinite(features).all()
+
+
+def test_the_fingerprint_follows_what_decides_the_numbers(tiny):
+    copy = shutil.copytree(tiny, "copy")
+    plain = encoder_of(tiny).fingerprint()
+    assert encoder_of(copy, batch_tokens=7).fingerprint() == plain
+    assert encoder_of(tiny, pooling="messages").fingerprint() != plain
+    assert encoder_of(tiny, window=16).fingerprint() != plain
+    weights = load_file("copy/model.safetensors")
+    save_file({name: weight + 1 for name, weight in weights.items()}, "copy/model.safetensors")
+    assert encoder_of(copy).fingerprint() != plain
+
+
+def test_half_precision_weights_run_in_float32(tiny):
+    AutoModel.from_pretrained(tiny).half().save_pretrained(shutil.copytree(tiny, "half"))
+    assert encoder_of("half")._network.model.dtype == torch.float32
+
+
+def test_a_folder_without_a_tokenizer_is_refused(tiny):
+    shutil.copytree(tiny, "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(UserError, match="tokenizer"):
+        encoder_of("bare").encode([["sad"]])
+
+
+def test_missing_weights_are_refused_rather_than_random(tiny):
+    path = Path(shutil.copytree(tiny, "partial"), "model.safetensors")
+    save_file({name: weight for name, weight in load_file(path).items() if ".layer.3." not in name}, path)
+    with pytest.raises(UserError, match="lacks 16 weights"):
+        encoder_of("partial").encode([["sad"]])
+
+
+def test_the_hubs_real_answer_is_dug_out():
+    class Refused(Exception):
+        response = type("Response", (), {"status_code": 404})
+
+    with pytest.raises(UserError, match=r"answered 404 for the model 'a/b'"), loading("a/b"):
+        raise OSError("We couldn't connect") from Refused()
+
+
+def test_running_out_of_memory_halves_the_batch(tiny):
+    encoder = encoder_of(tiny)
+    expected = encoder.encode(PEOPLE)
+    room = [40]
+
+    def small_device(module, args, kwargs):
+        if kwargs["input_ids"].numel() > room[0]:
+            raise torch.OutOfMemoryError
+
+    encoder._network.model.register_forward_pre_hook(small_device, with_kwargs=True)
+    np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-5)
+    assert encoder._network.runner.budget < 100
+    room[0] = 1
+    with pytest.raises(UserError, match="too little memory"):
+        encoder.encode(PEOPLE)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_bfloat16_vectors_are_close_to_float32_ones(models, architecture):
+    exact, quick = (torch.from_numpy(encoder_of(models(architecture), at).encode(PEOPLE)) for at in ("cpu", "cuda"))
+    assert torch.cosine_similarity(exact, quick, dim=2).min() > 0.999

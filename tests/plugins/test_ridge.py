@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import ttest_rel
+from sklearn.linear_model import Ridge as SklearnRidge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from harness import Context, Scorer, Training
+from harness_plugins.heads.options import RidgeOptions
+from harness_plugins.heads.ridge import search
+from harness_plugins.heads.ridge.head import Ridge
+from harness_plugins.layers import GreedyOptions
+from harness_plugins.layers.greedy import Greedy
+from support import layered_features, sklearn_errors
+
+ALPHAS = RidgeOptions().alphas
+SHAPES = {"more people": (150, 12), "more features": (45, 64)}
+
+
+class Arrays:
+    """Stands in for `Units`."""
+
+    def __init__(self, layers):
+        self.layers = layers
+
+    def __len__(self):
+        return len(self.layers[0])
+
+    def features(self, layers):
+        return np.stack([self.layers[layer] for layer in layers], axis=1)
+
+
+@pytest.fixture(params=["dual", "primal"])
+def solver(request, monkeypatch):
+    monkeypatch.setattr(search, "DUAL_UP_TO", 10**6 if request.param == "dual" else 0)
+
+
+def side_by_side(features, layers):
+    return np.hstack([features[layer] for layer in layers]).astype(float)
+
+
+def training_of(features, y, folds, layers=()):
+    return Training(units=Arrays(features), y=y, folds=folds, layers=layers)
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_fit_equals_sklearn(solver, shape, standardise):
+    people, width = SHAPES[shape]
+    features, y = layered_features(people + 10, 3, width)
+    x, folds = side_by_side(features, (2, 0)), np.arange(people) % 10
+    head = Ridge(RidgeOptions(standardise=standardise), Context("cpu"))
+    model = head.fit(training_of([layer[:people] for layer in features], y[:people], folds, (2, 0)))
+
+    alpha = min(ALPHAS, key=lambda a: sklearn_errors(x[:people], y[:people], folds, a, standardise=standardise).mean())
+    oracle = make_pipeline(StandardScaler(with_std=standardise), SklearnRidge(alpha)).fit(x[:people], y[:people])
+    assert model.summary() == {"alpha": alpha}
+    predicted = model.predict(Arrays([layer[people:] for layer in features]))
+    np.testing.assert_allclose(predicted, oracle.predict(x[people:]), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_whole_greedy_search_equals_sklearn(solver, shape):
+    features, y = layered_features(SHAPES[shape][0], 5, SHAPES[shape][1], seed=3)
+    folds, context = np.arange(len(y)) % 5, Context("cpu")
+    losses = Ridge(RidgeOptions(), context).scorer(training_of(features, y, folds))
+    selection = Greedy(GreedyOptions(), context).choose(4, Scorer(losses=losses, folds=folds))
+
+    chosen, lowest, expected = [], np.inf, {}
+    while len(chosen) < 4:
+        step = {
+            (*chosen, layer): min(
+                (sklearn_errors(side_by_side(features, [*chosen, layer]), y, folds, alpha) for alpha in ALPHAS),
+                key=np.mean,
+            )
+            for layer in range(1, 5)
+            if layer not in chosen
+        }
+        best = min(step, key=lambda layers: step[layers].mean())
+        expected |= {layers: (errors, step[best]) for layers, errors in step.items()}
+        if step[best].mean() >= lowest:
+            break
+        chosen, lowest = list(best), step[best].mean()
+
+    assert selection.layers == tuple(chosen)
+    assert [tuple(trial.layers) for trial in selection.trace] == list(expected)
+    for trial in selection.trace:
+        errors, best = expected[tuple(trial.layers)]
+        assert trial.loss == pytest.approx(errors.mean(), rel=1e-5)
+        by_fold = [errors[folds == fold].mean() for fold in range(5)]
+        assert trial.standard_error == pytest.approx(np.std(by_fold, ddof=1) / np.sqrt(5), rel=1e-3)
+        assert trial.p == (None if errors is best else pytest.approx(ttest_rel(errors, best).pvalue, abs=1e-3))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_alpha_equals_sklearn_on_awkward_features(solver, seed):
+    random = np.random.default_rng(seed)
+    people, width = random.integers(30, 120), random.integers(8, 40)
+    features, y = layered_features(people, 4, width, seed)
+    features[0][:, 0] = 0.1
+    features[1][:, 1] = np.arange(people) == 3  # constant within one fold's training rows
+    features[2][:, 2] = features[2][:, 3] * 1e4
+    y = y * 10.0 ** random.integers(-3, 4) + 100
+    folds = np.concatenate([np.arange(4), random.choice(4, people - 4, p=[0.1, 0.2, 0.3, 0.4])])
+    options = RidgeOptions(alphas=(1e3, 1.0, 30.0))
+    errors = search.cross_validation(training_of(features, y, folds), options, "cpu")
+    # The second call goes back on the first's shared layers.
+    for sets in ([[0, 1], [0, 2], [3], [0, 1, 2]], [[2, 1, 0]]):
+        expected = [[sklearn_errors(side_by_side(features, s), y, folds, a) for a in options.alphas] for s in sets]
+        np.testing.assert_allclose(errors(sets).mean(axis=2), np.mean(expected, axis=2), rtol=1e-5)
+
+
+def test_an_alpha_too_small_for_float32_is_still_exact(solver):
+    features, y = layered_features(200, 2, 40)
+    features[1] = features[0] + 1e-4 * features[1]
+    folds = np.arange(200) % 5
+    errors = search.cross_validation(training_of(features, y, folds), RidgeOptions(alphas=(1e-5,)), "cpu")
+    expected = sklearn_errors(side_by_side(features, [0, 1]), y, folds, 1e-5)
+    assert errors([[0, 1]]).mean() == pytest.approx(expected.mean(), rel=1e-5)
+
+
+def test_an_alpha_at_the_edge_of_the_grid_is_a_warning():
+    features, y = layered_features(60, 1, 8)
+    context = Context("cpu")
+    Ridge(RidgeOptions(alphas=(1e-3, 1e-2)), context).fit(training_of(features, y, np.arange(60) % 5, (0,)))
+    assert "edge of its grid" in context.warnings[0]
+
+
+def test_a_fixed_number_of_steps_goes_past_the_stop():
+    losses = Scorer(losses=lambda sets: np.array([[len(s) + s[-1] / 10, 9.0] for s in sets]), folds=np.arange(2))
+    assert Greedy(GreedyOptions(), Context()).choose(4, losses).layers == (1,)
+    assert Greedy(GreedyOptions(steps=3), Context()).choose(4, losses).layers == (1, 2, 3)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_the_gpu_gives_the_same_errors(solver):
+    features, y = layered_features(300, 3, 32)
+    training = training_of(features, y, np.arange(300) % 10)
+    on_cpu, on_gpu = (search.cross_validation(training, RidgeOptions(), at)([[0, 1], [0, 2]]) for at in ("cpu", "cuda"))
+    np.testing.assert_allclose(on_gpu.mean(axis=2), on_cpu.mean(axis=2), rtol=1e-5)

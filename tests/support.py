@@ -1,0 +1,146 @@
+"""Generated models, corpora and features that the tests and benchmarks share. All of it is synthetic."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from harness.cli import main
+
+ROOT = Path(__file__).parent.parent
+BENCH = str(Path(sys.executable).with_name("bench"))
+ARCHITECTURES = ("bert", "roberta", "albert", "xlnet")
+SAD, GLAD = ["tired", "low", "sad", "flat"], ["glad", "calm", "fine", "great"]
+FILLER = ["i", "felt", "so", "today", "the", "bus", "was", "late", "tea", "rain", "and", "a"]
+
+
+def tiny_model(folder, architecture, *, layers=4, width=16, positions=40):
+    """Save a randomly initialised model of a real architecture, with that architecture's own tokenizer."""
+    import torch
+    import transformers as hf
+
+    letters = [chr(code) for code in range(33, 127)]
+    words = [word for word in SAD + GLAD + FILLER if len(word) > 1]
+    pieces = [(f"\u2581{word}", -2.0) for word in words] + [(piece, -6.0) for piece in ["\u2581", *letters]]
+    size = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": 2 * width}
+    size |= {"max_position_embeddings": positions}
+    if architecture == "bert":
+        vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{c}" for c in letters)]
+        tokenizer = hf.BertTokenizer(vocab={token: at for at, token in enumerate(vocabulary)})
+        config = hf.BertConfig(**size)
+    elif architecture == "roberta":
+        text = [" ".join(words)] * 9
+        tokenizer = hf.RobertaTokenizer(
+            vocab={token: at for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}, merges=[]
+        ).train_new_from_iterator(text, 330, show_progress=False)
+        config = hf.RobertaConfig(**size, pad_token_id=tokenizer.pad_token_id)
+    elif architecture == "albert":
+        special = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
+        tokenizer = hf.AlbertTokenizer(vocab=[(token, 0.0) for token in special] + pieces)
+        config = hf.AlbertConfig(**size, embedding_size=8)
+    else:
+        special = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"]
+        tokenizer = hf.XLNetTokenizer(vocab=[(token, 0.0) for token in special] + pieces)
+        config = hf.XLNetConfig(d_model=width, n_layer=layers, n_head=2, d_inner=2 * width)
+    config.vocab_size, config.initializer_range = len(tokenizer), 0.2
+    torch.manual_seed(0)
+    model = hf.AutoModel.from_config(config)
+    with torch.no_grad():
+        # Biases start at zero, which would hide any mistake made with them.
+        for name, weight in model.named_parameters():
+            if name.endswith("bias"):
+                weight.normal_(std=0.1)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def make_tables(people=60, seed=0):
+    """Messages and outcomes in DLATK's layout. People who write sad words score higher."""
+    random = np.random.default_rng(seed)
+    gloom = random.uniform(size=people)
+    ids = [f"{person:03}" for person in range(people)]
+
+    def message(level):
+        moods = [random.choice(SAD if random.random() < level else GLAD) for _ in range(4)]
+        return " ".join(random.permutation([*moods, *random.choice(FILLER, random.integers(2, 6))]))
+
+    rows = [(unit, message(level)) for unit, level in zip(ids, gloom, strict=True) for _ in range(4)]
+    messages = pd.DataFrame(rows, columns=["user_id", "message"]).rename_axis("message_id").reset_index()
+    outcomes = pd.DataFrame(
+        {
+            "user_id": ids,
+            "score": np.round(10 * gloom + random.normal(size=people), 2),
+            "risk": np.array(["None", "some", "high"])[np.digitize(gloom, [1 / 3, 2 / 3])],
+            "age": np.round(30 + 20 * gloom + random.normal(scale=8, size=people)),
+            "gender": random.choice(["f", "m"], people),
+            "part": np.where(np.arange(people) % 4, "train", "test"),
+        }
+    )
+    return messages, outcomes
+
+
+def layered_features(people, layers, width, seed=0):
+    """Features like pooled transformer layers: a power-law spectrum, and each layer close to the last."""
+    random = np.random.default_rng(seed)
+    spectrum = (np.arange(1, width + 1) ** -0.85).astype(np.float32)
+    mixing = spectrum[:, None] * np.linalg.qr(random.normal(size=(width, width)))[0].astype(np.float32)
+    latent = random.standard_normal((people, width), np.float32)
+    y = random.normal(size=people)
+    features = []
+    for layer in range(layers):
+        latent = 0.95 * latent + np.float32(np.sqrt(1 - 0.95**2)) * random.standard_normal(latent.shape, np.float32)
+        features.append(latent @ mixing + random.standard_normal(width, np.float32))
+        y += 0.25 * (layer + 1) / layers * (latent[:, :8] @ random.normal(size=8)) / np.sqrt(8)
+    return features, y
+
+
+def sklearn_errors(x, y, folds, alpha, *, standardise=True, only=None):
+    """Out-of-fold squared errors, from scikit-learn."""
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    errors = np.full(len(y), np.nan)
+    for fold in np.unique(folds) if only is None else [only]:
+        held = folds == fold
+        model = make_pipeline(StandardScaler(with_std=standardise), Ridge(alpha)).fit(x[~held], y[~held])
+        errors[held] = (model.predict(x[held]) - y[held]) ** 2
+    return errors
+
+
+def bench(*arguments, status=0):
+    """Run `bench` in this process."""
+    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def bench_json(*arguments):
+    return json.loads(bench(*arguments, "--json").stdout)
+
+
+def refusal(*arguments):
+    """The message of a command that must be refused."""
+    result = bench(*arguments, status=2)
+    assert result.stdout == ""
+    message = result.stderr.partition("error: ")[2].strip()
+    assert 1 <= len(message.splitlines()) <= 2
+    return message
+
+
+def shell(*command, **options):
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def needs_corpus(name):
+    present = (Path(os.environ.get("BENCH_DATA_DIR", "absent")) / name).is_dir()
+    return pytest.mark.skipif(not present, reason=f"BENCH_DATA_DIR does not hold the {name} corpus")
