@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from .checkpoint import Checkpoint
     from .network import Network
+    from .split import Split
 
 # Raise this with any change to the numbers, so that stored features are not reused.
 METHOD_VERSION = 1
@@ -62,6 +63,11 @@ class TransformerEncoder(Encoder[TransformerOptions]):
 
     def count_tokens(self, messages: Sequence[str]) -> int:
         return int(self._network.windower.cut(messages).lengths.sum())
+
+    def _split(self, blocks: int) -> Split:
+        from .split import Split
+
+        return Split(self._network, blocks)
 
     @cached_property
     def _dtype(self) -> str:

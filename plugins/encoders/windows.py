@@ -53,6 +53,15 @@ class Windower:
             lengths=np.minimum(sizes[owners] - offsets, room),
         )
 
+    def beginnings(self, messages: Sequence[str]) -> tuple[Windows, NDArray[Any]]:
+        """One window for each message, and whether it leaves any of the message out."""
+        windows = self.cut(messages)
+        owners, first = np.unique(windows.messages, return_index=True)
+        starts, lengths = np.zeros((2, len(messages)), int)
+        starts[owners], lengths[owners] = windows.starts[first], windows.lengths[first]
+        was_cut = np.bincount(windows.messages, minlength=len(messages)) > 1
+        return Windows(windows.tokens, np.arange(len(messages)), starts, lengths), was_cut
+
     def inputs(self, windows: Windows, rows: NDArray[Any], device: torch.device) -> tuple[dict[str, Any], Any]:
         """The model's arguments for those windows, and the mask of their own tokens.
 

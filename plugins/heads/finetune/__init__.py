@@ -1,0 +1,1 @@
+"""The fine-tuned classifier of Rancourt, Maupomé & Meurs."""

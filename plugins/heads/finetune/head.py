@@ -1,0 +1,144 @@
+"""Trains the top blocks and a classifier, and keeps the epoch with the best validation macro-F1."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from harness import Context, Head, Model, Training, Units, UserError
+
+from ...protocols import SplitModel, Splittable
+from ...statistics import balanced_weights, confusion, macro_f1
+from ..options import FinetuneOptions
+from .states import StoredExamples, TokenStates
+
+DROPOUT = 0.1
+INITIAL_SPREAD = 0.02
+
+
+class Classifier(nn.Module):
+    """RoBERTa's kind of head on the top blocks."""
+
+    def __init__(self, top: nn.Module, width: int, classes: int) -> None:
+        super().__init__()
+        self.top, self.dropout = top, nn.Dropout(DROPOUT)
+        self.dense, self.output = nn.Linear(width, width), nn.Linear(width, classes)
+        self.one_row_per_text = getattr(top, "one_row_per_text", False)
+        for layer in (self.dense, self.output):
+            nn.init.normal_(layer.weight, std=INITIAL_SPREAD)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        hidden = self.dense(self.dropout(self.top(states, lengths))).tanh()
+        return torch.as_tensor(self.output(self.dropout(hidden)))
+
+
+@dataclass(frozen=True)
+class Trainer:
+    training: Training
+    options: FinetuneOptions
+    context: Context
+    split: SplitModel
+    states: TokenStates
+    width: int
+
+    @cached_property
+    def examples(self) -> StoredExamples:
+        return self.states.of(self.training.units)
+
+    def epochs(self, weights: NDArray[Any]) -> Iterator[Classifier]:
+        """The classifier after each epoch. A zero weight leaves batches and dropout just as they were."""
+        options, device, examples = self.options, self.context.device, self.examples
+        top = self.split.top()
+        torch.manual_seed(self.training.seed)
+        order = np.random.default_rng(self.training.seed)
+        classifier = Classifier(top, self.width, len(self.training.classes)).to(device)
+        trained = [weight for weight in classifier.parameters() if weight.requires_grad]
+        optimiser = torch.optim.Adam(trained, options.learning_rate, weight_decay=options.weight_decay, fused=True)
+        labels = torch.tensor(self.training.y, device=device)
+        scales = torch.tensor(weights, dtype=torch.float32, device=device)
+        while True:
+            classifier.train()
+            for rows in _batches(order.permutation(len(examples)), options.batch_size):
+                losses = cross_entropy(classifier(*examples.batch(rows)), labels[rows], reduction="none")
+                loss = (losses * scales[rows]).mean()
+                if not loss.isfinite():
+                    raise UserError("Fine-tuning diverged. Lower finetune.learning_rate.")
+                loss.backward()
+                optimiser.step()
+                optimiser.zero_grad()
+            self.context.advance()
+            yield classifier.eval()
+
+    def probabilities(self, classifier: Classifier, examples: StoredExamples) -> NDArray[Any]:
+        by_length = np.argsort([place.length for place in examples.places], kind="stable")
+        with torch.no_grad():
+            logits = [classifier(*examples.batch(rows)) for rows in _batches(by_length, self.options.batch_size)]
+        return torch.cat(logits).cpu().double().softmax(1).numpy()[np.argsort(by_length)]
+
+
+def _batches(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+@dataclass
+class Finetuned(Model):
+    trainer: Trainer
+    classifier: Classifier
+    epoch: int
+    history: list[float]
+    cut_texts: dict[str, int]
+
+    def examples(self, units: Units) -> StoredExamples:
+        return self.trainer.states.of(units)
+
+    def predict(self, units: Units) -> NDArray[Any]:
+        examples = self.examples(units)
+        self.cut_texts["test"] = examples.cut
+        return self.trainer.probabilities(self.classifier, examples)
+
+    def summary(self) -> Mapping[str, Any]:
+        return {"epoch": self.epoch, "cut_texts": sum(self.cut_texts.values()), "validation_macro_f1": self.history}
+
+    def without(self, dropped: NDArray[Any]) -> "Finetuned":
+        epochs = self.trainer.epochs(balanced_weights(self.trainer.training.y) * ~dropped)
+        with self.trainer.context.progress("Retraining", self.epoch):
+            return replace(self, classifier=next(islice(epochs, self.epoch - 1, None)))
+
+
+class Finetune(Head[FinetuneOptions]):
+    _frozen: tuple[SplitModel, TokenStates, int] | None = None
+
+    def fit(self, training: Training) -> Model:
+        assert training.validation is not None
+        assert training.validation_y is not None
+        trainer = Trainer(training, self.options, self.context, *self._frozen_layers(training.units))
+        cut_texts = {"train": trainer.examples.cut}
+        validation = trainer.states.of(training.validation)
+        cut_texts["validation"] = validation.cut
+        history: list[float] = []
+        with self.context.progress("Fine-tuning", self.options.epochs):
+            for classifier in islice(trainer.epochs(balanced_weights(training.y)), self.options.epochs):
+                predicted = trainer.probabilities(classifier, validation).argmax(axis=1)
+                score = float(macro_f1(confusion(training.validation_y, predicted, len(training.classes))))
+                if score > max(history, default=-1):
+                    best, epoch = copy.deepcopy(classifier), len(history) + 1
+                history.append(score)
+        return Finetuned(trainer, best, epoch, history, cut_texts)
+
+    def _frozen_layers(self, units: Units) -> tuple[SplitModel, TokenStates, int]:
+        """Shared by every fold and refit of the run."""
+        if self._frozen is None:
+            encoder = cast(Splittable, units.encoder)
+            split, (_, width) = encoder._split(self.options.blocks), encoder.shape()
+            split.top()  # refuses a model that cannot be cut, before the long pass
+            self._frozen = split, TokenStates(split, width, self.options.memory_mb * 10**6, self.context), width
+        return self._frozen

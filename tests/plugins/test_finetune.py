@@ -1,0 +1,133 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+import harness
+from harness import Context
+from harness_plugins.encoders import TransformerEncoder, TransformerOptions
+from harness_plugins.encoders.first_token import FirstTokenBlock, first_token_form
+from harness_plugins.encoders.split import block_list
+from support import ARCHITECTURES, QUICK_TRAINING, refusal
+
+TEXTS = ["i felt so tired today", "sad", "the bus was late and the tea was flat"]
+
+
+def split_of(folder, blocks=1):
+    return TransformerEncoder(TransformerOptions(model=folder), Context("cpu"))._split(blocks)
+
+
+def padded_states(split):
+    states = [torch.tensor(own) for _, own, _ in sorted(split.states(TEXTS), key=lambda found: found[0])]
+    return torch.nn.utils.rnn.pad_sequence(states, batch_first=True), torch.tensor([len(own) for own in states])
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_frozen_layers_and_top_blocks_give_the_whole_models_output(models, architecture, blocks):
+    folder = models(architecture)
+    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+    token = -1 if architecture == "xlnet" else 0
+    expected = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, token] for text in TEXTS]
+    split = split_of(folder, blocks)
+    top = split.top()
+    assert isinstance(top, FirstTokenBlock) == (blocks == 1 and architecture != "xlnet")
+    torch.testing.assert_close(top(*padded_states(split)), torch.stack(expected), atol=1e-5, rtol=0)
+    trained = sum(weight.numel() for weight in top.parameters() if weight.requires_grad)
+    one_block = sum(weight.numel() for weight in block_list(model)[-1].parameters())
+    assert trained == blocks * one_block - 16 * isinstance(top, FirstTokenBlock)  # the key's idle bias
+
+
+@pytest.mark.parametrize("dropout", [False, True])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "albert"])
+def test_the_fast_block_equals_the_librarys_in_outputs_and_gradients(models, architecture, dropout, monkeypatch):
+    folder = models(architecture)
+    model = AutoModel.from_pretrained(
+        folder, attn_implementation="eager", attention_probs_dropout_prob=0.3, hidden_dropout_prob=0.2
+    )
+    library = block_list(model)[-1].double().train(dropout)
+    ours = first_token_form(copy.deepcopy(library), model.config).train(dropout)
+
+    def same_mask(tensor, p, training=True, inplace=False):
+        # It depends on the last axis alone, so both forms drop the same things.
+        return tensor * (torch.arange(tensor.shape[-1]) % 3 > 0) / (1 - p) if training and p else tensor
+
+    monkeypatch.setattr("torch.nn.functional.dropout", same_mask)
+    monkeypatch.setattr("harness_plugins.encoders.first_token.dropout", same_mask)
+    states, lengths = padded_states(split_of(folder))
+    mask = torch.where(torch.arange(states.shape[1]) < lengths[:, None, None, None], 0, -torch.inf)
+    outputs = library(states.double(), mask)[:, 0], ours(states.double(), lengths)
+    torch.testing.assert_close(*outputs)
+    for output in outputs:
+        (output * torch.linspace(-1, 2, output.numel()).view_as(output)).sum().backward()
+
+    # Pair each matrix with the library's by its values, since the two are laid out differently.
+    theirs = [weight for name, weight in library.named_parameters() if not name.endswith("key.bias")]
+    pairs = [
+        (weight.mT, weight.grad.mT) if name == "key.weight" else (weight, weight.grad)
+        for name, weight in ours.named_parameters()
+    ]
+    assert len(pairs) == len(theirs)
+    for weight in theirs:
+        twins = [gradient for own, gradient in pairs if torch.equal(own.flatten(), weight.flatten())]
+        assert any(torch.allclose(gradient.flatten(), weight.grad.flatten(), atol=1e-9) for gradient in twins)
+
+
+@pytest.fixture
+def run(tiny):
+    def run(options=(), **arguments):
+        given = {"data": "sample", "encoder": tiny, "options": QUICK_TRAINING | dict(options)}
+        return harness.run("suicide-risk", **given | arguments)
+
+    return run
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_architecture_learns_and_keeps_its_best_epoch(run, models, architecture):
+    result = run({"corpus.crowd_errors": 0}, encoder=models(architecture))
+    fit = result.record.fits[0]
+    assert fit.epoch == 1 + np.argmax(fit.validation_macro_f1)
+    assert result.metrics["macro_f1"].low > 1 / 4
+    assert result.metrics["author_macro_f1"].low > 1 / 4
+
+
+def test_the_seed_decides_and_spilling_to_disk_does_not(run):
+    short = {"finetune.epochs": 2}
+    first = run(short).predictions
+    assert first.equals(run(short | {"finetune.memory_mb": 0}).predictions)
+    assert not first.equals(run(short, seed=1).predictions)
+
+
+def test_frozen_layers_run_once_for_all_folds_and_cut_texts_are_counted(tiny, tables, monkeypatch):
+    from harness_plugins.encoders.split import Split
+
+    seen, states = [], Split.states
+    monkeypatch.setattr(Split, "states", lambda self, texts: seen.extend(texts) or states(self, texts))
+    options = {"finetune.epochs": 1, "encoder.window": 38}
+    result = harness.run(
+        messages=tables[0], outcomes=tables[1], outcome="risk", encoder=tiny, head="finetune", options=options
+    )
+    assert len(seen) == 60
+    lengths = map(len, AutoTokenizer.from_pretrained(tiny)(seen)["input_ids"])
+    assert 0 < result.record.fits[0].cut_texts == sum(length > 38 for length in lengths) < 60
+
+
+def test_what_cannot_work_is_refused_before_training(tiny, tables, files):
+    own = ("run", *files, "--encoder", tiny, "--outcome", "risk")
+    assert "needs classes" in refusal(
+        "run", "--task", "ddep", "--data", "sample", "--encoder", tiny, "--head", "finetune"
+    )
+    assert "needs a numeric outcome" in refusal(
+        "run", "--task", "suicide-risk", "--data", "sample", "--encoder", tiny, "--head", "ridge"
+    )
+    assert "is not a number" in refusal(*own, "--head", "ridge")
+    assert "Leave --layers out" in refusal(*own, "--head", "finetune", "--layers", "last")
+    assert "has 4" in refusal(*own, "--head", "finetune", "--set", "finetune.blocks=5")
+    outcomes = tables[1].assign(by="crowd")
+    outcomes.to_csv("outcomes.csv", index=False)
+    assert "two or more sources" in refusal("study", "annotation", *own[1:], "--source-column", "by")
+    outcomes.loc[outcomes["risk"] == "high", "part"] = "train"
+    outcomes.to_csv("outcomes.csv", index=False)
+    assert "'high' is missing from the test set" in refusal(*own, "--head", "finetune", "--split-column", "part")
