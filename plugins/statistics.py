@@ -62,3 +62,25 @@ def author_resamples(authors: NDArray[Any]) -> Iterator[NDArray[Any]]:
     random = np.random.default_rng(BOOTSTRAP_SEED)
     for _ in range(RESAMPLES):
         yield np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))[author_of]
+
+
+def confusion(observed: NDArray[Any], predicted: NDArray[Any], classes: int, weights: Any = None) -> NDArray[Any]:
+    """`[observed, predicted]` counts."""
+    return np.bincount(observed * classes + predicted, weights, classes**2).reshape(classes, classes)
+
+
+def class_scores(counts: NDArray[Any]) -> NDArray[Any]:
+    """Confusion matrices `[..., class, class]` -> `[..., precision|recall|F1, class]`, 0 where undefined."""
+    hits, predicted, observed = np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(axis=-2), counts.sum(axis=-1)
+    totals = np.stack([predicted, observed, (predicted + observed) / 2], axis=-2)
+    return np.asarray(hits[..., None, :] / np.where(totals > 0, totals, 1))
+
+
+def macro_f1(counts: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(class_scores(counts)[..., 2, :].mean(axis=-1))
+
+
+def balanced_weights(y: NDArray[Any]) -> NDArray[Any]:
+    """For each unit, a weight inverse to its class's frequency. Their mean is 1."""
+    counts = np.bincount(y)
+    return np.asarray(len(y) / (np.count_nonzero(counts) * counts[y]))

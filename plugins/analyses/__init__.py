@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .options import PairedTOptions
+from .options import InfluenceOptions, PairedTOptions, SubgroupOptions
 
 
 @hookimpl
@@ -21,6 +21,66 @@ def register_analyses() -> Iterator[Plugin]:
         "r corrected for the reliability that the corpus declares",
         f"{__name__}.regression:DisattenuatedR",
         needs=["regression"],
+        default=True,
+    )
+    yield Plugin(
+        "classification-metrics",
+        "Precision, recall and F1, confusion by source, and under-rating",
+        f"{__name__}.classification:ClassificationMetrics",
+        needs=["classification"],
+        default=True,
+    )
+    yield Plugin(
+        "controls",
+        "With --controls: controls alone, language alone, both, and the gain",
+        f"{__name__}.controls:ControlsGain",
+        needs=["controls"],
+        default=True,
+    )
+    yield Plugin(
+        "layer-choices",
+        "After a search: how often each layer is chosen across the outer folds",
+        f"{__name__}.layers:LayerChoices",
+        needs=["search"],
+        default=True,
+    )
+    yield Plugin(
+        "layer-search",
+        "A search's error by layer, and the best candidates of each step",
+        f"{__name__}.layers:LayerSearch",
+        needs=["search"],
+    )
+    yield Plugin("subgroups", "Error by subgroup", f"{__name__}.subgroups:Subgroups", options=SubgroupOptions)
+    yield Plugin(
+        "calibration",
+        "Observed against predicted: slope, intercept and a plot",
+        f"{__name__}.calibration:Calibration",
+        needs=["regression"],
+    )
+    yield Plugin(
+        "learning-curve",
+        "Error by the number of training people",
+        f"{__name__}.learning_curve:LearningCurve",
+        needs=["regression"],
+    )
+    yield Plugin(
+        "source-summary",
+        "Units and their lengths by class, source and part of the split",
+        f"{__name__}.source_summary:SourceSummary",
+        needs=["classification", "sources"],
+    )
+    yield Plugin(
+        "influence",
+        "How much each training example helps or harms each test example",
+        f"{__name__}.influence.analysis:Influence",
+        options=InfluenceOptions,
+        needs=["influence"],
+    )
+    yield Plugin(
+        "paired-bootstrap",
+        "For `bench compare`: a paired bootstrap of authors on macro-F1",
+        f"{__name__}.paired_bootstrap:PairedBootstrap",
+        needs=["comparison", "classification"],
         default=True,
     )
     yield Plugin(

@@ -2,8 +2,26 @@
 
 from typing import Literal
 
+from pydantic import Field, PositiveFloat
+
 from harness import Options
 
 
 class PairedTOptions(Options):
     errors: Literal["squared", "absolute"] = "squared"
+
+
+class InfluenceOptions(Options):
+    solver: Literal["auto", "exact", "cg", "lissa"] = "auto"
+    damping: PositiveFloat = 5e-3
+    preset: Literal["fastif"] | None = None
+    cg_iterations: int = Field(2000, ge=1)
+    lissa_depth: int = Field(1000, ge=1)
+    lissa_scale: PositiveFloat = 1e4
+    lissa_batch: int = Field(8, ge=1)
+    retrain: bool = False
+    retrain_seeds: int = Field(3, ge=1)
+
+
+class SubgroupOptions(Options):
+    by: tuple[str, ...] = Field(("gender", "age"), min_length=1)

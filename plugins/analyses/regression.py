@@ -1,5 +1,6 @@
 """How good predicted scores are."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ from ..statistics import Estimate, correlation, mean_interval
 
 def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> NDArray[Any]:
     return ((predictions[column] - predictions["observed"]) ** 2).to_numpy()
+
+
+def with_predictions(run: Run, predicted: Iterable[Any]) -> pd.DataFrame:
+    """The run's predictions frame, holding these predictions for each fold's test units instead."""
+    folds = [pd.Series(own, fit.fold.test) for fit, own in zip(run.fits, predicted, strict=True)]
+    return run.predictions.assign(predicted=pd.concat(folds))
 
 
 def mse(predictions: pd.DataFrame) -> Estimate:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .options import RidgeOptions
+from .options import FinetuneOptions, LogisticOptions, OpenRidgeOptions, RidgeOptions
 
 
 @hookimpl
@@ -15,7 +15,31 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.ridge.head:Ridge",
         options=RidgeOptions,
         needs=["regression", "encoder", "layers"],
+        provides=["scorer", "influence"],
+        default=True,
+    )
+    yield Plugin(
+        "logistic",
+        "Class-weighted logistic regression on pooled layers",
+        f"{__name__}.logistic:Logistic",
+        options=LogisticOptions,
+        needs=["classification", "encoder", "layers"],
         provides=["scorer"],
         default=True,
+    )
+    yield Plugin(
+        "finetune",
+        "Trains the top block and a classifier on the classification token",
+        f"{__name__}.finetune.head:Finetune",
+        options=FinetuneOptions,
+        needs=["classification", "encoder", "token-states", "validation"],
+        provides=["influence"],
+    )
+    yield Plugin(
+        "open-ridge",
+        "Ridge on 1-3-grams, LDA topics and your lexica; needs no encoder",
+        f"{__name__}.open_ridge.head:OpenRidge",
+        options=OpenRidgeOptions,
+        needs=["regression"],
     )
     yield Plugin("mean", "The training mean, or the classes' training shares", f"{__name__}.mean:Mean")

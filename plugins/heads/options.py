@@ -1,6 +1,6 @@
 """The heads' options, apart from their code so that listing them imports nothing heavy."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, FilePath, PositiveFloat
 
 from harness import Options
 
@@ -8,3 +8,24 @@ from harness import Options
 class RidgeOptions(Options):
     alphas: tuple[PositiveFloat, ...] = Field((1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1)
     standardise: bool = True
+
+
+class LogisticOptions(Options):
+    alphas: tuple[PositiveFloat, ...] = Field((1e0, 1e1, 1e2, 1e3, 1e4, 1e5), min_length=1)
+
+
+class FinetuneOptions(Options):
+    """The defaults are the recipe of Rancourt, Maupomé & Meurs."""
+
+    blocks: int = Field(1, ge=1)
+    epochs: int = Field(30, ge=1)
+    batch_size: int = Field(32, ge=1)
+    learning_rate: PositiveFloat = 5e-5
+    weight_decay: float = Field(1e-5, ge=0)
+    memory_mb: int = Field(2000, ge=0)
+
+
+class OpenRidgeOptions(Options):
+    alphas: tuple[PositiveFloat, ...] = Field((0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100), min_length=1)
+    topics: int | None = Field(None, ge=0)
+    lexica: tuple[FilePath, ...] = ()

@@ -24,6 +24,7 @@ def register_strategies() -> Iterator[Plugin]:
         f"{__name__}.greedy:Greedy",
         options=GreedyOptions,
         needs=["scorer"],
+        provides=["search"],
     )
     yield Plugin(
         "list",

@@ -70,7 +70,7 @@ def test_a_long_message_is_windowed_and_loses_no_token(models, architecture, poo
     np.testing.assert_allclose(features, mean_of_words(plain_states(models(architecture)), [windows]), atol=1e-5)
 
 
-@pytest.mark.parametrize(("architecture", "window"), [("bert", 40), ("roberta", 38), ("albert", 40), ("xlnet", 512)])
+@pytest.mark.parametrize(("architecture", "window"), [("bert", 64), ("roberta", 62), ("albert", 64), ("xlnet", 512)])
 def test_the_window_is_the_models_real_one(models, architecture, window):
     encoder = encoder_of(models(architecture))
     assert encoder.describe()["window"] == window

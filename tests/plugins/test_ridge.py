@@ -12,23 +12,10 @@ from harness_plugins.heads.ridge import search
 from harness_plugins.heads.ridge.head import Ridge
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
-from support import layered_features, sklearn_errors
+from support import Arrays, layered_features, sklearn_errors
 
 ALPHAS = RidgeOptions().alphas
 SHAPES = {"more people": (150, 12), "more features": (45, 64)}
-
-
-class Arrays:
-    """Stands in for `Units`."""
-
-    def __init__(self, layers):
-        self.layers = layers
-
-    def __len__(self):
-        return len(self.layers[0])
-
-    def features(self, layers):
-        return np.stack([self.layers[layer] for layer in layers], axis=1)
 
 
 @pytest.fixture(params=["dual", "primal"])

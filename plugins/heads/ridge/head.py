@@ -1,7 +1,7 @@
 """The ridge head: alpha by inner cross-validation, then one exact float64 fit on all training people."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,31 @@ from .search import cross_validation
 
 @dataclass(frozen=True)
 class RidgeModel(Model):
-    layers: tuple[int, ...]
+    training: Training
     scaling: Scaling
     alpha: float
     slopes: NDArray[Any]
     intercept: float
 
     def predict(self, units: Units) -> NDArray[Any]:
-        return np.asarray(self.scaling(design(units, self.layers)) @ self.slopes + self.intercept)
+        return np.asarray(self.scaling(design(units, self.training.layers)) @ self.slopes + self.intercept)
 
     def summary(self) -> Mapping[str, Any]:
         return {"alpha": self.alpha}
+
+    def without(self, dropped: NDArray[Any]) -> "RidgeModel":
+        x = self.scaling(design(self.training.units, self.training.layers))[~dropped]
+        y, centre = self.training.y[~dropped], x.mean(axis=0)
+        slopes = solve(x - centre, self.alpha, y - y.mean())
+        return replace(self, slopes=slopes, intercept=y.mean() - centre @ slopes)
+
+    def leave_one_out(self, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
+        x, targets = (self.scaling(design(own, self.training.layers)) for own in (self.training.units, units))
+        smoother = solve(x, self.alpha)
+        leverage = 1 / len(x) + np.einsum("ij,ji->i", x, smoother)
+        residuals = self.training.y - x @ self.slopes - self.intercept
+        left_out = residuals / (1 - leverage)
+        return -(1 / len(x) + targets @ smoother) * left_out, -leverage * left_out
 
 
 class Ridge(Head[RidgeOptions]):
@@ -41,13 +55,15 @@ class Ridge(Head[RidgeOptions]):
         x = design(training.units, training.layers)
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)
-        return RidgeModel(training.layers, scaling, alpha, solve(x, training.y - intercept, alpha), intercept)
+        return RidgeModel(training, scaling, alpha, solve(x, alpha, training.y - intercept), intercept)
 
 
-def solve(x: NDArray[Any], targets: NDArray[Any], alpha: float) -> NDArray[Any]:
-    """`(x'x + alpha)^-1 x' targets`, through the smaller of the two Gram matrices."""
+def solve(x: NDArray[Any], alpha: float, targets: NDArray[Any] | None = None) -> NDArray[Any]:
+    """`(x'x + alpha)^-1 x'`, times `targets` if there are any, through the smaller of the two Gram matrices."""
     dual = len(x) < x.shape[1]
     gram = x @ x.T if dual else x.T @ x
     gram[np.diag_indices_from(gram)] += alpha
     factor = cho_factor(gram, overwrite_a=True, check_finite=False)
+    if targets is None:
+        return np.asarray(cho_solve(factor, x).T if dual else cho_solve(factor, x.T))
     return np.asarray(x.T @ cho_solve(factor, targets) if dual else cho_solve(factor, x.T @ targets))

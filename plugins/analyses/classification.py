@@ -1,0 +1,135 @@
+"""How good predicted classes are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from harness import Analysis, Figure, Findings, Metric, Options, Run, Series, Table
+
+from ..statistics import RESAMPLES, author_resamples, class_scores, confusion
+
+METHOD = f"percentile bootstrap of authors, {RESAMPLES:,} resamples"
+SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
+
+
+def coded(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """With each class as its index."""
+    columns = ("observed", "predicted", "baseline")
+    return predictions.assign(**{name: pd.Index(classes).get_indexer(pd.Index(predictions[name])) for name in columns})
+
+
+def counts_of(frame: pd.DataFrame, classes: int, column: str = "predicted") -> NDArray[Any]:
+    return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), classes)
+
+
+def resampled_counts(frame: pd.DataFrame, classes: int) -> NDArray[Any]:
+    observed, predicted = frame["observed"].to_numpy(), frame["predicted"].to_numpy()
+    draws = author_resamples(frame["author"].to_numpy())
+    return np.stack([confusion(observed, predicted, classes, weights) for weights in draws])
+
+
+class ClassificationMetrics(Analysis[Options]):
+    def analyse(self, run: Run) -> Findings:
+        frame, classes = coded(run.predictions, run.classes), run.classes
+        resampled = resampled_counts(frame, len(classes))
+        findings = _scores(frame, resampled, classes, "", "Scores by class")
+        sources = {str(name): own for name, own in frame.groupby("source")} if "source" in frame else {}
+        findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
+        if run.ordered:
+            findings += _under_rating(frame, resampled, sources, classes)
+        by_author = frame.groupby("author", as_index=False)
+        if run.ordered and run.card.unit == "post" and (by_author["observed"].nunique()["observed"] == 1).all():
+            authors = by_author[["observed", "predicted", "baseline"]].max()
+            title = "Scores by author, each given the highest class predicted for any of their posts"
+            findings += _scores(authors, resampled_counts(authors, len(classes)), classes, "author_", title)
+        return findings
+
+
+def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str], prefix: str, title: str) -> Findings:
+    def with_macro(counts: NDArray[Any]) -> NDArray[Any]:
+        scores = class_scores(counts)
+        return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
+
+    counts = counts_of(frame, len(classes))
+    values, baseline = with_macro(counts), with_macro(counts_of(frame, len(classes), "baseline"))
+    low, high = np.percentile(with_macro(resampled), [2.5, 97.5], axis=0)
+    metrics = {
+        f"{prefix}macro_{name}": Metric(
+            label=f"macro-{label}" + " by author" * bool(prefix),
+            value=values[at, -1],
+            low=low[at, -1],
+            high=high[at, -1],
+            baseline=baseline[at, -1],
+            method=METHOD,
+            better="higher",
+        )
+        for at, (name, label) in reversed(list(enumerate(SCORES.items())))
+    }
+    names = [*classes, "macro average"]
+    table = Table(
+        name=f"{prefix}class_scores",
+        title=title,
+        columns={"class": "", "n": ""}
+        | {
+            heading: ".3f"
+            for label in SCORES.values()
+            for heading in (label, f"{label[0].upper()} low", f"{label[0].upper()} high")
+        },
+        rows=[
+            [name, size, *np.stack([values, low, high], axis=-1)[:, at].ravel()]
+            for at, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
+        ],
+        note=f"Low and high bound a 95% interval: {METHOD}. Macro-F1 is the mean of the classes' F1.",
+    )
+    series = [
+        Series(label=label, x=list(names), y=values[at], low=low[at], high=high[at], style="points")
+        for at, label in enumerate(SCORES.values())
+    ]
+    figure = Figure(
+        name=table.name, title=title, x_label="class", y_label="score, with its 95% interval", series=series
+    )
+    return Findings(metrics=metrics, tables=[table], figures=[figure])
+
+
+def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Table:
+    return Table(
+        name="confusion",
+        title="Confusion matrix" + " by source" * (len(sources) > 1),
+        columns={"source": "", "true class": ""} | {f"as {name}": "" for name in classes},
+        rows=[
+            [source, name, *row]
+            for source, own in sources.items()
+            for name, row in zip(classes, counts_of(own, len(classes)), strict=True)
+        ],
+    )
+
+
+def _under_rating(
+    frame: pd.DataFrame, resampled: NDArray[Any], sources: dict[str, pd.DataFrame], classes: Sequence[str]
+) -> Findings:
+    def share(counts: NDArray[Any], lower: slice = slice(-1)) -> Any:
+        highest = counts[..., -1, :]
+        with np.errstate(invalid="ignore"):
+            return highest[..., lower].sum(axis=-1) / highest.sum(axis=-1)
+
+    low, high = np.nanpercentile(share(resampled), [2.5, 97.5])
+    metric = Metric(
+        label=f"{classes[-1]} under-rated",
+        value=share(counts_of(frame, len(classes))),
+        low=low,
+        high=high,
+        baseline=share(counts_of(frame, len(classes), "baseline")),
+        method=METHOD,
+        better="lower",
+    )
+    counts = {source: counts_of(own, len(classes)) for source, own in sources.items()}
+    table = Table(
+        name="under_rating",
+        title=f"How often the highest class, {classes[-1]}, is under-rated",
+        columns={"source": "", "n": "", "as any lower class": ".1%", f"as {classes[0]}": ".1%"},
+        rows=[[source, own[-1].sum(), share(own), share(own, slice(1))] for source, own in counts.items()],
+    )
+    return Findings(metrics={"under_rated": metric}, tables=[table] if sources else [])

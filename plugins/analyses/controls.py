@@ -1,0 +1,32 @@
+"""What language adds to the controls."""
+
+from harness import Analysis, Findings, Metric, Options, Run, Table
+
+from ..statistics import paired_t
+from .regression import mse, pooled_r, squared_errors, with_predictions
+
+
+class ControlsGain(Analysis[Options]):
+    def analyse(self, run: Run) -> Findings:
+        models = {
+            "controls alone": with_predictions(run, (fit.from_controls for fit in run.fits)),
+            "language alone": with_predictions(
+                run, (run.refit(fit.fold, controls=False).predictions for fit in run.fits)
+            ),
+            "both": run.predictions,
+        }
+        test = paired_t(squared_errors(models["controls alone"]), squared_errors(models["both"]))
+        gain = Metric(
+            label="MSE gain over controls", **test.difference._asdict(), method="paired t interval", better="higher"
+        )
+        table = Table(
+            name="controls",
+            title="Controls and language",
+            columns={"model": ""}
+            | dict.fromkeys(("MSE", "MSE low", "MSE high"), "#.5g")
+            | dict.fromkeys(("r", "r low", "r high"), ".4f"),
+            rows=[[name, *mse(frame), *pooled_r(frame)] for name, frame in models.items()],
+            note=f"The gain is the MSE of the controls alone, less that of both: paired t = {test.t:.3f}, "
+            f"p = {test.p:.3g}. Low and high bound a 95% interval.",
+        )
+        return Findings(metrics={"gain": gain}, tables=[table])

@@ -1,0 +1,80 @@
+"""What a search over layers found, and how steadily."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from harness import Analysis, Figure, Findings, Options, Run, Series, Table, Trial
+
+from ..statistics import holm
+
+BEST_SHOWN = 10
+WORSE = "\u2193"
+
+
+class LayerChoices(Analysis[Options]):
+    def analyse(self, run: Run) -> Findings:
+        chosen = [fit.training.layers for fit in run.fits]
+        if len(chosen) == 1:
+            return Findings()
+        counts, firsts = Counter(layer for own in chosen for layer in own), Counter(own[0] for own in chosen)
+        table = Table(
+            name="layer_choices",
+            title=f"How often each layer is chosen, in {len(chosen)} outer folds",
+            columns={"layer": "", "chosen": "", "chosen first": ""},
+            rows=[[layer, counts[layer], firsts[layer]] for layer in sorted(counts)],
+        )
+        return Findings(tables=[table])
+
+
+class LayerSearch(Analysis[Options]):
+    def analyse(self, run: Run) -> Findings:
+        descriptive = len(run.fits) > 1
+        selection = (run.refit(run.everyone) if descriptive else run.fits[0]).selection
+        assert selection is not None
+        loss = "log loss" if run.classes else "MSE"
+        scope = "Descriptive: one search on everyone." if descriptive else "The search on the training people."
+        steps = [list(trials) for _, trials in groupby(selection.trace, lambda trial: trial.step)]
+        table = Table(
+            name="layer_search",
+            title=f"The {BEST_SHOWN} best candidates of each step",
+            columns={"step": "", "rank": "", "layers": "", f"CV {loss}": "#.5g", "p": "#.3g", "Holm p": "#.3g", "": ""},
+            rows=[row for trials in steps for row in _best(trials)],
+            note=f"{scope} {WORSE} marks p < .05, uncorrected, in a paired t-test against the step's best. "
+            "Holm's correction is over all the candidates of a step.",
+        )
+        singles = steps[0]
+        series = Series(
+            label="one layer",
+            x=[trial.layers[0] for trial in singles],
+            y=[trial.loss for trial in singles],
+            low=[trial.loss - (trial.standard_error or 0) for trial in singles],
+            high=[trial.loss + (trial.standard_error or 0) for trial in singles],
+        )
+        figure = Figure(
+            name="layer_errors",
+            title="Cross-validated error by layer",
+            x_label="layer",
+            y_label=f"cross-validated {loss}",
+            series=[series],
+            note=f"{scope} The band is one standard error over the folds.",
+        )
+        return Findings(tables=[table], figures=[figure])
+
+
+def _best(trials: list[Trial]) -> list[list[Any]]:
+    best, *others = sorted(trials, key=lambda trial: trial.loss)
+    p_values = [1 if trial.p is None else trial.p for trial in others]
+    tests = [(None, None), *zip(p_values, holm(p_values) if others else [], strict=True)]
+    return [
+        [
+            trial.step,
+            rank,
+            "+".join(map(str, trial.layers)),
+            trial.loss,
+            p,
+            adjusted,
+            WORSE * (p is not None and p < 0.05),
+        ]
+        for rank, (trial, (p, adjusted)) in enumerate(zip([best, *others], tests, strict=True), 1)
+    ][:BEST_SHOWN]

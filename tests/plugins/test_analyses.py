@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+
+import harness
+from harness import UserError
+from harness_plugins.analyses.learning_curve import _part
+from support import live_run, table_rows
+
+
+@pytest.fixture
+def given(tiny, tables):
+    return {"messages": tables[0], "outcomes": tables[1], "outcome": "score", "encoder": tiny}
+
+
+def test_controls_are_fitted_first_and_the_head_takes_their_residuals(given, tables):
+    outcomes, given = tables[1], given | {"split_column": "part"}
+    train, x = outcomes["part"] == "train", pd.get_dummies(outcomes[["age", "gender"]], drop_first=True)
+    alone = LinearRegression().fit(x[train], outcomes["score"][train]).predict(x)
+    on_residuals = harness.run(**given | {"outcomes": outcomes.assign(score=outcomes["score"] - alone)})
+    result = harness.run(**given, controls=["Age", "gender"])
+    both = alone[~train] + on_residuals.predictions["predicted"]
+    np.testing.assert_allclose(result.predictions["predicted"], both)
+
+    errors = [(predicted - outcomes["score"][~train].to_numpy()) ** 2 for predicted in (alone[~train], both)]
+    expected = [errors[0].mean(), harness.run(**given).metrics["mse"].value, errors[1].mean()]
+    assert [row["MSE"] for row in table_rows(result.record, "controls")] == pytest.approx(expected)
+    gain = result.metrics["gain"]
+    assert (gain.low, gain.high) == pytest.approx(stats.ttest_rel(*errors).confidence_interval())
+
+
+def test_a_missing_control_is_counted_and_a_mistyped_one_refused(given, tables):
+    outcomes = tables[1].astype({"age": object})
+    outcomes.loc[3, "age"] = None
+    assert harness.run(**given | {"outcomes": outcomes}, controls=["age"]).record.flow["without_controls"] == 1
+    outcomes.loc[3, "age"] = "thirty"
+    with pytest.raises(UserError, match="'thirty' is not a number"):
+        harness.run(**given | {"outcomes": outcomes}, controls=["age"])
+
+
+def test_calibration_equals_scipy(given):
+    result = harness.run(**given, analyses=["calibration"])
+    line = stats.linregress(result.predictions["predicted"], result.predictions["observed"])
+    slope, intercept = result.metrics["calibration_slope"], result.metrics["calibration_intercept"]
+    assert (slope.value, intercept.value) == pytest.approx((line.slope, line.intercept))
+    assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 58) * line.stderr)
+    assert len(result.record.figures[0].series[0].x) == 6
+
+
+def test_subgroups_hide_groups_that_could_single_people_out(given, tables):
+    outcomes = tables[1].assign(gender=["rare"] * 2 + list(tables[1]["gender"][2:]))
+    result = harness.run(**given | {"outcomes": outcomes}, analyses=["subgroups"])
+    rows = {row["group"]: row for row in table_rows(result.record, "subgroups")}
+    errors = (result.predictions["predicted"] - result.predictions["observed"])[outcomes["gender"] == "f"]
+    assert (rows["gender f"]["MSE"], rows["gender f"]["bias"]) == pytest.approx(((errors**2).mean(), errors.mean()))
+    assert sum(row["n"] for group, row in rows.items() if group.startswith("age")) == 60
+    assert "rare" not in result.record.model_dump_json()
+    with pytest.raises(UserError, match="no covariate 'town'"):
+        harness.run(**given, analyses=["subgroups"], options={"subgroups.by": "town"})
+
+
+def test_the_learning_curve_refits_on_nested_parts(given):
+    result = harness.run(**given, analyses=["learning-curve"])
+    rows = table_rows(result.record, "learning_curve")
+    assert [row["training people"] for row in rows] == [24, 48]
+    assert rows[0]["MSE"] != rows[1]["MSE"] == pytest.approx(result.metrics["mse"].value)
+    fit = live_run(**given).fits[0]
+    small, large = _part(fit, 20), _part(fit, 33)
+    assert (len(small.train), len(large.train), len(set(small.inner))) == (20, 33, 10)
+    assert set(small.train) < set(large.train) < set(fit.fold.train)
+
+
+def test_layer_choices_count_the_outer_folds(given):
+    record = harness.run(**given, layers="greedy").record
+    chosen = [layer for fit in record.fits for layer in fit.layers]
+    rows = table_rows(record, "layer_choices")
+    assert {row["layer"]: row["chosen"] for row in rows} == {layer: chosen.count(layer) for layer in chosen}
+    assert sum(row["chosen first"] for row in rows) == 5

@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, log_loss, precision_recall_fscore_support
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+
+from harness import Context, CorpusCard, Options
+from harness_plugins.analyses.classification import ClassificationMetrics
+from harness_plugins.analyses.paired_bootstrap import PairedBootstrap
+from support import bench, bench_json, live_run, table_rows
+
+RISKS = ("none", "low", "moderate", "severe")
+# Table 3 of Rancourt, Maupomé & Meurs.
+PAPER = {
+    "crowd": [[25, 1, 2, 6], [1, 6, 1, 5], [4, 9, 9, 19], [15, 12, 18, 53]],
+    "expert": [[8, 0, 1, 0], [3, 6, 2, 4], [0, 2, 4, 26], [0, 2, 7, 9]],
+}
+
+
+def frame_of(observed, predicted, **columns):
+    named = {"observed": np.take(RISKS, observed), "predicted": np.take(RISKS, predicted), "baseline": "none"}
+    return pd.DataFrame({"author": np.arange(len(observed)), **named, **columns})
+
+
+def findings_of(frame):
+    run = type("Run", (), {"predictions": frame, "classes": RISKS, "ordered": True, "card": CorpusCard(unit="post")})
+    return ClassificationMetrics(Options(), Context()).analyse(run)
+
+
+def test_the_papers_table_3_gives_its_table_2():
+    cells = [
+        (true, taken, source)
+        for source, matrix in PAPER.items()
+        for (true, taken), count in np.ndenumerate(matrix)
+        for _ in range(count)
+    ]
+    observed, predicted, sources = zip(*cells, strict=True)
+    findings = findings_of(frame_of(observed, predicted, source=sources))
+    scores = table_rows(findings, "class_scores")
+    assert [round(row["precision"], 2) for row in scores] == [0.59, 0.32, 0.30, 0.51, 0.43]
+    assert [round(row["recall"], 2) for row in scores] == [0.77, 0.43, 0.18, 0.53, 0.48]
+    assert [round(row["F1"], 2) for row in scores] == [0.67, 0.36, 0.22, 0.52, 0.44]
+    assert [list(row.values())[2:] for row in table_rows(findings, "confusion")] == PAPER["crowd"] + PAPER["expert"]
+    assert [round(row["as none"], 2) for row in table_rows(findings, "under_rating")] == [0.15, 0]
+    assert findings.metrics["under_rated"].value == pytest.approx(54 / 116)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scores_by_post_and_by_author_equal_sklearn(seed):
+    random = np.random.default_rng(seed)
+    authors = random.integers(40, size=100)
+    observed, predicted = authors % 4, random.integers(4 - seed, size=100)
+    metrics = findings_of(frame_of(observed, predicted, author=authors)).metrics
+    highest = pd.Series(predicted).groupby(authors).max()
+    for prefix, pair in (("", (observed, predicted)), ("author_", (highest.index % 4, highest))):
+        expected = precision_recall_fscore_support(*pair, average="macro", zero_division=0)[:3]
+        assert [metrics[f"{prefix}macro_{name}"].value for name in ("precision", "recall", "f1")] == pytest.approx(
+            expected
+        )
+
+
+def test_copies_of_an_authors_post_do_not_narrow_intervals_or_tests():
+    random = np.random.default_rng(0)
+    observed = random.integers(4, size=120)
+    good, poor = (np.where(random.random(120) < skill, observed, random.integers(4, size=120)) for skill in (0.8, 0.3))
+    frames = {"poor": frame_of(observed, poor), "good": frame_of(observed, good), "same": frame_of(observed, poor)}
+    copied = {label: pd.concat([frame] * 5) for label, frame in frames.items()}
+    assert findings_of(frames["good"]).metrics["macro_f1"] == findings_of(copied["good"]).metrics["macro_f1"]
+    once, often = (
+        table_rows(PairedBootstrap(Options(), Context()).compare(own), "paired_bootstrap") for own in (frames, copied)
+    )
+    assert once == often
+    assert once[0]["difference"] == pytest.approx(
+        f1_score(observed, good, average="macro") - f1_score(observed, poor, average="macro")
+    )
+    assert once[0]["95% low"] > 0
+    assert once[0]["p"] < 0.01
+    assert once[1]["p"] == 1
+
+
+@pytest.mark.parametrize("layers", ["last", "top-4", "greedy"])
+def test_logistic_equals_sklearn_with_every_strategy(tiny, tables, layers):
+    alphas = (1, 30, 1000)
+    run = live_run(
+        messages=tables[0],
+        outcomes=tables[1],
+        outcome="risk",
+        split_column="part",
+        encoder=tiny,
+        layers=layers,
+        options={"logistic.alphas": alphas, "corpus.inner_folds": 3},
+    )
+    fit = run.fits[0]
+    x, y = run.units.features(fit.training.layers).reshape(60, -1).astype(float), fit.training.y
+
+    def oracle(alpha):
+        return make_pipeline(
+            StandardScaler(), LogisticRegression(C=1 / alpha, class_weight="balanced", tol=1e-10, max_iter=9999)
+        )
+
+    def loss(alpha):
+        chances = cross_val_predict(
+            oracle(alpha), x[fit.fold.train], y, cv=PredefinedSplit(fit.fold.inner), method="predict_proba"
+        )
+        return log_loss(y, chances, sample_weight=compute_sample_weight("balanced", y))
+
+    assert fit.model.alpha == min(alphas, key=loss)
+    expected = oracle(fit.model.alpha).fit(x[fit.fold.train], y).predict_proba(x[fit.fold.test])
+    np.testing.assert_allclose(fit.predictions, expected, atol=1e-4)
+    if layers == "greedy":
+        assert min(trial.loss for trial in fit.selection.trace) == pytest.approx(loss(fit.model.alpha), rel=1e-4)
+
+
+def test_classifiers_are_compared_from_their_folders(tiny, files):
+    bench("run", *files, "--outcome", "risk", "--head", "mean", "--out", "a")
+    record = bench_json(
+        "run", *files, "--outcome", "risk", "--encoder", tiny, "--set", "logistic.alphas=10", "--out", "b"
+    )
+    assert record["corpus_facts"]["classes"] == ["None", "high", "some"]
+    (row,) = bench_json("compare", "a", "b")["paired_bootstrap"]
+    assert row["macro-F1"] == pytest.approx(record["metrics"]["macro_f1"]["value"])

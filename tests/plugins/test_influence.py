@@ -1,0 +1,156 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+from statsmodels.formula.api import ols
+from torch.func import functional_call
+from torch.nn.functional import cross_entropy
+
+from harness import Context, UserError
+from harness_plugins.analyses.influence import jacobian
+from harness_plugins.analyses.influence.analysis import Influence, summarise
+from harness_plugins.analyses.influence.scores import Scores
+from harness_plugins.analyses.influence.sources import adjusted_difference
+from harness_plugins.analyses.options import InfluenceOptions
+from support import QUICK_TRAINING, live_run, make_tables, tiny_model
+
+
+def small_run(folder, architecture):
+    messages, outcomes = make_tables(32)
+    return live_run(
+        messages=messages.drop_duplicates("user_id"),
+        outcomes=outcomes,
+        outcome="risk",
+        split_column="part",
+        encoder=tiny_model(folder, architecture, layers=2, width=8),
+        head="finetune",
+        options=QUICK_TRAINING | {"finetune.epochs": 3},
+    )
+
+
+def influence(run, **options):
+    analysis = Influence(InfluenceOptions(**options), Context("cpu"))
+    return analysis.scores(run, run.fits[0]), analysis.context.warnings
+
+
+def explicit_influence(run, damping, *, true_hessian=False):
+    """Equation 2.2, with the curvature written out over all parameters in float64 and inverted."""
+    fit = run.fits[0]
+    rows = np.concatenate([fit.fold.train, fit.fold.test])
+    states, lengths = fit.model.examples(run.units.take(rows)).batch(np.arange(len(rows)))
+    classifier, count = fit.model.classifier.double(), len(fit.fold.train)
+    named = {name: weight for name, weight in classifier.named_parameters() if weight.requires_grad}
+    theta = torch.cat([weight.detach().flatten() for weight in named.values()])
+    y, weights = torch.tensor(run.y[rows]), torch.tensor(compute_sample_weight("balanced", fit.training.y))
+
+    def logits(theta):
+        parts = theta.split([weight.numel() for weight in named.values()])
+        values = {name: part.view_as(named[name]) for name, part in zip(named, parts, strict=True)}
+        return functional_call(classifier, values, (states.double(), lengths))
+
+    def training_loss(logits):
+        return (weights * cross_entropy(logits, y, reduction="none")[:count]).mean()
+
+    derivative = torch.autograd.functional
+    gradients = derivative.jacobian(lambda theta: cross_entropy(logits(theta), y, reduction="none"), theta)
+    if true_hessian:
+        curvature = derivative.hessian(lambda theta: training_loss(logits(theta)), theta, vectorize=True)
+    else:
+        of_logits = derivative.jacobian(logits, theta).flatten(0, 1)
+        curvature = of_logits.T @ derivative.hessian(training_loss, logits(theta)).view(len(of_logits), -1) @ of_logits
+    classifier.float()
+    inverse = torch.linalg.inv(curvature + damping * torch.eye(len(theta)))
+    everything = (-gradients @ inverse @ (weights[:, None] * gradients[:count]).T).numpy()
+    return everything[count:], everything[:count].diagonal()
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "albert", "xlnet"])
+def test_exact_and_conjugate_gradients_equal_an_explicit_inverse(tmp_path, architecture, monkeypatch):
+    run = small_run(tmp_path / "model", architecture)
+    pairs, own = explicit_influence(run, 5e-3)
+    for solver, block_bytes in (("auto", 10**9), ("cg", 40_000)):
+        monkeypatch.setattr(jacobian, "BLOCK_BYTES", block_bytes)
+        scores, warnings = influence(run, solver=solver)
+        np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
+        np.testing.assert_allclose(scores.own, own, rtol=1e-3)
+        assert scores.method.startswith("exact" if solver == "auto" else "conjugate gradients, relative residual")
+        assert warnings == []
+    assert "not converged" in influence(run, solver="cg", cg_iterations=1)[1][0]
+
+
+def test_lissa_converges_to_the_true_hessians_answer_or_says_that_it_does_not(tmp_path):
+    run = small_run(tmp_path / "model", "roberta")
+    pairs, _ = explicit_influence(run, 5, true_hessian=True)
+    scores, warnings = influence(run, solver="lissa", damping=5, lissa_scale=20, lissa_depth=40, lissa_batch=99)
+    np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
+    assert "true Hessian" in scores.method
+    assert warnings == []
+    scores, warnings = influence(run, preset="fastif", lissa_depth=2)
+    assert "damping 50" in scores.method
+    assert "stops short" in warnings[0]
+    with pytest.raises(UserError, match="diverged"):
+        influence(run, solver="lissa", lissa_scale=0.01)
+
+
+@pytest.mark.parametrize("layers", ["last", "top-4"])  # fewer features than people, and more
+def test_ridge_influence_equals_real_refits(tiny, tables, layers):
+    run = live_run(
+        messages=tables[0], outcomes=tables[1], outcome="score", split_column="part", encoder=tiny, layers=layers
+    )
+    fit, (scores, _) = run.fits[0], influence(run)
+    x = run.units.features(fit.training.layers).reshape(60, -1).astype(float)
+    x = StandardScaler().fit(x[fit.fold.train]).transform(x)
+
+    def errors(rows):
+        return (Ridge(fit.model.alpha).fit(x[rows], run.y[rows]).predict(x) - run.y) ** 2
+
+    changes = np.stack([errors(fit.fold.train) - errors(np.delete(fit.fold.train, at)) for at in range(45)], axis=1)
+    np.testing.assert_allclose(scores.pairs, changes[fit.fold.test], atol=1e-9)
+    np.testing.assert_allclose(scores.own, changes[fit.fold.train].diagonal(), atol=1e-9)
+    refit = fit.model.without(np.arange(45) < 5).predict(run.units)
+    np.testing.assert_allclose((refit - run.y) ** 2, errors(fit.fold.train[5:]), atol=1e-9)
+    (table,) = [
+        t for t in Influence(InfluenceOptions(retrain=True), Context()).analyse(run).tables if t.name == "retraining"
+    ]
+    assert table.rows[0][1] > 0 > table.rows[1][1]
+
+
+def test_retraining_without_nobody_gives_the_same_model(tmp_path):
+    run = small_run(tmp_path / "model", "roberta")
+    model, nobody = run.fits[0].model, np.zeros(len(run.fits[0].fold.train), bool)
+    np.testing.assert_array_equal(model.without(nobody).predict(run.units), model.predict(run.units))
+    assert abs(model.without(~nobody).predict(run.units) - model.predict(run.units)).max() > 1e-3
+
+
+def test_globally_influential_means_top_quarter_for_half_the_tests(tiny, tables):
+    run = live_run(messages=tables[0], outcomes=tables[1], outcome="score", split_column="part", encoder=tiny)
+    pairs = np.tile(np.linspace(1, 2, 45), (4, 1))
+    pairs[:2, 0], pairs[:1, 1] = -9, 9
+    examples = summarise(run, [Scores(pairs, np.zeros(45), "")])
+    assert examples["globally_influential"][:3].tolist() == [True, False, False]
+    assert examples.loc[0, ["effect", "helpful", "harmful"]].tolist() == ["helpful", 9, 1]
+
+
+def null_examples(seed):
+    """Influence depends on class and author, and not on source; the sources' mixes of classes differ."""
+    random = np.random.default_rng(seed)
+    expert = random.random(120) < 0.3
+    classes = np.where(expert, random.choice(3, 120, p=[0.1, 0.3, 0.6]), random.choice(3, 120, p=[0.6, 0.3, 0.1]))
+    authors = pd.DataFrame({"class": classes, "source": np.where(expert, "expert", "crowd")})
+    authors["size"] = (1 + classes) * random.exponential(size=120)
+    posts = authors.loc[authors.index.repeat(random.integers(1, 5, 120))].rename_axis("author").reset_index()
+    return posts.assign(helpful=posts.pop("size") + random.normal(scale=0.1, size=len(posts)))
+
+
+def test_the_adjusted_difference_is_the_regression_coefficient():
+    examples = null_examples(0)
+    fitted = ols("helpful ~ source + C(kind)", examples.rename(columns={"class": "kind"})).fit()
+    assert adjusted_difference(examples, "helpful", "expert")[0] == pytest.approx(fitted.params["source[T.expert]"])
+
+
+def test_the_source_test_holds_its_level_when_class_mixes_differ():
+    rejected = [adjusted_difference(null_examples(seed), "helpful", "expert")[1] < 0.05 for seed in range(300)]
+    assert 0.02 <= np.mean(rejected) <= 0.085

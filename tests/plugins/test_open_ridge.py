@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+
+import harness
+from harness import UserError
+from harness_plugins.heads.open_ridge.head import _joined
+from harness_plugins.heads.open_ridge.lexica import read_lexicon
+from harness_plugins.heads.open_ridge.words import ngrams, words
+from support import SAD, live_run, needs_corpus
+
+LIWC = "%\n1\tsad\n2\tself\n%\ncry*\t1\ncrying\t1\t2\ni\t2\nkind\t<of>1/2\nfed up\t1\ncafé\t2\n"
+NRC = "Terms of use come first.\n\ncry\tsadness\t1\ncry\tjoy\t0\nsun\tjoy\t1\n"
+DLATK = "Term,Category,Weight\n_intercept,age,20\ncry*,age,-4\nsun,age,8\nsun,topic 1,0.5\n"
+
+
+def scores(name, content, messages, encoding="utf-8"):
+    Path(name).write_bytes(content.replace("\n", "\r\n").encode(encoding))
+    lexicon = read_lexicon(Path(name))
+    return dict(zip(lexicon.categories, lexicon.scores(messages), strict=True))
+
+
+def test_words_and_ngrams():
+    assert words("Don\u2019t CRY :( ...ok\U0001f600") == ["don't", "cry", ":(", "...", "ok", "\U0001f600"]
+    assert list(ngrams(["a b c", "d e"], 2)) == ["a b", "b c", "d e"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_liwc(encoding):
+    found = scores("mine.dic", LIWC, ["I was crying", "fed up kind café cryptic"], encoding)
+    assert found == pytest.approx({"sad": 2 / 8 + 1 / 6, "self": 3 / 8})
+
+
+def test_nrc_and_dlatk():
+    assert scores("nrc.txt", NRC, ["cry cry sun rain"]) == {"sadness": 0.5, "joy": 0.25}
+    assert scores("weights.csv", DLATK, ["cries cry sun rain"]) == {"age": 20 - 1 + 2, "topic 1": 0.125}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.dic", LIWC + "sob\t9\n", "line 11: the category 9"),
+        ("a.txt", NRC + "sob sadness\n", "line 6"),
+        ("a.csv", DLATK + "sob,age,heavy\n", "row 6: the weight 'heavy'"),
+        ("a.dic", "just words\n", "no terms"),
+    ],
+)
+def test_a_bad_lexicon_is_refused_with_its_line(name, content, said):
+    with pytest.raises(UserError, match=said):
+        scores(name, content, [])
+
+
+def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
+    messages, outcomes = tables
+    tested = messages["user_id"].isin(outcomes["user_id"][outcomes["part"] == "test"])
+    Path("mood.csv").write_text("term,category\n" + "".join(f"{word},sad\n" for word in SAD))
+    first, second = (
+        live_run(
+            messages=own,
+            outcomes=outcomes,
+            outcome="score",
+            split_column="part",
+            head="open-ridge",
+            options={"open-ridge.lexica": "mood.csv"},
+        )
+        for own in (messages, messages.assign(message=messages["message"] + np.where(tested, " zebra sad", "")))
+    )
+    fit = first.fits[0]
+    np.testing.assert_array_equal(fit.model.ridge.coef_, second.fits[0].model.ridge.coef_)
+
+    blocks = fit.model.vocabulary.transform(first.units)
+    assert list(blocks) == ["ngrams", "topics", "lexica"]
+    assert all(map(sparse.issparse, blocks.values()))
+    grams = TfidfVectorizer(ngram_range=(1, 3), token_pattern=r"\w+").build_analyzer()
+    tfidf = TfidfVectorizer(analyzer=lambda own: [gram for text in own for gram in grams(text)], sublinear_tf=True)
+    tfidf.fit(fit.training.units.texts())
+    np.testing.assert_allclose(blocks["ngrams"].toarray(), tfidf.transform(first.units.texts()).toarray())
+    x = _joined(blocks, fit.model.weights).toarray()
+    oracle = Ridge(fit.model.ridge.alpha).fit(x[fit.fold.train], fit.training.y)
+    np.testing.assert_allclose(fit.predictions, oracle.predict(x[fit.fold.test]), atol=1e-7)
+
+
+@needs_corpus("phq9")
+def test_it_is_a_fair_opponent():
+    """Plain tf-idf with ridge reaches .575."""
+    assert harness.run("ddep", head="open-ridge").metrics["r"].value >= 0.575
