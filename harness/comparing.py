@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
 from .context import Context
 from .errors import UserError, listing
 from .findings import Findings
-from .plan import check_needs, defaults, refuse_unused_options
-from .registry import Registry
+from .plan import check_needs, defaults
+from .registry import Entry, Registry
 from .request import Request
 from .results import Result
 
@@ -50,6 +49,13 @@ def compare_results(results: Mapping[str, Result], request: Request, context: Co
 
 
 def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:
+    findings = Findings()
+    for entry in comparisons_for(kind, request):
+        findings += entry.build(entry.configure(request.options_of(entry.name)), context).compare(frames)
+    return findings
+
+
+def comparisons_for(kind: str, request: Request) -> list[Entry]:
     registry, words = Registry(request.plugins), {COMPARISON, kind}
     entries = [registry.find("analysis", name) for name in request.analyses] or [
         entry for entry in defaults(registry, "analysis", words) if COMPARISON in entry.card.needs
@@ -58,8 +64,4 @@ def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: 
         able = [entry.name for entry in registry.of_kind("analysis") if COMPARISON in entry.card.needs]
         raise UserError(f"Pass an --analysis that compares runs: {listing(able) or 'none is installed'}.")
     check_needs(entries, words, registry)
-    refuse_unused_options(request, entries)
-    comparisons: list[Any] = [
-        entry.build(entry.configure(request.options_of(entry.name)), context) for entry in entries
-    ]
-    return sum((comparison.compare(frames) for comparison in comparisons), Findings())
+    return entries

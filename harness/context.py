@@ -49,6 +49,10 @@ class Context:
             ) from error
         return self._asked_device
 
+    def apart(self) -> "Context":
+        """The same device and display, with warnings of its own."""
+        return Context(self._asked_device, self._on_progress)
+
     def warn(self, message: str) -> None:
         """Tell the user once, and keep it in the record. So it must hold no text and no id."""
         if message not in self.warnings:
@@ -75,6 +79,6 @@ class Context:
             bar.tokens += tokens
             self._on_progress(bar)
 
-    def scratch_file(self) -> IO[bytes]:
-        """A private file on disk that vanishes when it is closed or the process dies."""
-        return scratch_file()
+    def scratch_file(self, *, in_memory: int = 0) -> IO[bytes]:
+        """A private file that vanishes with the process. It moves to disk once it passes `in_memory` bytes."""
+        return scratch_file(in_memory)

@@ -129,6 +129,8 @@ class Comparison(Component[OptionsT], ABC):
 
 
 class Study(Component[OptionsT], ABC):
+    default_task: str | None = None
+
     @abstractmethod
     def conduct(
         self, run: Callable[..., Result], compare: Callable[..., Findings], encoders: Sequence[str]

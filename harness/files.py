@@ -52,6 +52,9 @@ def write_private(path: Path, content: bytes | str) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def scratch_file() -> IO[bytes]:
+def scratch_file(in_memory: int = 0) -> IO[bytes]:
     # In the cache, because /tmp is often small or held in memory.
-    return tempfile.TemporaryFile(dir=private_folder(cache_folder()))
+    folder = private_folder(cache_folder())
+    if in_memory:
+        return tempfile.SpooledTemporaryFile(in_memory, dir=str(folder))
+    return tempfile.TemporaryFile(dir=folder)

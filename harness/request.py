@@ -98,7 +98,10 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
 
 def _choose_corpus(task: TaskCard, data: str | None, home: Path) -> tuple[str, dict[str, Any]]:
     default = next(iter(task.corpora))
-    if data is not None and data not in task.corpora:
+    # A restricted corpus is only ever a folder, so a folder that bears its name is meant as one.
+    if data is not None and (
+        data not in task.corpora or (task.corpora[data].get("how_to_get") and Path(data).is_dir())
+    ):
         if not Path(data).is_dir():
             raise UserError(
                 f"{data!r} is neither a folder nor a corpus of {task.name} ({listing(task.corpora)})."

@@ -11,25 +11,34 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from harness import Analysis, Context, Findings, Options, Plugin
 from harness.cli import main
+from harness.plan import Part, make_plan
+from harness.registry import Entry
+from harness.request import Request
+from harness.runner import Job
+from harness_tasks.corpora.sample import BRIGHT, GLOOMY
+from harness_tasks.corpora.sample_annotated import WEATHER
 
 ROOT = Path(__file__).parent.parent
 BENCH = str(Path(sys.executable).with_name("bench"))
 ARCHITECTURES = ("bert", "roberta", "albert", "xlnet")
+QUICK_TRAINING = {"finetune.epochs": 20, "finetune.learning_rate": 0.003}
 SAD, GLAD = ["tired", "low", "sad", "flat"], ["glad", "calm", "fine", "great"]
 FILLER = ["i", "felt", "so", "today", "the", "bus", "was", "late", "tea", "rain", "and", "a"]
 
 
-def tiny_model(folder, architecture, *, layers=4, width=16, positions=40):
+def tiny_model(folder, architecture, *, layers=4, width=16, positions=64):
     """Save a randomly initialised model of a real architecture, with that architecture's own tokenizer."""
     import torch
     import transformers as hf
 
     letters = [chr(code) for code in range(33, 127)]
-    words = [word for word in SAD + GLAD + FILLER if len(word) > 1]
+    planted = [*GLOOMY, *BRIGHT, *(word for own in WEATHER.values() for word in own)]
+    words = [word for word in dict.fromkeys(SAD + GLAD + FILLER + planted) if len(word) > 1]
     pieces = [(f"\u2581{word}", -2.0) for word in words] + [(piece, -6.0) for piece in ["\u2581", *letters]]
     size = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": 2 * width}
-    size |= {"max_position_embeddings": positions}
+    size |= {"max_position_embeddings": positions, "hidden_dropout_prob": 0.0}
     if architecture == "bert":
         vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{c}" for c in letters)]
         tokenizer = hf.BertTokenizer(vocab={token: at for at, token in enumerate(vocabulary)})
@@ -38,7 +47,7 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=40):
         text = [" ".join(words)] * 9
         tokenizer = hf.RobertaTokenizer(
             vocab={token: at for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}, merges=[]
-        ).train_new_from_iterator(text, 330, show_progress=False)
+        ).train_new_from_iterator(text, 520, show_progress=False)
         config = hf.RobertaConfig(**size, pad_token_id=tokenizer.pad_token_id)
     elif architecture == "albert":
         special = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
@@ -56,6 +65,11 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=40):
         for name, weight in model.named_parameters():
             if name.endswith("bias"):
                 weight.normal_(std=0.1)
+        # As in a trained model, words of one meaning lie together. Without that, little could be learned.
+        embeddings = model.get_input_embeddings().weight
+        for group in (SAD, GLAD, GLOOMY, BRIGHT, *WEATHER.values()):
+            ids = tokenizer(" " + " ".join(group), add_special_tokens=False)["input_ids"]
+            embeddings[ids] += torch.randn(embeddings.shape[1])
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
@@ -101,6 +115,19 @@ def layered_features(people, layers, width, seed=0):
     return features, y
 
 
+class Arrays:
+    """Stands in for `Units`."""
+
+    def __init__(self, layers):
+        self.layers = layers
+
+    def __len__(self):
+        return len(self.layers[0])
+
+    def features(self, layers):
+        return np.stack([self.layers[layer] for layer in layers], axis=1)
+
+
 def sklearn_errors(x, y, folds, alpha, *, standardise=True, only=None):
     """Out-of-fold squared errors, from scikit-learn."""
     from sklearn.linear_model import Ridge
@@ -113,6 +140,32 @@ def sklearn_errors(x, y, folds, alpha, *, standardise=True, only=None):
         model = make_pipeline(StandardScaler(with_std=standardise), Ridge(alpha)).fit(x[~held], y[~held])
         errors[held] = (model.predict(x[held]) - y[held]) ** 2
     return errors
+
+
+def live_run(**arguments):
+    """The `Run` that analyses are given."""
+    seen = []
+
+    class Witness(Analysis):
+        def analyse(self, run):
+            seen.append(run)
+            return Findings()
+
+    context = Context(arguments.pop("device", "cpu"))
+    plan = make_plan(Request.of(**arguments), context)
+    plan.analyses[:] = [Part(Entry("analysis", Plugin("witness", "", Witness), "tests", ""), Options())]
+    Job(plan, context).execute(None)
+    return seen[0]
+
+
+def dataset_of(task=None, **arguments):
+    return make_plan(Request.of(task=task, head="mean", **arguments), Context()).dataset
+
+
+def table_rows(holder, name):
+    """The rows, as dicts, of the table of that name."""
+    (table,) = [table for table in holder.tables if table.name == name]
+    return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
 
 
 def bench(*arguments, status=0):

@@ -10,7 +10,9 @@ from ..errors import UserError
 from .cache import cache
 from .compare import compare
 from .listing import list_plugins
+from .report import report
 from .run import run
+from .study import study
 
 
 class Bench(click.Group):
@@ -42,5 +44,5 @@ def main() -> None:
     """
 
 
-for command in (run, compare, list_plugins, cache):
+for command in (run, compare, study, report, list_plugins, cache):
     main.add_command(command)

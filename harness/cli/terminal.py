@@ -26,7 +26,15 @@ out, err = _console(stderr=False), _console(stderr=True)
 
 
 class _Handler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        # A study's runs repeat one another's warnings.
+        if record.getMessage() in self._said:
+            return
+        self._said.add(record.getMessage())
         label = [("warning: ", "yellow")] if record.levelno >= logging.WARNING else []
         err.print(Text.assemble(*label, plain(record.getMessage())), soft_wrap=True)
 

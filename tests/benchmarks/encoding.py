@@ -9,9 +9,9 @@ import tempfile
 
 import numpy as np
 import torch
-from timing import hardware, matmul_rate, timed
 from transformers import AutoModel, AutoTokenizer
 
+from benchmarks.timing import hardware, matmul_rate, timed
 from harness import Context
 from harness.plan import make_plan
 from harness.request import Request

@@ -1,15 +1,11 @@
 import re
 
+import numpy as np
 import pytest
 
 import harness
-from harness.plan import make_plan
-from harness.request import Request
-from support import needs_corpus
-
-
-def dataset_of(task, **arguments):
-    return make_plan(Request.of(task=task, head="mean", **arguments), harness.Context()).dataset
+from harness_tasks.corpora.manifestos import coded_sentences
+from support import dataset_of, needs_corpus
 
 
 @needs_corpus("phq9")
@@ -35,3 +31,22 @@ def test_worry_loses_its_pasted_id():
 @needs_corpus("empathy")
 def test_empathy_has_five_essays_a_person():
     assert dataset_of("distress").texts.messages.tolist() == [5] * 372
+
+
+@needs_corpus("phq9")
+def test_the_severity_bands():
+    assert np.bincount(dataset_of("depression-severity").y).tolist() == [109, 108, 96, 100, 87]
+
+
+@needs_corpus("manifestos")
+def test_manifestos():
+    sentences = coded_sentences()
+    counts = [sentences[source].value_counts()[["left", "centre", "right"]].tolist() for source in ("expert", "crowd")]
+    assert counts == [[1979, 2215, 1700], [1872, 2514, 1508]]
+    dataset = dataset_of("annotation")
+    (fold,) = dataset.folds
+    assert (len(fold.train), len(fold.validation), len(fold.test)) == (970, 250, 260)
+    assert (dataset.table["source"] == "expert").mean() == 0.25
+    labels = sentences.set_index("id").stack()[list(zip(dataset.table["id"], dataset.table["source"], strict=True))]
+    assert [dataset.classes[code] for code in dataset.y] == labels.tolist()
+    assert len(dataset_of("annotation", options={"corpus.size": "all"}).y) == 5894

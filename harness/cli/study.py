@@ -1,0 +1,42 @@
+"""`bench study`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import flags
+from .run import RUNS
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--encoder", "encoders", multiple=True, metavar="NAME|HUB_ID|DIR", help="Instead of the paper's. Repeats."
+)
+@flags.corpus
+@flags.execution
+def study(name: str, encoders: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any) -> None:
+    """Repeat a paper on a corpus: NAME is `layers` or `annotation`."""
+    from ..context import Context
+    from ..record import NOTICE
+    from ..request import Request
+    from ..runner import slug
+    from ..store import digest
+    from ..studying import REPORT, conduct, save_study
+    from . import terminal
+    from .progress import show_progress
+
+    request = Request.of(**arguments)
+    with show_progress() as on_progress:
+        record = conduct(name, request, encoders, Context(request.device, on_progress), (out or Path()) / RUNS)
+    folder = out or RUNS / f"study_{slug(name)}_{slug(record.title)}_{digest(record.runs)[:8]}"
+    save_study(record, folder)
+    if as_json:
+        click.echo(record.model_dump_json(indent=1))
+        return
+    terminal.print_heading(record.title, f"The {record.study} study")
+    terminal.print_facts(record.facts)
+    terminal.print_tables(record.tables)
+    terminal.print_notes([*record.notes, NOTICE])
+    terminal.print_line(f"Report: {folder / REPORT}, with tables/ and figures/ beside it")

@@ -1,0 +1,50 @@
+"""A synthetic corpus of weather reports with four ordered classes, two sources of labels and planted errors."""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from harness import Corpus, CorpusCard, Options
+
+from .annotated import annotated_corpus
+from .sample import CREDIT
+
+WEATHER = {
+    "none": ("calm", "still", "sunny", "mild", "clear"),
+    "low": ("cloudy", "grey", "overcast", "misty", "dull"),
+    "moderate": ("rainy", "wet", "drizzly", "showery", "damp"),
+    "severe": ("stormy", "howling", "thundery", "wild", "fierce"),
+}
+PLACES = ("the harbour", "the market", "our street", "the hills", "the allotment", "the station", "the park")
+TIMES = ("at dawn", "by noon", "all day", "after tea", "on Sunday", "last night")
+# As in real corpora, the sources' mixes of classes differ.
+MIXES = {"expert": (0.15, 0.25, 0.4, 0.2), "crowd": (0.25, 0.12, 0.18, 0.45)}
+
+
+class SampleOptions(Options):
+    authors: int = Field(400, ge=100, le=9999)
+    crowd_errors: float = Field(0.2, ge=0, le=1)
+    seed: int = Field(0, ge=0)
+
+
+def load(card: CorpusCard) -> Corpus:
+    options = SampleOptions.parse(card.options, "The sample")
+    random, classes = np.random.default_rng(options.seed), list(WEATHER)
+    authors, posts = [], []
+    for number in range(options.authors):
+        author, source = f"{number:04}", "expert" if number % 3 == 0 else "crowd"
+        level = int(random.choice(4, p=MIXES[source]))
+        planted = source == "crowd" and random.random() < options.crowd_errors
+        label = (level + int(random.integers(1, 4)) * planted) % 4
+        authors.append((author, classes[label], source, source == "crowd" and number % 5 == 0, planted))
+        for post in range(random.choice([1, 2, 3], p=[0.73, 0.2, 0.07])):
+            first, second = random.choice(WEATHER[classes[level]], 2, replace=False)
+            text = f"{random.choice(PLACES).capitalize()} was {first} and {second} {random.choice(TIMES)}."
+            posts.append((f"{author}/{post + 1}", author, f"{text} I walked {random.integers(2, 90)} minutes."))
+    return annotated_corpus(
+        pd.DataFrame(authors, columns=["author", "outcome", "source", "official_test", "planted_error"]),
+        pd.DataFrame(posts, columns=["id", "author", "text"]),
+        card,
+        CREDIT,
+        "",
+    )

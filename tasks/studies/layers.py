@@ -1,0 +1,140 @@
+"""Matero, Hung & Schwartz: which encoder, and which of its layers, predict a person's score best."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from harness import Figure, Findings, Options, Result, Study, Table, UserError
+
+from .parts import renamed
+
+BASE = ("xlnet-base-cased", "bert-base-uncased", "albert-base-v2", "roberta-base")
+SIZES = ("roberta-base", "roberta-large", "distilroberta-base")
+PLOTTED = ("roberta-base", "roberta-large")
+REFERENCE = "bert-base-uncased"
+
+
+class Layers(Study[Options]):
+    default_task = "ddep"
+
+    def conduct(
+        self, run: Callable[..., Result], compare: Callable[..., Findings], encoders: Sequence[str]
+    ) -> Findings:
+        self._run, self._compare = run, compare
+        # These need no encoder, so a fault in the corpus stops the study here.
+        open_ridge = run(head="open-ridge")
+        baselines = {"predict the mean": run(head="mean"), "Open-Ridge": open_ridge}
+        standard = self._standard_runs(encoders or (*BASE, *SIZES))
+
+        def among(names: Sequence[str]) -> dict[str, Result]:
+            return _by_name({name: standard[name] for name in names if name in standard} or standard)
+
+        base, sizes = among(encoders or BASE), among(SIZES)
+        reference = REFERENCE if REFERENCE in base else next(iter(base))
+        tables = [
+            self._table(
+                "Table 1", "encoders", "Encoders' second-to-last layer, and baselines", baselines | base, reference
+            ),
+            self._table("Table 2", "sizes", "Sizes, at the second-to-last layer", sizes, next(iter(sizes)), sized=True),
+        ]
+        deepest = max(standard, key=lambda name: _depth(standard[name]))
+        searches = {
+            name: run(
+                encoder=name,
+                head="ridge",
+                layers="greedy",
+                analyses=["layer-search"],
+                options={} if name == deepest else {"greedy.steps": 1},
+            )
+            for name in standard
+            if encoders or name in (*PLOTTED, deepest)
+        }
+        record = searches[deepest].record
+        (steps,) = renamed(record.tables, "layer_search", "Table 3")
+        tables += [
+            steps.model_copy(update={"title": f"{steps.title}, for {record.encoder}"}),
+            self._chosen_layers(deepest, standard[deepest], searches[deepest], steps),
+            *renamed(record.tables, "layer_choices", "Stability"),
+        ]
+        notes = ["Cross-validated predictions share training people, so the paired tests are approximate."]
+        return Findings(
+            tables=tables, figures=[_figure(_by_name(searches))], notes=[*record.notes, *notes * (len(record.fits) > 1)]
+        )
+
+    def _standard_runs(self, encoders: Sequence[str]) -> dict[str, Result]:
+        results = {}
+        for name in dict.fromkeys(encoders):
+            try:
+                results[name] = self._run(encoder=name, head="ridge", layers="second-to-last")
+            except UserError as error:
+                self.context.warn(f"{name} is left out. {error}")
+        if not results:
+            raise UserError("None of the encoders could be loaded. The warnings above say why.")
+        return results
+
+    def _chosen_layers(self, encoder: str, standard: Result, search: Result, steps: Table) -> Table:
+        def ridge(**arguments: Any) -> Result:
+            return self._run(encoder=encoder, head="ridge", **arguments)
+
+        results = {"second-to-last": standard} | ({"top-4": ridge(layers="top-4")} if _depth(standard) >= 4 else {})
+        reference = list(results)[-1]
+        results["greedy, to its stop"] = search
+        for step, rank, layers, *_ in steps.rows:
+            if rank != 1:
+                continue
+            # Without a test split those layers were chosen on everyone, so each outer fold must search anew.
+            nested = {"layers": "greedy", "options": {"greedy.steps": step}}
+            arguments = nested if len(search.record.fits) > 1 else {"layers": str(layers).replace("+", ",")}
+            results[f"greedy, {step} layer{'s' * (step != 1)}"] = ridge(**arguments)
+        title = f"Standard against chosen layers of {standard.record.encoder}, on held-out people"
+        table = self._table("Table 4", "chosen_layers", title, results, reference)
+        used = [
+            ", ".join(dict.fromkeys("+".join(map(str, fit.layers or [])) for fit in result.record.fits))
+            for result in results.values()
+        ]
+        rows = [[*row, layers] for row, layers in zip(table.rows, used, strict=True)]
+        return table.model_copy(update={"columns": table.columns | {"layers in the folds": ""}, "rows": rows})
+
+    def _table(
+        self, label: str, name: str, title: str, results: Mapping[str, Result], reference: str, *, sized: bool = False
+    ) -> Table:
+        tests: dict[Any, list[Any]] = {}
+        if len(results) > 1:
+            compared = self._compare({reference: results[reference], **results}).tables[0]
+            for row in compared.rows:
+                cells = dict(zip(compared.columns, row, strict=True))
+                tests[row[0]] = [cells["p"], cells["Holm p"], "*" * (cells["p"] < 0.05)]
+        rows = []
+        for model, result in results.items():
+            r, r_dis, error = (result.metrics[metric] for metric in ("r", "r_dis", "mse"))
+            facts = result.record.encoder_facts
+            size = [facts.depth, facts.width] if sized and facts else []
+            scores = [r.value, r_dis.value, error.value, error.low, error.high]
+            rows.append([model, *size, *scores, *tests.get(model, [None, None, ""])])
+        table = Table(
+            name=name,
+            title=title,
+            columns=dict.fromkeys(["model", *["layers", "width"] * sized], "")
+            | {"r": ".4f", "r_dis": ".4f"}
+            | dict.fromkeys(("MSE", "low", "high"), "#.5g")
+            | {"p": "#.3g", "Holm p": "#.3g", "": ""},
+            rows=rows,
+            note=f"Low and high bound the MSE's 95% interval. * marks an error that differs from that of {reference} "
+            "at p < .05, uncorrected, in a paired t-test. Holm's correction is over this table.",
+        )
+        return renamed([table], name, label)[0]
+
+
+def _depth(result: Result) -> int:
+    return result.record.encoder_facts.depth if result.record.encoder_facts else 0
+
+
+def _by_name(results: Mapping[str, Result]) -> dict[str, Result]:
+    """By the record's name for the encoder, which holds no path, unless two folders share it."""
+    named = {str(result.record.encoder): result for result in results.values()}
+    return named if len(named) == len(results) else dict(results)
+
+
+def _figure(searches: Mapping[str, Result]) -> Figure:
+    figures = {name: renamed(result.record.figures, "layer_errors", "Figure 1")[0] for name, result in searches.items()}
+    series = [figure.series[0].model_copy(update={"label": name}) for name, figure in figures.items()]
+    return next(iter(figures.values())).model_copy(update={"series": series})
