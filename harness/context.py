@@ -82,3 +82,10 @@ class Context:
     def scratch_file(self, *, in_memory: int = 0) -> IO[bytes]:
         """A private file that vanishes with the process. It moves to disk once it passes `in_memory` bytes."""
         return scratch_file(in_memory)
+
+
+class Quiet(Context):
+    """For runs made only to check something, whose warnings are not the user's to act on."""
+
+    def warn(self, message: str) -> None:
+        pass

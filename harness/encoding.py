@@ -26,9 +26,14 @@ Shard = list[int]
 class ShardPlan:
     """Hands out shards that each take about `SHARD_SECONDS` at the pace measured so far."""
 
-    def __init__(self, rows: Sequence[int], texts: TextSpool, most_units: int) -> None:
+    def __init__(self, rows: list[int], texts: TextSpool, most_units: int) -> None:
         self._rows, self._texts, self._most_units = rows, texts, most_units
         self._budget: float = FIRST_SHARD_BYTES
+        self._largest: float = MAX_SHARD_TEXT_BYTES
+
+    def make_at_least(self, shards: int) -> None:
+        self._largest = min(self._largest, self._texts.sizes[self._rows].sum() / shards)
+        self._budget = min(self._budget, self._largest)
 
     def __iter__(self) -> Iterator[Shard]:
         shard: Shard = []
@@ -46,7 +51,7 @@ class ShardPlan:
 
     def took(self, shard: Shard, seconds: float) -> None:
         pace = self._texts.sizes[shard].sum() / max(seconds, 1e-3)
-        self._budget = min(max(pace * SHARD_SECONDS, 1), MAX_SHARD_TEXT_BYTES)
+        self._budget = min(max(pace * SHARD_SECONDS, 1), self._largest)
 
 
 class LocalEncoding:
@@ -55,6 +60,7 @@ class LocalEncoding:
     def __init__(self, encoder: Encoder[Any]) -> None:
         self.encoder = encoder
 
+    @property
     def device(self) -> str:
         return self.encoder.context.device
 

@@ -1,5 +1,6 @@
 """Where things are kept, and how they are written: whole or not at all, for their owner only."""
 
+import errno
 import os
 import tempfile
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import IO
 import platformdirs
 
 from .errors import UserError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _folder(variable: str, default: str) -> Path:

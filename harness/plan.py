@@ -91,7 +91,7 @@ def make_plan(request: Request, context: Context) -> Plan:
     automatic = defaults(registry, "analysis", words)
 
     def part(entry: Entry) -> Part:
-        return Part(entry, entry.configure(_options_for(entry, request)))
+        return Part(entry, entry.configure(options_for(entry, request)))
 
     return Plan(
         request=request,
@@ -111,7 +111,7 @@ def owners(entry: Entry) -> list[str]:
     return [*(["encoder"] if entry.kind == "encoder" else []), entry.name, *([entry.claimed] if entry.claimed else [])]
 
 
-def _options_for(entry: Entry, request: Request) -> dict[str, Any]:
+def options_for(entry: Entry, request: Request) -> dict[str, Any]:
     return {name: value for owner in owners(entry) for name, value in request.options_of(owner).items()}
 
 

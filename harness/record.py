@@ -22,8 +22,6 @@ class CorpusFacts(Stored):
     min_words: int
     credit: str
     licence: str
-    overrides: dict[str, Any]
-    """Fields of the card that the user changed."""
 
 
 class EncoderFacts(Stored):
@@ -39,8 +37,6 @@ class PluginFacts(Stored):
     package: str
     version: str
     options: dict[str, Any]
-    changed: list[str]
-    """The options that the user set."""
 
 
 class Counts(Stored):
@@ -84,6 +80,8 @@ class Record(Stored):
     corpus_facts: CorpusFacts
     encoder_facts: EncoderFacts | None
     plugins: list[PluginFacts]
+    arguments: dict[str, Any]
+    """The run's arguments, with each path cut to its last part."""
     signature: str
     """A hash of all that decides the result."""
     device: str

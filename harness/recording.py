@@ -17,7 +17,6 @@ from .findings import Findings
 from .fitting import Fit
 from .plan import Part, Plan
 from .record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record
-from .request import CORPUS
 from .store import digest
 
 LIBRARIES = {
@@ -65,11 +64,13 @@ def without_paths(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         return "DataFrame"
     if isinstance(value, dict):
-        return {key: without_paths(item) for key, item in value.items()}
+        return {without_paths(key): without_paths(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [without_paths(item) for item in value]
     if isinstance(value, Path):
         return value.resolve().name
+    if isinstance(value, str) and "," in value and not Path(value).exists():
+        return ",".join(without_paths(part.strip()) for part in value.split(","))
     if isinstance(value, str) and len(Path(value).parts) > 1:
         parts = Path(value).parts
         if Path(value).is_absolute() or parts[0] == "~" or Path(parts[0]).exists():
@@ -132,10 +133,10 @@ def make_record(
             min_words=card.min_words,
             credit=dataset.corpus.credit,
             licence=dataset.corpus.licence,
-            overrides=without_paths(plan.request.options_of(CORPUS)),
         ),
         encoder_facts=_encoder_facts(features) if features else None,
         plugins=[_plugin_facts(part) for part in plan.parts],
+        arguments=without_paths(dict(plan.request)),
         signature=signature(plan, features),
         device=device,
         encoded=features.encoded if features else 0,
@@ -169,20 +170,5 @@ def _encoder_facts(features: Features) -> EncoderFacts:
 
 
 def _plugin_facts(part: Part) -> PluginFacts:
-    entry, options = part.entry, part.options.model_dump()
-    given = {name: entry.card.preset[name] for name in options if name in entry.card.preset}
-    unset = entry.card.options.model_construct(**given)
-    return PluginFacts(
-        kind=entry.kind,
-        name=entry.name,
-        package=entry.package,
-        version=entry.version,
-        options=without_paths(options),
-        changed=[
-            name
-            for name in options
-            if name in part.options.model_fields_set
-            and getattr(unset, name, None) != getattr(part.options, name)
-            and not (entry.claimed and entry.card.claims and name == entry.card.claims[1])
-        ],
-    )
+    entry, options = part.entry, without_paths(part.options.model_dump())
+    return PluginFacts(kind=entry.kind, name=entry.name, package=entry.package, version=entry.version, options=options)

@@ -23,6 +23,7 @@ RECORD = "record.json"
 PREDICTIONS = "predictions.csv"
 REQUEST = "request.json"
 PER_UNIT = "per_unit"
+FEATURE_KEYS = "feature_keys"
 
 
 @dataclass(frozen=True, kw_only=True)

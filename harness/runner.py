@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from .cluster import ClusterEncoding, Pool, connected
 from .context import Context
 from .encoding import Features, LocalEncoding
 from .errors import UserError, suggestion
@@ -18,7 +19,7 @@ from .fitting import Fitter, predictions_frame, run_of
 from .plan import Plan, make_plan, refuse_unused_options
 from .recording import display_name, make_record, signature
 from .request import Request
-from .results import Result, save, stored_signature
+from .results import FEATURE_KEYS, Result, save, stored_signature
 from .units import units_of
 
 
@@ -46,16 +47,17 @@ def run(
     controls: Sequence[str] = (),
     seed: int = 0,
     device: str = "auto",
+    cluster: Any = None,
+    workers: int | None = None,
     plugins: Sequence[str | Path] = (),
     out: str | Path | None = None,
 ) -> Result:
     """Do what `bench run` does. `options` are its `--set` pairs, and a folder is written only with `out`."""
     arguments = dict(locals())
-    del arguments["out"]
-    request = Request.of(**arguments)
+    request = Request.of(**{name: arguments[name] for name in arguments.keys() - {"out", "cluster", "workers"}})
     context = Context(device)
-    job = Job(checked_plan(request, context), context)
-    return job.execute(None if out is None else Path(out))
+    with connected(cluster, workers) as pool:
+        return Job(checked_plan(request, context), context, pool).execute(None if out is None else Path(out))
 
 
 def checked_plan(request: Request, context: Context) -> Plan:
@@ -67,11 +69,13 @@ def checked_plan(request: Request, context: Context) -> Plan:
 class Job:
     """A plan with its plugins built and checked. No model has been loaded yet."""
 
-    def __init__(self, plan: Plan, context: Context) -> None:
+    def __init__(self, plan: Plan, context: Context, pool: Pool | None = None) -> None:
         self._started = time.monotonic()
         self.plan, self._context = plan, context
-        self._device = context.device if plan.encoder or plan.request.device != "auto" else "cpu"
-        self.features = self._features()
+        if pool and not plan.strategy:
+            context.warn(f"The head {plan.head.entry.name} reads no pooled layers, so the workers have nothing to do.")
+        self.features = self._features(pool if plan.strategy else None)
+        self._device = self.features.backend.device if self.features else "cpu"
         self.units = units_of(plan.dataset, self.features)
         self._analyses = [part.build(context) for part in plan.analyses]
         for analysis in self._analyses:
@@ -88,12 +92,13 @@ class Job:
         if plan.strategy and "scorer" not in plan.strategy.entry.card.needs:
             self._fitter.check_layers()
 
-    def _features(self) -> Features | None:
+    def _features(self, pool: Pool | None) -> Features | None:
         part, dataset = self.plan.encoder, self.plan.dataset
         if part is None:
             return None
         try:
-            backend = LocalEncoding(part.build(self._context))
+            encoder = part.build(self._context)
+            backend = ClusterEncoding(encoder, part, self.plan.request, pool) if pool else LocalEncoding(encoder)
             return Features(display_name(part), backend, dataset.texts, dataset.spool_rows, self._context)
         except UserError as error:
             close = suggestion(part.entry.claimed or "", self.plan.registry.names("encoder"))
@@ -134,7 +139,10 @@ class Job:
             device=self._device,
             seconds=time.monotonic() - self._started,
         )
-        result = Result(record=record, predictions=predictions.reset_index(drop=True), per_unit=findings.per_unit)
+        per_unit = dict(findings.per_unit)
+        if plan.strategy:
+            per_unit[FEATURE_KEYS] = pd.DataFrame({"id": self.units.ids, "key": [key.hex() for key in dataset.keys]})
+        result = Result(record=record, predictions=predictions.reset_index(drop=True), per_unit=per_unit)
         return result if out is None else save(result, self._replayable(), out)
 
     def _replayable(self) -> dict[str, Any]:

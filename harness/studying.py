@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .cluster import Pool
 from .comparing import compare_results
 from .context import Context
 from .files import write_private
@@ -38,8 +39,8 @@ class StudyRecord(Stored):
 
 
 class StudyRuns:
-    def __init__(self, request: Request, context: Context, folder: Path) -> None:
-        self._request, self._context, self._folder = request, context, folder
+    def __init__(self, request: Request, context: Context, pool: Pool | None, folder: Path) -> None:
+        self._request, self._context, self._pool, self._folder = request, context, pool, folder
         self.results: list[Result] = []
 
     def run(self, **arguments: Any) -> Result:
@@ -47,7 +48,7 @@ class StudyRuns:
         changes = {name: getattr(asked, name) for name in asked.model_fields_set}
         request = self._request.model_copy(update=changes | {"options": self._request.options | asked.options})
         context = self._context.apart()
-        job = Job(make_plan(request, context), context)
+        job = Job(make_plan(request, context), context, self._pool)
         folder = self._folder / job.folder_name()
         self.results.append(Result.load(folder) if job.finished_in(folder) else job.execute(folder))
         return self.results[-1]
@@ -56,14 +57,16 @@ class StudyRuns:
         return compare_results(results, self._request, self._context)
 
 
-def conduct(name: str, request: Request, encoders: Sequence[str], context: Context, runs: Path) -> StudyRecord:
+def conduct(
+    name: str, request: Request, encoders: Sequence[str], context: Context, pool: Pool | None, runs: Path
+) -> StudyRecord:
     registry = Registry(request.plugins)
     entry = registry.find("study", name)
     refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
     study = entry.build(entry.configure(request.options_of(entry.name)), context)
     if request.task is None and "messages" not in request.options_of(CORPUS):
         request = request.model_copy(update={"task": study.default_task})
-    runner = StudyRuns(request, context, runs)
+    runner = StudyRuns(request, context, pool, runs)
     findings: Findings = study.conduct(runner.run, runner.compare, encoders)
     first = runner.results[0].record
     facts = {fact: value for fact, value in run_facts(first).items() if fact in ("corpus", "split", "controls")}

@@ -7,9 +7,13 @@ from typing import Any
 import click
 
 from ..errors import UserError
+from ..files import DISK_FULL, cache_folder, cannot_write
 from .cache import cache
 from .compare import compare
+from .export import export
+from .leaderboard import leaderboard
 from .listing import list_plugins
+from .plugin import plugin
 from .report import report
 from .run import run
 from .study import study
@@ -26,6 +30,11 @@ class Bench(click.Group):
                 return super().invoke(ctx)
         except UserError as error:
             print_error(str(error))
+            sys.exit(2)
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                raise
+            print_error(str(cannot_write(error.filename or cache_folder(), error)))
             sys.exit(2)
         except KeyboardInterrupt:
             print_error("Interrupted. What was encoded is stored, and the same command goes on from there.")
@@ -44,5 +53,5 @@ def main() -> None:
     """
 
 
-for command in (run, compare, study, report, list_plugins, cache):
+for command in (run, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
     main.add_command(command)

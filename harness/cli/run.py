@@ -25,17 +25,20 @@ RUNS = Path("runs")
 @flags.corpus
 @flags.execution
 @click.option("--dry-run", is_flag=True, help="Check the data, count its tokens, and stop.")
-def run(out: Path | None, as_json: bool, dry_run: bool, **arguments: Any) -> None:
+def run(
+    out: Path | None, as_json: bool, dry_run: bool, cluster: str | None, workers: int | None, **arguments: Any
+) -> None:
     """Train and test one method on one task."""
+    from ..cluster import connected
     from ..context import Context
     from ..request import Request
     from ..runner import Job, checked_plan
     from .progress import show_progress
 
     request = Request.of(**arguments)
-    with show_progress() as on_progress:
+    with show_progress() as on_progress, connected(cluster, workers) as pool:
         context = Context(request.device, on_progress)
-        job = Job(checked_plan(request, context), context)
+        job = Job(checked_plan(request, context), context, pool)
         result = None if dry_run else job.execute(out or RUNS / job.folder_name())
     if result is None:
         _print_dry_run(job, as_json)

@@ -16,8 +16,17 @@ from .run import RUNS
 )
 @flags.corpus
 @flags.execution
-def study(name: str, encoders: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any) -> None:
+def study(
+    name: str,
+    encoders: tuple[str, ...],
+    out: Path | None,
+    as_json: bool,
+    cluster: str | None,
+    workers: int | None,
+    **arguments: Any,
+) -> None:
     """Repeat a paper on a corpus: NAME is `layers` or `annotation`."""
+    from ..cluster import connected
     from ..context import Context
     from ..record import NOTICE
     from ..request import Request
@@ -28,8 +37,8 @@ def study(name: str, encoders: tuple[str, ...], out: Path | None, as_json: bool,
     from .progress import show_progress
 
     request = Request.of(**arguments)
-    with show_progress() as on_progress:
-        record = conduct(name, request, encoders, Context(request.device, on_progress), (out or Path()) / RUNS)
+    with show_progress() as on_progress, connected(cluster, workers) as pool:
+        record = conduct(name, request, encoders, Context(request.device, on_progress), pool, (out or Path()) / RUNS)
     folder = out or RUNS / f"study_{slug(name)}_{slug(record.title)}_{digest(record.runs)[:8]}"
     save_study(record, folder)
     if as_json:

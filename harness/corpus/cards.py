@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..errors import UserError
+from ..findings import Table
 from ..options import Options
 from ..versions import check_version
 
@@ -72,6 +73,8 @@ class TaskCard(Options):
     """The first is the default."""
     folder_corpus: str | None = None
     """The corpus whose layout `--data DIR` has. By default, the first."""
+    reported: list[Table] = Field(default_factory=list)
+    """Published figures that cannot be recomputed. Leaderboards show them apart."""
 
 
 def read_card(path: Path) -> TaskCard:

@@ -72,11 +72,11 @@ class TextFile:
             data = file.read()
         if not data.strip():
             raise UserError(f"{self.path} is empty.")
-        candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+        candidates = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
         found = chardet.detect(data, include_encodings=candidates, max_bytes=len(data))["encoding"]
         if found is None:
             raise UserError(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
-        if not found.lower().startswith("utf-8"):
+        if not found.lower().startswith(("ascii", "utf-8")):
             logging.getLogger("harness").warning(
                 "%s is read as %s. If that is wrong, pass --encoding.", self.path, found
             )

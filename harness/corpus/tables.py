@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import UserError, first_line, listing, suggestion
+from ..files import DISK_FULL
 from .formats import READ_ERRORS, Rows, frame_rows, tables_in
 
 HEADER_WITHIN = 30
@@ -132,6 +133,8 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except READ_ERRORS as error:
+        if getattr(error, "errno", None) in DISK_FULL:
+            raise
         mend = "Check that it is whole, that every row has the header's columns and that quotes are closed."
         if isinstance(error, UnicodeError):
             mend = "Pass the right --encoding."

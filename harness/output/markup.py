@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -27,9 +28,16 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|~$])", r"\\\1", html.escape(plain(text), quote=False))
 
 
-def markdown_grid(table: Table) -> str:
+def _markdown_code(text: str) -> str:
+    return markdown_text(text) if re.search(r"[`|<\\]", text) else f"`{text}`"
+
+
+def markdown_grid(table: Table, code: Collection[str] = ()) -> str:
+    """`code` names the columns to set as code."""
     rule = ["--:" if numeric else ":--" for numeric in numeric_columns(table)]
-    header, *body = ([markdown_text(cell) for cell in row] for row in [list(table.columns), *table_text(table)])
+    styles = [_markdown_code if name in code else markdown_text for name in table.columns]
+    header = list(map(markdown_text, table.columns))
+    body = [[style(cell) for style, cell in zip(styles, row, strict=True)] for row in table_text(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
 
 

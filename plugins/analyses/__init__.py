@@ -14,6 +14,7 @@ def register_analyses() -> Iterator[Plugin]:
         "Mean squared error and Pearson's r",
         f"{__name__}.regression:RegressionMetrics",
         needs=["regression"],
+        provides=["leaderboard-metrics"],
         default=True,
     )
     yield Plugin(
@@ -21,6 +22,7 @@ def register_analyses() -> Iterator[Plugin]:
         "r corrected for the reliability that the corpus declares",
         f"{__name__}.regression:DisattenuatedR",
         needs=["regression"],
+        provides=["leaderboard-metrics"],
         default=True,
     )
     yield Plugin(
@@ -28,6 +30,7 @@ def register_analyses() -> Iterator[Plugin]:
         "Precision, recall and F1, confusion by source, and under-rating",
         f"{__name__}.classification:ClassificationMetrics",
         needs=["classification"],
+        provides=["leaderboard-metrics"],
         default=True,
     )
     yield Plugin(

@@ -1,8 +1,7 @@
 """Forms batches by length under a token budget, and runs them as fast as the device allows."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 
 from harness import UserError
 
+from ..streams import in_streams
+
 # Tokens x width in a batch. A CPU is fastest while a batch's activations stay in its cache.
 BATCH_ELEMENTS = {"cpu": 768 * 768, "mps": 8192 * 768, "cuda": 32768 * 1024}
 # A window joins a batch only if it is at least this share of the longest.
 LEAST_FILL = 0.8
-MAX_STREAMS = 8
 
 Forward = Callable[[NDArray[Any]], torch.Tensor]
 Done = list[tuple[NDArray[Any], torch.Tensor]]
@@ -24,29 +24,13 @@ Done = list[tuple[NDArray[Any], torch.Tensor]]
 class BatchRunner:
     def __init__(self, device: torch.device, width: int, budget: int | None) -> None:
         self.budget = budget or BATCH_ELEMENTS.get(device.type, BATCH_ELEMENTS["mps"]) // width
-        self._on_cpu = device.type == "cpu"
+        self._device = device
 
     def run(self, forward: Forward, lengths: NDArray[Any]) -> Iterator[tuple[NDArray[Any], torch.Tensor]]:
         """Yields rows of `lengths`, and what `forward` makes of them, in a fixed order."""
-        batches, threads = list(self._batches(lengths)), torch.get_num_threads()
-        streams = min(threads, MAX_STREAMS, len(batches)) if self._on_cpu else 1
-        if streams <= 1:
-            for rows in batches:
-                yield from self._within_memory(forward, rows, lengths)
-            return
-        # Cores that each take a batch of their own never wait for one another, or for Python.
-        pool = ThreadPoolExecutor(streams, initializer=_use_threads, initargs=(threads // streams,))
-        pending: deque[Future[Done]] = deque()
-        try:
-            for rows in batches:
-                pending.append(pool.submit(self._within_memory, forward, rows, lengths))
-                if len(pending) > 2 * streams:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)
+        work = partial(self._within_memory, forward, lengths=lengths)
+        for done in in_streams(work, list(self._batches(lengths)), self._device):
+            yield from done
 
     def _batches(self, lengths: NDArray[Any]) -> Iterator[NDArray[Any]]:
         order = np.argsort(-lengths, kind="stable")
@@ -72,9 +56,3 @@ class BatchRunner:
                     ) from error
                 self.budget = tokens // 2
         return [done for half in np.array_split(rows, 2) for done in self._within_memory(forward, half, lengths)]
-
-
-def _use_threads(count: int) -> None:
-    # A thread's first call resets it to the process's count, so that call has to come first.
-    torch.get_num_threads()
-    torch.set_num_threads(count)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from harness import Context, Scorer, Training
 from harness_plugins.heads.options import RidgeOptions
-from harness_plugins.heads.ridge import search
+from harness_plugins.heads.ridge import factor, search
 from harness_plugins.heads.ridge.head import Ridge
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
@@ -21,6 +21,7 @@ SHAPES = {"more people": (150, 12), "more features": (45, 64)}
 @pytest.fixture(params=["dual", "primal"])
 def solver(request, monkeypatch):
     monkeypatch.setattr(search, "DUAL_UP_TO", 10**6 if request.param == "dual" else 0)
+    monkeypatch.setattr(factor, "STRIP", 16)
 
 
 def side_by_side(features, layers):

@@ -42,7 +42,10 @@ def gauss_newton(problem: Problem, solver: str, iterations: int, context: Contex
         if exact:
             gram = np.empty((size, size))
         else:
-            gram = np.memmap(stack.enter_context(context.scratch_file()), np.float32, "w+", shape=(size, size))
+            file = stack.enter_context(context.scratch_file())
+            # Written out first: a full disk under a memory map is a crash, not an error.
+            file.writelines(bytes(4 * size) for _ in range(size))
+            gram = np.memmap(file, np.float32, "r+", shape=(size, size))
         crossed = _fill(gram, train, test, context)
         conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
         solve = _factorise(gram, count, problem.damping) if exact else conjugate.solve

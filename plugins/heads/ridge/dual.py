@@ -1,13 +1,15 @@
 """For few people: a set's kernel is the sum of its layers' kernels, each computed once per fold."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .problem import Problem, cholesky
+from ...streams import in_streams
+from .problem import Problem, cholesky_in_place
 
 
 class DualSolver:
@@ -19,25 +21,33 @@ class DualSolver:
     def predict(self, shared: Sequence[int], candidates: Sequence[int]) -> NDArray[Any]:
         """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
         problem = self._problem
-        alphas = problem.tensor(np.array(problem.alphas))
-        for layer in {*shared, *candidates} - set(self._kernels):
-            x = problem.tensor(problem.layer(layer))
-            self._kernels[layer] = [self._kernel(x, held) for held in self._held]
-        predictions = np.empty((len(candidates), len(alphas), len(problem.y)))
-        for fold, held in enumerate(self._held):
-            y = problem.tensor(problem.y[~held])
-            targets = (y - y.mean())[:, None]
-            base = sum(self._kernels[layer][fold] for layer in shared)
-            for at, candidate in enumerate(candidates):
-                kernel = self._kernels[candidate][fold] + base
-                # Symmetric, so the transposed view is the same matrix in LAPACK's own order.
-                systems = kernel[: len(y)].repeat(len(alphas), 1, 1).mT
-                systems.diagonal(dim1=1, dim2=2).add_(alphas[:, None])
-                factors = cholesky(systems)
-                halfway = torch.linalg.solve_triangular(factors, targets, upper=False)
-                duals = torch.linalg.solve_triangular(factors.mT, halfway, upper=True)[..., 0]
-                predictions[at][:, held] = (duals @ kernel[len(y) :].T + y.mean()).cpu().numpy()
+        new = sorted({*shared, *candidates} - set(self._kernels))
+        self._kernels.update(zip(new, in_streams(self._layer_kernels, new, problem.device), strict=True))
+        predictions = np.empty((len(candidates), len(problem.alphas), len(problem.y)))
+        by_fold = in_streams(partial(self._predict_fold, shared, candidates), range(len(self._held)), problem.device)
+        for held, own in zip(self._held, by_fold, strict=True):
+            predictions[..., held] = own.cpu().numpy()
         return predictions
+
+    def _predict_fold(self, shared: Sequence[int], candidates: Sequence[int], fold: int) -> torch.Tensor:
+        problem = self._problem
+        alphas, y = problem.tensor(np.array(problem.alphas)), problem.tensor(problem.y[~self._held[fold]])
+        base = sum(self._kernels[layer][fold] for layer in shared)
+        # Symmetric, so the transposed view is the same matrix in LAPACK's own order.
+        factors = y.new_empty(len(alphas), len(y), len(y)).mT
+        predictions = []
+        for candidate in candidates:
+            kernel = self._kernels[candidate][fold] + base
+            factors.mT.copy_(kernel[: len(y)]).diagonal(dim1=1, dim2=2).add_(alphas[:, None])
+            cholesky_in_place(factors)
+            halfway = torch.linalg.solve_triangular(factors, (y - y.mean())[:, None], upper=False)
+            duals = torch.linalg.solve_triangular(factors.mT, halfway, upper=True)[..., 0]
+            predictions.append(duals @ kernel[len(y) :].T + y.mean())
+        return torch.stack(predictions)
+
+    def _layer_kernels(self, layer: int) -> list[torch.Tensor]:
+        x = self._problem.tensor(self._problem.layer(layer))
+        return [self._kernel(x, held) for held in self._held]
 
     def _kernel(self, x: torch.Tensor, held: NDArray[Any]) -> torch.Tensor:
         """Training rows, then held-out rows, against training rows, under this fold's own scaling."""

@@ -10,18 +10,23 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-from .problem import cholesky
+from ...streams import in_streams
+from .problem import cholesky_in_place
+
+# Symmetric and triangular work is cut into strips of this width, so that most of it is plain matrix products.
+STRIP = 256
 
 
 @dataclass
 class Border:
-    """One layer's block row of the factor. Every tensor is `[alpha, width, width]`."""
+    """One layer's block row of the factor. All but `x` are `[alpha, width, width]`, and are updated in place."""
 
     x: Tensor
     remainder: Tensor
-    """The layer's own Gram matrix plus alpha, less what the shared layers explain."""
+    """The layer's Gram matrix plus alpha, less what the shared layers explain. Only the upper half is kept."""
+    diagonal: Tensor
+    """The remainder's own factor."""
     blocks: list[Tensor] = field(default_factory=list)
-    diagonal: Tensor | None = None
 
 
 class BorderedFactor:
@@ -37,68 +42,76 @@ class BorderedFactor:
         for layer in shared[len(self._shared) :]:
             self._bring_up_to_date(layer)
             self._shared.append(layer)
-        for layer in candidates:
-            self._bring_up_to_date(layer)
+        list(in_streams(self._bring_up_to_date, list(dict.fromkeys(candidates)), self._alphas.device))
         self._candidates = list(candidates)
 
     def _bring_up_to_date(self, layer: int) -> None:
-        if layer not in self._borders:
+        border = self._borders.get(layer)
+        if border is None:
             x = self._layer(layer)
-            gram = _gram(x).repeat(len(self._alphas), 1, 1)
-            gram.diagonal(dim1=1, dim2=2).add_(self._alphas[:, None])
-            self._borders[layer] = Border(x, gram)
-        border = self._borders[layer]
+            gram = x.new_zeros(x.shape[1], x.shape[1])
+            _add_upper_gram(gram, x.T, 1)
+            remainder = gram.repeat(len(self._alphas), 1, 1)
+            remainder.diagonal(dim1=1, dim2=2).add_(self._alphas[:, None])
+            border = self._borders[layer] = Border(x, remainder, torch.empty_like(remainder).mT)
+        elif len(border.blocks) == len(self._shared):
+            return
         for joined in self._shared[len(border.blocks) :]:
             above = self._borders[joined]
-            assert above.diagonal is not None
-            block = (border.x.T @ above.x).repeat(len(self._alphas), 1, 1)
-            for ours, theirs in zip(border.blocks, above.blocks, strict=True):
-                block.baddbmm_(ours, theirs.mT, alpha=-1)
-            block = solve_triangular(above.diagonal, block.mT, upper=False).mT
-            border.remainder -= _gram(block.mT)
-            border.blocks.append(block)
-            border.diagonal = None
-        if border.diagonal is None:
-            border.diagonal = cholesky(border.remainder)
+            blocks = (border.x.T @ above.x).repeat(len(self._alphas), 1, 1)
+            for alpha, block in enumerate(blocks):
+                for ours, theirs in zip(border.blocks, above.blocks, strict=True):
+                    block.addmm_(ours[alpha], theirs[alpha].T, alpha=-1)
+                _divide(block, above.diagonal[alpha])
+                _add_upper_gram(border.remainder[alpha], block, -1)
+            border.blocks.append(blocks)
+        cholesky_in_place(border.diagonal.copy_(border.remainder.mT))
 
     def solve(self, vectors: Tensor) -> Tensor:
         """`(Gram + alpha)^-1 vectors`, which are `[alpha, candidate, fold, layer, width]` for the first alphas."""
-        count, width = len(vectors), vectors.shape[-1]
-        shared = [self._borders[layer] for layer in self._shared]
-        parts = [vectors[:, :, :, at].reshape(count, -1, width).clone() for at in range(len(shared))]
-        for at, border in enumerate(shared):
-            parts[at] = _forward(border, parts[at], parts)
         solved = torch.empty_like(vectors)
-        folds = vectors.shape[2]
-        for at, layer in enumerate(self._candidates):
-            border, own = self._borders[layer], [part[:, at * folds : (at + 1) * folds] for part in parts]
-            solved[:, at, :, -1] = _backward(border, _forward(border, vectors[:, at, :, -1].clone(), own), own)
-        for at, border in reversed(list(enumerate(shared))):
-            solved[:, :, :, at] = _backward(border, parts[at], parts).unflatten(1, (-1, folds))
+        list(in_streams(lambda at: self._solve(at, vectors[at], solved[at]), range(len(vectors)), vectors.device))
         return solved
 
+    def _solve(self, alpha: int, vectors: Tensor, solved: Tensor) -> None:
+        shared = [self._borders[layer] for layer in self._shared]
+        parts = [vectors[:, :, at].flatten(0, 1).clone() for at in range(len(shared))]
+        for at, border in enumerate(shared):
+            parts[at] = _forward(border, alpha, parts[at], parts)
+        folds = vectors.shape[1]
+        for at, layer in enumerate(self._candidates):
+            border, own = self._borders[layer], [part[at * folds : (at + 1) * folds] for part in parts]
+            solved[at, :, -1] = _backward(border, alpha, _forward(border, alpha, vectors[at, :, -1].clone(), own), own)
+        for at, border in reversed(list(enumerate(shared))):
+            solved[:, :, at] = _backward(border, alpha, parts[at], parts).unflatten(0, (-1, folds))
 
-def _gram(x: Tensor) -> Tensor:
-    """`x'x`. torch has no symmetric product, so leave out one quarter and mirror it."""
-    half = x.shape[-1] // 2
-    gram = x.new_empty(*x.shape[:-2], x.shape[-1], x.shape[-1])
-    gram[..., :half] = x.mT @ x[..., :half]
-    gram[..., half:, half:] = x[..., half:].mT @ x[..., half:]
-    gram[..., :half, half:] = gram[..., half:, :half].mT
-    return gram
+
+def _strips(width: int) -> list[slice]:
+    return [slice(start, start + STRIP) for start in range(0, width, STRIP)]
 
 
-def _forward(border: Border, rows: Tensor, earlier: list[Tensor]) -> Tensor:
-    assert border.diagonal is not None
+def _add_upper_gram(total: Tensor, rows: Tensor, sign: int) -> None:
+    """`total += sign * rows rows'`, on and above the diagonal."""
+    for strip in _strips(len(rows)):
+        total[strip, strip.start :].addmm_(rows[strip], rows[strip.start :].T, alpha=sign)
+
+
+def _divide(rows: Tensor, lower: Tensor) -> None:
+    """`rows = rows lower'^-1`."""
+    for strip in _strips(len(lower)):
+        rows[:, strip].addmm_(rows[:, : strip.start], lower[strip, : strip.start].T, alpha=-1)
+        rows[:, strip] = solve_triangular(lower[strip, strip], rows[:, strip].T, upper=False).T
+
+
+def _forward(border: Border, alpha: int, rows: Tensor, earlier: list[Tensor]) -> Tensor:
     for block, solved in zip(border.blocks, earlier, strict=False):
-        rows -= solved @ block[: len(rows)].mT
-    return torch.as_tensor(solve_triangular(border.diagonal[: len(rows)], rows.mT, upper=False).mT)
+        rows.addmm_(solved, block[alpha].T, alpha=-1)
+    return torch.as_tensor(solve_triangular(border.diagonal[alpha], rows.T, upper=False).T)
 
 
-def _backward(border: Border, rows: Tensor, earlier: list[Tensor]) -> Tensor:
+def _backward(border: Border, alpha: int, rows: Tensor, earlier: list[Tensor]) -> Tensor:
     """Solves this layer's part, and takes its share out of the `earlier` parts in place."""
-    assert border.diagonal is not None
-    solved: Tensor = solve_triangular(border.diagonal[: len(rows)].mT, rows.mT, upper=True).mT
+    solved: Tensor = solve_triangular(border.diagonal[alpha].T, rows.T, upper=True).T
     for block, part in zip(border.blocks, earlier, strict=False):
-        part -= solved @ block[: len(rows)]
+        part.addmm_(solved, block[alpha], alpha=-1)
     return solved

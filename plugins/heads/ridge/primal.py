@@ -18,13 +18,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ...streams import in_streams
 from .factor import BorderedFactor
 from .problem import Imprecise, Problem
 
 # Each is a share of the size of a fold's held-out errors.
-ROUGH = 1e-3
 TOLERANCE = 3e-6
-SETTLED = 1e-2
+NEGLIGIBLE = 1e-4
+SETTLED = 3e-3
+
+FIRST_CHECKED = 2
 MAX_REFINEMENTS = 4
 MAX_ITERATIONS = 1000
 CONSTANT_BELOW = 1e-13
@@ -64,22 +67,26 @@ class PrimalSolver:
         moments = torch.stack([torch.stack([layer.moments for layer in own], 1) for own in sets])
 
         held = self._targets.new_zeros(len(self._alphas), len(candidates), len(self._order))
-        weights = self._descend(moments.repeat(len(self._alphas), 1, 1, 1, 1), held, ROUGH)
-        for _ in range(MAX_REFINEMENTS):
-            active = held[: len(weights)]
-            residuals = self._true_residuals(weights, active)
-            before = active.clone()
-            weights += self._descend(residuals, active, TOLERANCE)
-            weights = weights[
-                : _still_active(self._fold_sums((active - before) ** 2) > SETTLED**2 * self._scale(active))
-            ]
-            if not len(weights):
-                break
-        else:
-            raise Imprecise
+        weights = self._descend(moments.repeat(len(self._alphas), 1, 1, 1, 1), held)
+        # Rounding weighs less as alpha grows. Once it is negligible at one alpha, it is so at all larger ones.
+        if self._refine(weights[:FIRST_CHECKED], held)[-1] > NEGLIGIBLE and len(weights) > FIRST_CHECKED:
+            self._refine(weights, held)
         predictions = (held + self._means @ (1 - self._trains)).cpu().numpy()
         ranks = np.argsort(np.argsort(self._problem.alphas))
         return np.asarray(predictions[ranks][..., np.argsort(self._order)].transpose(1, 0, 2))
+
+    def _refine(self, weights: Tensor, held: Tensor) -> Tensor:
+        """Corrects the first alphas' solutions in place, and returns how far off each alpha's was."""
+        corrections = []
+        for _ in range(MAX_REFINEMENTS):
+            active = held[: len(weights)]
+            before = active.clone()
+            weights += self._descend(self._true_residuals(weights, active), active)
+            corrections.append((self._fold_sums((active - before) ** 2) / self._scale(active)).amax((1, 2)).sqrt())
+            weights = weights[: _still_active(~(corrections[-1][:, None] <= SETTLED))]
+            if not len(weights):
+                return corrections[0]
+        raise Imprecise
 
     def _layer(self, layer: int) -> Layer:
         if layer not in self._layers:
@@ -108,14 +115,14 @@ class PrimalSolver:
         errors = held - (self._targets * (1 - self._trains)).sum(0)
         return errors.square().mean(-1, keepdim=True) * (len(self._order) - self._counts)
 
-    def _descend(self, residuals: Tensor, held: Tensor, tolerance: float) -> Tensor:
+    def _descend(self, residuals: Tensor, held: Tensor) -> Tensor:
         """Solves for `residuals`, which it uses up, and adds the solution's held-out predictions to `held`."""
         weights, directions, products = (torch.zeros_like(residuals) for _ in range(3))
         previous = residuals.new_ones(residuals.shape[:3])
         for _ in range(MAX_ITERATIONS):
             preconditioned = self._factor.solve(residuals)
             size = _dot(residuals, preconditioned)
-            unsolved = size > tolerance**2 * self._scale(held[: len(size)])
+            unsolved = size > TOLERANCE**2 * self._scale(held[: len(size)])
             count = _still_active(unsolved)
             if not count:
                 return weights
@@ -147,36 +154,42 @@ class PrimalSolver:
         """What each fold's held-out rows add to everyone's Gram product, and the vectors' predictions for them."""
         share = torch.empty_like(vectors)
         predictions = vectors.new_empty(*vectors.shape[:2], len(self._order))
-        for fold, rows in enumerate(self._held):
-            own = vectors[:, :, fold]
-            scores = predictions[..., rows].zero_()
+
+        def of_fold(fold: int) -> None:
+            rows, own = self._held[fold], vectors[:, :, fold]
+            scores = vectors.new_zeros(*vectors.shape[:2], rows.stop - rows.start)
             for at, layer in enumerate(self._shared):
-                scores += own[:, :, at].contiguous() @ layer.x[rows].T
+                scores.flatten(0, 1).addmm_(own[:, :, at].flatten(0, 1), layer.x[rows].T)
             for at, layer in enumerate(self._candidates):
-                total = torch.addmm(scores[:, at], own[:, at, -1], layer.x[rows].T)
+                total = scores[:, at].addmm_(own[:, at, -1], layer.x[rows].T)
                 # Everyone's mean is zero, so the training rows' mean follows from the held-out rows' sum.
                 total += total.sum(-1, keepdim=True) / self._counts[fold]
-                scores[:, at] = total
                 share[:, at, fold, -1] = total @ layer.x[rows]
             for at, layer in enumerate(self._shared):
-                share[:, :, fold, at] = scores.contiguous() @ layer.x[rows]
+                share[:, :, fold, at] = scores @ layer.x[rows]
+            predictions[..., rows] = scores
+
+        list(in_streams(of_fold, range(len(self._held)), vectors.device))
         return share, predictions
 
     def _true_residuals(self, weights: Tensor, held: Tensor) -> Tensor:
         """From the data rather than the factor. Also sets `held` to exactly what `weights` predict."""
         residuals = -self._alphas[: len(weights)].view(-1, 1, 1, 1, 1) * self._penalties * weights
-        for at, candidate in enumerate(self._candidates):
-            layers = [*self._shared, candidate]
-            own = weights[:, at].flatten(0, 1)
-            scores = own[:, 0] @ layers[0].x.T
-            for part, layer in enumerate(layers[1:], 1):
-                scores.addmm_(own[:, part], layer.x.T)
-            scores = scores.unflatten(0, (len(weights), -1)).double()
+        errors = weights.new_zeros(*weights.shape[:3], len(self._order))
+        for at, layer in enumerate(self._shared):
+            errors.flatten(0, 2).addmm_(weights[:, :, :, at].flatten(0, 2), layer.x.T)
+
+        def of_candidate(at: int) -> None:
+            x = self._candidates[at].x
+            scores = (errors[:, at] + weights[:, at, :, -1].contiguous() @ x.T).double()
             scores -= (scores * self._trains).sum(-1, keepdim=True) / self._counts[:, None]
             held[:, at] = (scores * (1 - self._trains)).sum(1)
-            errors = ((self._targets - scores) * self._trains).to(self._dtype)
-            for part, layer in enumerate(layers):
-                residuals[:, at, :, part] += errors @ layer.x
+            errors[:, at] = (self._targets - scores) * self._trains
+            residuals[:, at, :, -1] += errors[:, at].contiguous() @ x
+
+        list(in_streams(of_candidate, range(len(self._candidates)), weights.device))
+        for at, layer in enumerate(self._shared):
+            residuals[:, :, :, at] += errors @ layer.x
         return residuals
 
 

@@ -30,9 +30,9 @@ class Problem:
         return torch.as_tensor(array, device=self.device).double()
 
 
-def cholesky(matrices: torch.Tensor) -> torch.Tensor:
-    factors, failures = torch.linalg.cholesky_ex(matrices)
+def cholesky_in_place(matrices: torch.Tensor) -> None:
+    """`matrices` are `[alpha, n, n]`, and must be stored column by column, or torch works on a copy."""
+    failures = matrices.new_empty(len(matrices), dtype=torch.int32)
+    torch.linalg.cholesky_ex(matrices, out=(matrices, failures))
     if failures.any():
         raise Imprecise
-    assert isinstance(factors, torch.Tensor)
-    return factors

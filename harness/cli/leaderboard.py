@@ -1,0 +1,67 @@
+"""`bench leaderboard`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+folder = click.option("--dir", "root", type=Path, default="leaderboards", show_default=True, help="The boards' folder.")
+
+
+@click.group(invoke_without_command=True)
+@folder
+@click.pass_context
+def leaderboard(ctx: click.Context, root: Path) -> None:
+    """Show the leaderboards, or add to, check or build them."""
+    if ctx.invoked_subcommand:
+        ctx.default_map = {ctx.invoked_subcommand: {"root": root}}
+        return
+    from ..leaderboard.building import current_standings
+    from ..record import NOTICE
+    from . import terminal
+
+    hidden = ("revision", "r_dis", "precision", "recall", "Holm p", "command")
+    terminal.print_tables(standings.table(without=hidden) for standings in current_standings(root))
+    terminal.print_notes([f"Each board's README.md in {root} has every metric, and each row's command.", NOTICE])
+
+
+@leaderboard.command()
+@click.argument("runs", nargs=-1, required=True, type=Path, metavar="RUN...")
+@click.option("--replace", is_flag=True, help="Replace an entry of the same method.")
+@folder
+def add(runs: tuple[Path, ...], replace: bool, root: Path) -> None:
+    """Write an entry for each run."""
+    from ..leaderboard.folder import add
+    from ..results import Result
+    from .terminal import print_line
+
+    for path in add([Result.load(run) for run in runs], root, replace=replace):
+        print_line(f"Wrote {path}")
+    print_line("Run `bench leaderboard build` to bring the tables up to date.", "dim")
+
+
+@leaderboard.command()
+@folder
+def check(root: Path) -> None:
+    """Validate every entry, recompute its scores, and see that the built tables are current."""
+    from ..leaderboard.building import check
+    from .terminal import print_line
+
+    verdict = check(root)
+    for note in verdict.unverified:
+        print_line(f"not recomputed: {note}", "yellow")
+    for problem in verdict.problems:
+        print_line(f"FAIL: {problem}", "red")
+    print_line(f"Entries recomputed: {verdict.recomputed}. Problems: {len(verdict.problems)}.")
+    if verdict.problems:
+        sys.exit(1)
+
+
+@leaderboard.command()
+@folder
+def build(root: Path) -> None:
+    """Write each board's README, CSV and LaTeX, and the static site."""
+    from ..leaderboard.building import SITE, build
+    from .terminal import print_line
+
+    print_line(f"Wrote {len(build(root))} files. The site starts at {root / SITE / 'index.html'}")

@@ -1,0 +1,73 @@
+"""The entries on disk: `<board>/entries/<method>.json`, a file each, so that pull requests do not conflict."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from ..files import cannot_write, write_private
+from ..results import Result
+from ..versions import read_stored
+from .entry import Entry, entry_of
+
+
+def path_of(entry: Entry, root: Path) -> Path:
+    return root / entry.board.folder / "entries" / entry.method.file_name
+
+
+def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
+    """Each board's sound entries, best first, and what is wrong with the others."""
+    boards: dict[str, list[Entry]] = defaultdict(list)
+    problems = []
+    for path in sorted(root.glob("*/entries/*.json")):
+        try:
+            entry = read_stored(path, Entry)
+        except UserError as error:
+            problems.append(str(error))
+            continue
+        home, others = path_of(entry, root), boards[entry.board.folder]
+        if path != home:
+            problems.append(f"{path} is a duplicate of {home}." if home.exists() else f"{path} belongs at {home}.")
+        elif others and (difference := others[0].board.difference(entry.board)):
+            problems.append(f"{path} does not belong on its board: it has {difference}.")
+        else:
+            others.append(entry)
+    return {
+        name: sorted(entries, key=lambda entry: entry.loss) for name, entries in boards.items() if entries
+    }, problems
+
+
+def sound_boards(root: Path) -> dict[str, list[Entry]]:
+    boards, problems = read_boards(root)
+    if problems:
+        raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
+    return boards
+
+
+def add(results: Sequence[Result], root: Path, *, replace: bool) -> list[Path]:
+    """All of them, or none."""
+    boards = {name: entries[0].board for name, entries in sound_boards(root).items()}
+    files: dict[Path, str] = {}
+    for result in results:
+        entry = entry_of(result)
+        board, path = boards.setdefault(entry.board.folder, entry.board), path_of(entry, root)
+        if difference := board.difference(entry.board):
+            raise UserError(f"{result.folder} does not belong on the {board.name} board: it has {difference}.")
+        if path in files:
+            raise UserError(f"{result.folder} is the same method as another of these runs. Add one of them.")
+        if path.exists() and not replace:
+            raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
+        files[path] = entry.model_dump_json(indent=1) + "\n"
+    publish(files)
+    return list(files)
+
+
+def publish(files: Mapping[Path, str]) -> None:
+    """Unlike a run's files, these are for everyone to read."""
+    for path, content in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise cannot_write(path, error) from error
+        write_private(path, content)
+        path.chmod(0o644)

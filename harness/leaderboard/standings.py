@@ -1,0 +1,148 @@
+"""A board's rows, the same for the terminal, the tables and the site."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..corpus.cards import read_card
+from ..findings import Table
+from ..output.cells import NONE, figure_text
+from ..registry import Registry
+from .entry import METRICS, Board, Entry, Score
+from .recompute import Referee
+
+LEVEL = 0.05
+BEST, TIED, WORSE = "best", "not distinguishable from the best", "worse than the best"
+SELF_REPORTED, UNTESTED = "not testable (self-reported)", "not tested (no corpus here)"
+TEST_COLUMNS = ("against the best", "Holm p")
+REPORTED = "Reported, on restricted data"
+REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: Entry
+    rank: int
+    verdict: str
+    p: float | None
+
+    @property
+    def head(self) -> str:
+        method = self.entry.method
+        extras = [f"controls {'+'.join(method.controls)}"] * bool(method.controls)
+        extras += [f"seed {method.seed}"] * bool(method.seed)
+        return ", ".join([method.head, *extras, *(f"{key}={value}" for key, value in method.options.items())])
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.entry.method.encoder, self.entry.method.layers, self.head]))
+
+    def cells(self) -> dict[str, tuple[str, float | str | None]]:
+        """Each column's text, and the value that it sorts by."""
+        method = self.entry.method
+        words = {"encoder": method.encoder, "revision": method.revision and method.revision[:8]}
+        return {
+            "rank": (str(self.rank), self.rank),
+            **{name: (text or NONE, text) for name, text in words.items()},
+            "size": (size_text(method.parameters), method.parameters),
+            "layers": (method.layers or NONE, method.layers),
+            "head": (self.head, self.head),
+            **{
+                label: (score_text(self.entry.metrics[name]), self.entry.metrics[name].value)
+                for name, label in METRICS[self.entry.board.kind].items()
+            },
+            TEST_COLUMNS[0]: (self.verdict, self.verdict),
+            TEST_COLUMNS[1]: (NONE if self.p is None else f"{self.p:.3f}" if self.p >= 0.001 else "<0.001", self.p),
+            "command": (self.entry.command, self.entry.command),
+        }
+
+
+def size_text(parameters: int | None) -> str:
+    return (
+        NONE if parameters is None else f"{parameters / 1e6:.3g}M" if parameters < 1e9 else f"{parameters / 1e9:.3g}B"
+    )
+
+
+def score_text(score: Score) -> str:
+    interval = "" if score.low is None else f" [{figure_text(score.low)}, {figure_text(score.high)}]"
+    return figure_text(score.value) + interval
+
+
+@dataclass(frozen=True)
+class Standings:
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry], referee: Referee | None) -> "Standings":
+        """`entries` are sorted, best first."""
+        p_values = [None, *referee.against_best(entries)] if referee else [None] * len(entries)
+        rows = []
+        for entry, p in zip(entries, p_values, strict=True):
+            if referee is None:
+                verdict = SELF_REPORTED if entry.self_reported else UNTESTED
+            else:
+                verdict = BEST if p is None else WORSE if p < LEVEL else TIED
+            rows.append(Row(entry, 1 + sum(other.loss < entry.loss for other in entries), verdict, p))
+        return cls(rows)
+
+    @property
+    def board(self) -> Board:
+        return self.rows[0].entry.board
+
+    @property
+    def metric(self) -> str:
+        return next(iter(METRICS[self.board.kind].values()))
+
+    def facts(self) -> dict[str, str]:
+        board = self.board
+        facts = {
+            "corpus": f"{board.corpus} ({board.access}), {board.tested:,} tested, hash {board.corpus_hash[:12]}",
+            "settings": ", ".join(f"{name}={value}" for name, value in board.overrides.items()),
+            "credit": board.credit,
+            "licence": board.licence,
+        }
+        return {name: value for name, value in facts.items() if value}
+
+    def table(self, without: Sequence[str] = ()) -> Table:
+        cells = [{name: text for name, (text, _) in row.cells().items() if name not in without} for row in self.rows]
+        if self.board.access != "open":
+            tests = "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
+        else:
+            test = "t-test on squared errors" if self.board.kind == "regression" else "bootstrap of authors"
+            tests = (
+                f"Each row meets the best in a paired {test}, with Holm's correction over the board, at {LEVEL}. "
+                "Not distinguishable does not mean equal, and the best score is flattered by being picked as best."
+            )
+        return Table(
+            name=self.board.folder,
+            title=f"{self.board.name}: {self.board.title}".removesuffix(": "),
+            columns=dict.fromkeys(cells[0], ""),
+            rows=[list(row.values()) for row in cells],
+            note=f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}",
+        )
+
+
+def overview(boards: Sequence[Standings]) -> Table:
+    """Encoders against tasks. A head that needs no encoder stands for itself."""
+    best: list[dict[str, Row]] = [
+        {row.entry.method.encoder or f"no encoder: {row.entry.method.head}": row for row in reversed(board.rows)}
+        for board in boards
+    ]
+
+    def cell(row: Row | None) -> str | None:
+        return (
+            row and f"{figure_text(row.entry.score.value)} (#{row.rank})" + " self-reported" * row.entry.self_reported
+        )
+
+    names = sorted({name for own in best for name in own}, key=lambda name: (name.startswith("no encoder"), name))
+    return Table(
+        name="overview",
+        title="Encoders against tasks",
+        columns={"encoder": ""} | {f"{board.board.name} {board.metric}": "" for board in boards},
+        rows=[[name, *(cell(own.get(name)) for own in best)] for name in names],
+        note="Each encoder's best entry, and its rank. Lower is better for MSE, and higher for macro-F1. "
+        "Each board says which of its differences are noise.",
+    )
+
+
+def reported() -> dict[str, list[Table]]:
+    return {entry.name: read_card(entry.factory()()).reported for entry in Registry().of_kind("task")}

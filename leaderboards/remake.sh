@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Makes every entry of these boards again. Run it from the top of the checkout.
+set -euo pipefail
+
+entry() {
+  local out
+  out="runs/leaderboards/$(echo "$*" | tr -cs 'a-z0-9\n' '-' | cut -c2-)"
+  bench run "$@" --out "$out" > /dev/null
+  bench leaderboard add --replace "$out"
+}
+
+for task in ddep anxiety distress sadness; do
+  encoders=(distilroberta-base roberta-base)
+  if [[ $task == ddep || $task == anxiety ]]; then
+    encoders+=(roberta-large bert-base-uncased albert-base-v2)
+  fi
+  for encoder in "${encoders[@]}"; do
+    for layers in second-to-last top-4 greedy; do
+      entry --task "$task" --encoder "$encoder" --layers "$layers"
+    done
+  done
+  entry --task "$task" --head open-ridge
+  entry --task "$task" --head mean
+done
+
+for task in annotation depression-severity; do
+  for encoder in distilroberta-base roberta-base; do
+    entry --task "$task" --encoder "$encoder" --head logistic
+    entry --task "$task" --encoder "$encoder" --head finetune
+  done
+  entry --task "$task" --head mean
+done
+
+bench leaderboard build
