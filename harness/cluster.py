@@ -59,7 +59,8 @@ def _local_cluster(workers: int) -> Any:
     from distributed import LocalCluster
 
     threads = str(max(1, (os.cpu_count() or 1) // workers))
-    return LocalCluster(
+    environment = dict(os.environ)
+    cluster = LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host=LOOPBACK,
@@ -70,6 +71,10 @@ def _local_cluster(workers: int) -> Any:
         silence_logs=logging.CRITICAL,
         env={"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads},
     )
+    # Dask sets its workers' variables in this process too, which would leave the fitting a single thread.
+    os.environ.clear()
+    os.environ.update(environment)
+    return cluster
 
 
 class ClusterEncoding(LocalEncoding):
@@ -102,7 +107,7 @@ class ClusterEncoding(LocalEncoding):
         return self._ask(worker.facts)
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, NDArray[Any]]]:
-        from distributed import wait
+        from distributed import as_completed
 
         def room() -> int:
             return TASKS_PER_WORKER * max(len(self._client.nthreads()), 1)
@@ -110,21 +115,24 @@ class ClusterEncoding(LocalEncoding):
         plan.make_at_least(2 * room())
         shards, context = iter(plan), self.encoder.context
         running: dict[Any, Shard] = {}
+        finishing = as_completed(loop=self._client.loop)
         try:
             while True:
                 for shard in islice(shards, max(room() - len(running), 0)):
                     task = (self._recipe, self.fingerprint(), worker.Sealed(plan.texts(shard)))
-                    running[self._client.submit(worker.encode, *task, pure=False)] = shard
+                    future = self._client.submit(worker.encode, *task, pure=False)
+                    running[future] = shard
+                    finishing.add(future)
                 if not running:
                     return
-                for future in wait(list(running), return_when="FIRST_COMPLETED").done:
-                    shard = running.pop(future)
-                    features, seconds, tokens, warnings = _outcome(future)
-                    plan.took(shard, seconds)
-                    context.advance(0, tokens=tokens)
-                    for warning in warnings:
-                        context.warn(warning)
-                    yield shard, features
+                future = next(finishing)
+                shard = running.pop(future)
+                features, seconds, tokens, warnings = _outcome(future)
+                plan.took(shard, seconds)
+                context.advance(0, tokens=tokens)
+                for warning in warnings:
+                    context.warn(warning)
+                yield shard, features
         finally:
             self._client.cancel(list(running))
 

@@ -79,7 +79,7 @@ class Shelf:
     def write(self, keys: Sequence[bytes], features: NDArray[Any]) -> None:
         joined = b"".join(keys)
         path = self.folder / f"{hashlib.sha256(joined).hexdigest()[:24]}.safetensors"
-        tensors = {
+        tensors: dict[str, NDArray[Any]] = {
             "keys": np.frombuffer(joined, np.uint8).reshape(len(keys), -1),
             "features": np.ascontiguousarray(features, np.float32),
         }

@@ -39,7 +39,7 @@ class Units:
 
     @property
     def words(self) -> NDArray[Any]:
-        return self._texts.words[self._spool_rows]
+        return np.asarray(self._texts.words[self._spool_rows])
 
     @property
     def encoder(self) -> Encoder[Any]:

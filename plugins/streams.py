@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import torch
 
-ItemT, ResultT = TypeVar("ItemT"), TypeVar("ResultT")
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
 MAX_STREAMS = 8
 
 

@@ -14,6 +14,7 @@ from .base import Corpus
 from .cards import CorpusCard
 from .outcomes import read_outcomes
 from .tables import SourceTable, column_key, read_table
+from .values import first_row
 
 ROW_NUMBER = "#"
 ID_COLUMNS = ("user_id", "person_id", "participant_id", "author_id", "author", "group_id", "id")
@@ -124,7 +125,7 @@ class Posts:
             [(key[0], author) for key, (_, author) in kept.items()], index, ["id", "author"], dtype=object
         )
         if self._per_post and owners["id"].duplicated().any():
-            row = owners["id"].duplicated().idxmax()
+            row = first_row(owners["id"].duplicated())
             raise UserError(f"{self._table.name}, row {row}: its {self._post_column} is used twice. Make it unique.")
         return frame.drop(columns=list(varying)), owners
 
@@ -161,7 +162,7 @@ def _checked_id(cell: str, table: SourceTable, row: object) -> str:
 def _constant(cells: pd.Series, ids: pd.Series, table: str) -> pd.Series:
     differs = cells.map(str.casefold) != cells.map(str.casefold).groupby(ids).transform("first")
     if differs.any():
-        row = differs.idxmax()
+        row = first_row(differs)
         raise UserError(
             f"{table}, row {row}: {ids[row]!r} has several values of {cells.name!r} "
             f"({listing(cells[ids == ids[row]].unique())}). Give each person one: nobody may be on both sides "

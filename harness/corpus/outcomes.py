@@ -29,7 +29,7 @@ def read_outcomes(
     by_id = given.groupby(ids[given.index])
     conflicts = given != by_id.transform("first")
     if conflicts.any() and card.repeats == "refuse":
-        row = conflicts.idxmax()
+        row = values.first_row(conflicts)
         raise UserError(
             f"{table}, row {row}: {ids[row]!r} has {card.outcome} {given[row]} here and "
             f"{by_id.first()[ids[row]]} above. Keep one, or pass --set corpus.repeats=first (or mean)."

@@ -17,6 +17,11 @@ _NUMBERS = {
 }
 
 
+def first_row(flags: pd.Series) -> int:
+    """The number of the first row that is flagged."""
+    return int(flags.index[int(flags.argmax())])
+
+
 def is_missing(cells: pd.Series) -> pd.Series:
     return cells.map(str.casefold).isin(MISSING)
 
@@ -39,7 +44,7 @@ def numbers(cells: pd.Series, table: str, decimal: str | None) -> pd.Series:
 
     def refuse(bad: pd.Series, why: str) -> None:
         if bad.any():
-            row = bad.idxmax()
+            row = first_row(bad)
             raise UserError(f"{table}, row {row}, column {cells.name!r}: {given[row][:40]!r} {why}")
 
     refuse(~fitting[mark], "is not a number like the others. Correct it, or leave it empty.")
@@ -50,7 +55,7 @@ def numbers(cells: pd.Series, table: str, decimal: str | None) -> pd.Series:
         )
     grouping = re.compile(rf"[{',' if mark == '.' else '.'}]|{_GROUPING}")
     parsed = given.map(lambda cell: float(grouping.sub("", cell).replace(",", ".").replace("\u2212", "-")))
-    refuse(~np.isfinite(parsed.astype(float)), "is too large. Correct it.")
+    refuse(parsed.isin([np.inf, -np.inf]), "is too large. Correct it.")
     return parsed.reindex(cells.index).astype(float)
 
 

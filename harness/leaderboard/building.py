@@ -94,8 +94,8 @@ class Verdict:
 def check(root: Path) -> Verdict:
     boards, problems = read_boards(root)
     _require_entries(boards or problems, root)
-    verdict, expected, everything = Verdict(problems), {}, []
-    stale = []
+    verdict, everything, stale = Verdict(problems), [], []
+    expected: dict[Path, str] = {}
     for entries in boards.values():
         try:
             standings = _recomputed(entries, root, verdict)

@@ -1,6 +1,7 @@
 """A board's two plots, as SVG."""
 
 from textwrap import shorten
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure as Canvas
@@ -32,7 +33,7 @@ def interval_plot(standings: Standings) -> bytes:
     with matplotlib.rc_context(STYLE):
         canvas = Canvas(figsize=(8, 1.3 + 0.26 * len(rows)), layout="constrained")
         axes = canvas.subplots()
-        handles = {}
+        handles: dict[str, Any] = {}
         for at, row in enumerate(rows):
             colour = {BEST: COLOURS[1], TIED: COLOURS[0]}.get(row.verdict, GREY)
             handles[row.verdict] = axes.errorbar(

@@ -128,17 +128,15 @@ def overview(boards: Sequence[Standings]) -> Table:
         for board in boards
     ]
 
-    def cell(row: Row | None) -> str | None:
-        return (
-            row and f"{figure_text(row.entry.score.value)} (#{row.rank})" + " self-reported" * row.entry.self_reported
-        )
+    def cell(row: Row) -> str:
+        return f"{figure_text(row.entry.score.value)} (#{row.rank})" + " self-reported" * row.entry.self_reported
 
     names = sorted({name for own in best for name in own}, key=lambda name: (name.startswith("no encoder"), name))
     return Table(
         name="overview",
         title="Encoders against tasks",
         columns={"encoder": ""} | {f"{board.board.name} {board.metric}": "" for board in boards},
-        rows=[[name, *(cell(own.get(name)) for own in best)] for name in names],
+        rows=[[name, *(cell(own[name]) if name in own else None for own in best)] for name in names],
         note="Each encoder's best entry, and its rank. Lower is better for MSE, and higher for macro-F1. "
         "Each board says which of its differences are noise.",
     )

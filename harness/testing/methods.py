@@ -28,7 +28,10 @@ def _corpus() -> pd.DataFrame:
     return pd.DataFrame(
         {
             "user_id": [f"{row:02}" for row in rows],
-            "message": [" ".join(random.choice(["so low", "very glad"], 9, p=[p, 1 - p])) + f" {p:.5f}" for p in gloom],
+            "message": [
+                " ".join(random.choice(["so low", "very glad"], random.integers(5, 15), p=[p, 1 - p])) + f" {p:.5f}"
+                for p in gloom
+            ],
             "regression": gloom + random.normal(scale=0.1, size=len(rows)),
             "classification": np.where(gloom > 0.5, "high", "low"),
             "age": random.integers(18, 80, len(rows)),

@@ -40,9 +40,8 @@ class ClassificationMetrics(Analysis[Options]):
         findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
         if run.ordered:
             findings += _under_rating(frame, resampled, sources, classes)
-        by_author = frame.groupby("author", as_index=False)
-        if run.ordered and run.card.unit == "post" and (by_author["observed"].nunique()["observed"] == 1).all():
-            authors = by_author[["observed", "predicted", "baseline"]].max()
+        if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
+            authors = frame.groupby("author", as_index=False)[["observed", "predicted", "baseline"]].max()
             title = "Scores by author, each given the highest class predicted for any of their posts"
             findings += _scores(authors, resampled_counts(authors, len(classes)), classes, "author_", title)
         return findings

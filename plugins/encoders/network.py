@@ -57,7 +57,7 @@ class Network:
         limit = min(tokenizer.model_max_length, self._positions())
         if (self._options.window or 0) > limit:
             raise UserError(f"{self._source} reads at most {limit} tokens at once. Set a smaller window.")
-        return Windower(tokenizer, self._options.window or min(limit, DEFAULT_WINDOW))
+        return Windower(tokenizer, self._options.window or int(min(limit, DEFAULT_WINDOW)))
 
     def _positions(self) -> float:
         stated = getattr(self.config, "max_position_embeddings", None) or -1

@@ -48,7 +48,7 @@ def pool(network: Network, units: Sequence[Sequence[str]], pooling: str, context
             context.advance(tokens * progress, tokens=tokens)
     if not counts.all():
         context.warn("Some units hold only characters that the tokenizer drops. Their features are zeros.")
-    return (totals.cpu().numpy() / np.where(counts, counts, 1)[:, None, None]).astype(np.float32)
+    return np.asarray(totals.cpu().numpy() / np.where(counts, counts, 1)[:, None, None], np.float32)
 
 
 def _tokenised(

@@ -101,7 +101,7 @@ class Layers(Study[Options]):
         if len(results) > 1:
             compared = self._compare({reference: results[reference], **results}).tables[0]
             for row in compared.rows:
-                cells = dict(zip(compared.columns, row, strict=True))
+                cells: dict[str, Any] = dict(zip(compared.columns, row, strict=True))
                 tests[row[0]] = [cells["p"], cells["Holm p"], "*" * (cells["p"] < 0.05)]
         rows = []
         for model, result in results.items():

@@ -62,7 +62,7 @@ class Lissa:
 
     def _against_training(self, vector: list[Tensor]) -> NDArray[Any]:
         """Minus each training loss's gradient times `vector`, by differentiating in the examples' weights."""
-        products = []
+        products: list[Tensor] = []
         for rows in np.array_split(np.arange(len(self._problem.train)), -(-len(self._problem.train) // BATCH_SIZE)):
             losses = self._training_losses(rows)
             weights = torch.ones_like(losses, requires_grad=True)

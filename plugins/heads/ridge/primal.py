@@ -24,7 +24,7 @@ from .problem import Imprecise, Problem
 
 # Each is a share of the size of a fold's held-out errors.
 TOLERANCE = 3e-6
-NEGLIGIBLE = 1e-4
+NEGLIGIBLE = 2e-4
 SETTLED = 3e-3
 
 FIRST_CHECKED = 2
