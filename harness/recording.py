@@ -1,5 +1,6 @@
 """Writes down what a plan and its fits came to."""
 
+import os
 import platform
 import sys
 from collections.abc import Sequence
@@ -69,11 +70,11 @@ def without_paths(value: Any) -> Any:
         return [without_paths(item) for item in value]
     if isinstance(value, Path):
         return value.resolve().name
-    if isinstance(value, str) and "," in value and not Path(value).exists():
+    if isinstance(value, str) and "," in value and not os.path.lexists(value):
         return ",".join(without_paths(part.strip()) for part in value.split(","))
     if isinstance(value, str) and len(Path(value).parts) > 1:
         parts = Path(value).parts
-        if Path(value).is_absolute() or parts[0] == "~" or Path(parts[0]).exists():
+        if Path(value).is_absolute() or parts[0] == "~" or os.path.lexists(parts[0]):
             return Path(value).name
     return to_jsonable_python(value)
 

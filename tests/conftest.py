@@ -4,10 +4,16 @@ from pathlib import Path
 
 import pytest
 
+from harness import Context
 from support import make_tables, tiny_model
 
 if "BENCH_DATA_DIR" in os.environ:
     os.environ["BENCH_DATA_DIR"] = str(Path(os.environ["BENCH_DATA_DIR"]).resolve())
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not Context().device.startswith("cuda"):
+        pytest.skip("there is no GPU")
 
 
 @pytest.fixture(autouse=True)

@@ -68,7 +68,7 @@ def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: b
     texts = TextSpool(table["id"].tolist(), corpus.messages())
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
     if "source" in table:
-        table["source"] = table["source"].fillna("").map(str.casefold)
+        table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
 
     reasons = {
         "without_text": texts.messages == 0,
@@ -191,6 +191,8 @@ def _check_parts(dataset: Dataset) -> None:
 def _warn(dataset: Dataset, context: Context) -> None:
     if dataset.texts.blank_messages:
         context.warn(f"Blank messages were left out: {dataset.texts.blank_messages:,}.")
+    if "source" in dataset.table and dataset.table["source"].nunique() == 1 and not dataset.card.only_source:
+        context.warn("All labels have a single source, so sources cannot be compared.")
     rows = dataset.spool_rows
     shared = sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds)
     if shared:

@@ -28,6 +28,7 @@ from ..files import cache_folder, private_folder
 Rows = Callable[[], Iterator[Sequence[Any]]]
 """Streams a table's rows from its very first, which may be a title or the header."""
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 READ_ERRORS = (duckdb.Error, sqlite3.Error, CalamineError, OSError, EOFError, UnicodeError)
 MAX_LINE_BYTES = 32_000_000
 
@@ -35,7 +36,7 @@ MAX_LINE_BYTES = 32_000_000
 def tables_in(path: Path, encoding: str | None) -> dict[str, Rows]:
     """A file's tables by name. Workbooks and databases may have several."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix in WORKBOOKS:
         book = CalamineWorkbook.from_path(path)
         return {name: partial(_sheet_rows, book, name) for name in book.sheet_names}
     if suffix in (".db", ".sqlite", ".sqlite3"):
@@ -94,9 +95,11 @@ class TextFile:
                 shutil.copyfileobj(text, copy)
             self._utf8 = folder / "table.csv"
         # Each option closes a silent misread. Never add strict_mode=false: it cuts text.
+        # Without null_padding, one short line makes the whole file a single column.
         reader = (
             """read_csv(?, all_varchar=true, header=false, quote='"', escape='"', comment='', """
-            f"hive_partitioning=false, max_line_size={MAX_LINE_BYTES}, buffer_size={2 * MAX_LINE_BYTES})"
+            "null_padding=true, parallel=false, hive_partitioning=false, "
+            f"max_line_size={MAX_LINE_BYTES}, buffer_size={2 * MAX_LINE_BYTES})"
         )
         yield from islice(_duckdb_rows(reader, self._utf8), 1, None)
 

@@ -97,7 +97,7 @@ class Posts:
             unit = author = f"{count:07}" if numbered else _checked_id(cells[0], self._table, row)
             if self._per_post:
                 seen[author] += 1
-                unit = f"{author}/{cells[len(keys) - 1].strip() if self._post_column else seen[author]}"
+                unit = f"{author}/{cells[len(keys) - 1] if self._post_column else seen[author]}"
             yield row, unit, author, cells[len(keys) :]
 
     def stream(self) -> Iterator[tuple[str, str]]:
@@ -113,7 +113,6 @@ class Posts:
         first: dict[str, list[str]] = {}
         varying: set[str] = set()
         for row, unit, author, cells in self._rows([*columns, *optional]):
-            cells = [cell.strip() for cell in cells]
             kept.setdefault((unit, *cells[: len(columns)]), (row, author))
             extra = cells[len(columns) :]
             varying.update(
@@ -148,7 +147,6 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 def _checked_id(cell: str, table: SourceTable, row: object) -> str:
-    cell = cell.strip()
     if not cell:
         raise UserError(f"{table.name}, row {row}, has no id. Fill it in, or delete the row.")
     if _ROUNDED_ID.fullmatch(cell):

@@ -1,6 +1,7 @@
 """A user's table, found under whatever title rows, and read by column name."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,11 +14,17 @@ import pandas as pd
 
 from ..errors import UserError, first_line, listing, suggestion
 from ..files import DISK_FULL
-from .formats import READ_ERRORS, Rows, frame_rows, tables_in
+from .formats import MAX_LINE_BYTES, READ_ERRORS, WORKBOOKS, Rows, frame_rows, tables_in
 
 HEADER_WITHIN = 30
 # A float cannot tell whole numbers apart beyond this, and spreadsheets keep 15 digits.
 EXACT_INTEGERS = 1e15
+
+
+CHECK_QUOTES = (
+    "Check that every row has the header's columns, that text with a \" is quoted and has it doubled, "
+    f"and that no row passes {MAX_LINE_BYTES // 10**6} MB."
+)
 
 
 def column_key(name: str) -> str:
@@ -27,11 +34,11 @@ def column_key(name: str) -> str:
 
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell
+        return unicodedata.normalize("NFC", cell.strip())
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, bytes):
-        return cell.decode()
+        return as_text(cell.decode())
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell)) if abs(cell) < EXACT_INTEGERS else f"{cell:E}"
     return str(cell)
@@ -57,17 +64,25 @@ class SourceTable:
         return (exact or found)[0]
 
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-        """Streams each row's number and the named cells, as text. Blank rows are passed over."""
+        """Streams each row's number and the named cells, as stripped text. Blank rows are passed over."""
         positions = [self.position(column) for column in columns]
+        width = max(at for at, name in enumerate(self.columns, 1) if name)
+        in_workbook = self.name.partition("::")[0].lower().endswith(WORKBOOKS)
         with _reading(self.name):
             for number, row in islice(enumerate(self._rows(), 1), self._header_row, None):
                 cells = [as_text(row[at]) for at in positions]
-                if any(map(str.strip, cells)) or any(as_text(cell).strip() for cell in row):
+                # Beside a sheet's table there may be notes, but in a text file this is a message cut in two.
+                if len(row) > width and not in_workbook and any(map(as_text, row[width:])):
+                    raise UserError(
+                        f"{self.name}, row {number}, has more cells than its header has names. "
+                        "Put quotes around text that holds the separator, or name the last column."
+                    )
+                if any(cells) or any(map(as_text, row)):
                     yield number, cells
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
         """The named columns as stripped text, indexed by row number."""
-        rows = {number: [cell.strip() for cell in cells] for number, cells in self.rows(columns)}
+        rows = dict(self.rows(columns))
         return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(columns), dtype=object)
 
 
@@ -85,7 +100,7 @@ def read_table(
     near: list[tuple[int, int, str, list[str]]] = []
     for name, rows in tables.items():
         with _reading(name):
-            top = [[as_text(cell).strip() for cell in row] for row in islice(rows(), HEADER_WITHIN)]
+            top = [[as_text(cell) for cell in row] for row in islice(rows(), HEADER_WITHIN)]
         for number, row in enumerate(top, 1):
             matches = sum(_holds(row, names) for names in choices)
             if matches == len(choices):
@@ -99,6 +114,8 @@ def read_table(
     if not near:
         raise UserError(f"{listing(tables) or source} is empty.")
     _, _, name, header = max(near, key=lambda candidate: candidate[:2])
+    if len(header) == 1 and all(_holds(re.split(r'[,;|\t"]', header[0]), names) for names in choices):
+        raise UserError(f"The rows of {name} cannot be split into columns.\n{CHECK_QUOTES}")
     absent = next(names for names in choices if not _holds(header, names))
     raise UserError(_missing(name, absent[0], header))
 
@@ -135,7 +152,7 @@ def _reading(name: str) -> Iterator[None]:
     except READ_ERRORS as error:
         if getattr(error, "errno", None) in DISK_FULL:
             raise
-        mend = "Check that it is whole, that every row has the header's columns and that quotes are closed."
+        mend = CHECK_QUOTES if "CSV" in str(error) else "Check that it is whole, and is what its name says."
         if isinstance(error, UnicodeError):
             mend = "Pass the right --encoding."
         raise UserError(f"Cannot read {name}: {first_line(error)[:160]}\n{mend}") from error

@@ -42,6 +42,9 @@ class Network:
             )
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
             raise UserError(f"{self._source} lacks {len(missing)} weights, such as {missing[0]}; they would be random.")
+        # XLNet's attention weights ignore `dtype`. Buffers, such as rotary frequencies, must keep their precision.
+        for weight in model.parameters():
+            weight.data = weight.data.to(getattr(torch, dtype))
         return self._encoder_of(model).eval().requires_grad_(False).to(self.device)
 
     @cached_property

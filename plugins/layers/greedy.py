@@ -21,17 +21,16 @@ class Greedy(Strategy[GreedyOptions]):
         chosen: list[int] = []
         trace: list[Trial] = []
         lowest = np.inf
-        with self.context.progress("Searching layers", steps or len(remaining)):
-            while remaining and len(chosen) != steps:
-                candidates = [[*chosen, layer] for layer in remaining]
+        while remaining and len(chosen) != steps:
+            candidates = [[*chosen, layer] for layer in remaining]
+            with self.context.progress(f"Searching layers, step {len(chosen) + 1}", 1):
                 losses = scorer.losses(candidates)
-                best = int(losses.mean(axis=1).argmin())
-                trace += _trials(candidates, losses, best, scorer.folds)
-                if not steps and losses[best].mean() >= lowest:
-                    break
-                lowest = losses[best].mean()
-                chosen.append(remaining.pop(best))
-                self.context.advance()
+            best = int(losses.mean(axis=1).argmin())
+            trace += _trials(candidates, losses, best, scorer.folds)
+            if not steps and losses[best].mean() >= lowest:
+                break
+            lowest = losses[best].mean()
+            chosen.append(remaining.pop(best))
         return Selection(tuple(chosen), trace)
 
 

@@ -70,8 +70,8 @@ def _posts(path: Path, task: Path | None, columns: Columns, encoding: str | None
         columns.body_column,
     ]
     rows = [
-        (post.strip(), user.strip(), f"{title}\n{body}".strip())
+        (post, user, f"{title}\n{body}".strip())
         for _, (post, user, forum, title, body) in read_table(path, wanted, encoding=encoding).rows(wanted)
-        if (forum.strip() == FORUM if listed is None else post.strip() in listed)
+        if (forum == FORUM if listed is None else post in listed)
     ]
     return pd.DataFrame(rows, columns=["id", "author", "text"], dtype=object)

@@ -16,7 +16,14 @@ from harness.corpus import texts
 from harness.corpus.values import numbers
 from support import bench, bench_json, dataset_of, refusal
 
-TRICKY = ['She said "no", twice;\nthen left', "# not a comment", "café, naïve €5", "NA", "=1+1", " spaced\t"]
+TRICKY = [
+    'She said "no", twice;\nthen left',
+    "# not a comment",
+    "café, naïve €5",
+    "NA",
+    "=1+1",
+    "two  spaces\tand a tab",
+]
 
 
 @pytest.fixture
@@ -77,6 +84,9 @@ SAVED = {
     "padded title": text_file(before="Wave 1,,,,,,\n,,,,,,\n"),
     "blank rows": text_file(after=",,,,,,\n\n,,,,,,\n"),
     "header case and spaces": text_file(change=lambda frame: frame.rename(columns=lambda name: f" {name.upper()} ")),
+    "a line of spaces": text_file(after="   \n"),
+    "padded cells": text_file(change=lambda frame: frame.map(" {} ".format)),
+    "decomposed accents": text_file(change=lambda frame: frame.assign(message=frame["message"].str.normalize("NFD"))),
     "row names": text_file(index=True),
     "gzip": text_file("a.csv.gz"),
     "brackets in the name": text_file("wave [1] *.csv"),
@@ -197,6 +207,18 @@ def test_bad_tables_are_refused_before_any_model_loads(files, tables, change, fl
 def test_a_broken_file_is_named(name, content):
     Path(name).write_bytes(content)
     assert name in refusal("run", "--messages", name, "--outcome", "score", "--head", "mean")
+
+
+@pytest.mark.parametrize("copies", [1, 200])  # within the rows that the separator is found from, and past them
+def test_an_unquoted_separator_never_cuts_a_message(table, copies):
+    columns = pd.concat([table[["user_id", "score", "message"]]] * copies)
+    with pytest.raises(UserError, match=rf"(row|[Ll]ine):? {len(columns) + 2}"):
+        summary(text_file(after="059,3,so tired, and so cold\n")(columns.replace("\n", " ", regex=True)))
+
+
+def test_a_stray_quote_is_named_as_the_cause():
+    Path("a.tsv").write_text('user_id\tmessage\tscore\n1\t"Hello" she said\t3\n2\thello\t4\n')
+    assert "has it doubled" in refusal("run", "--messages", "a.tsv", "--outcome", "score", "--head", "mean")
 
 
 def test_limits(table, monkeypatch):

@@ -145,9 +145,12 @@ def test_running_out_of_memory_halves_the_batch(tiny):
         encoder.encode(PEOPLE)
 
 
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_bfloat16_vectors_are_close_to_float32_ones(models, architecture):
-    exact, quick = (torch.from_numpy(encoder_of(models(architecture), at).encode(PEOPLE)) for at in ("cpu", "cuda"))
+def test_bfloat16_vectors_are_close_to_float32_ones(models, architecture, device):
+    encoders = encoder_of(models(architecture)), encoder_of(models(architecture), device)
+    if device == "cpu":
+        encoders[1]._dtype = "bfloat16"
+    exact, quick = (torch.from_numpy(encoder.encode(PEOPLE)) for encoder in encoders)
+    assert encoders[1].describe()["dtype"] == "bfloat16"
     assert torch.cosine_similarity(exact, quick, dim=2).min() > 0.999

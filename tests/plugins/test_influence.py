@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,7 @@ from harness_plugins.analyses.options import InfluenceOptions
 from support import QUICK_TRAINING, live_run, make_tables, tiny_model
 
 
-def small_run(folder, architecture):
+def small_run(folder, architecture, device="cpu"):
     messages, outcomes = make_tables(32)
     return live_run(
         messages=messages.drop_duplicates("user_id"),
@@ -27,6 +29,7 @@ def small_run(folder, architecture):
         split_column="part",
         encoder=tiny_model(folder, architecture, layers=2, width=8),
         head="finetune",
+        device=device,
         options=QUICK_TRAINING | {"finetune.epochs": 3},
     )
 
@@ -40,8 +43,8 @@ def explicit_influence(run, damping, *, true_hessian=False):
     """Equation 2.2, with the curvature written out over all parameters in float64 and inverted."""
     fit = run.fits[0]
     rows = np.concatenate([fit.fold.train, fit.fold.test])
-    states, lengths = fit.model.examples(run.units.take(rows)).batch(np.arange(len(rows)))
-    classifier, count = fit.model.classifier.double(), len(fit.fold.train)
+    states, lengths = (part.cpu() for part in fit.model.examples(run.units.take(rows)).batch(np.arange(len(rows))))
+    classifier, count = copy.deepcopy(fit.model.classifier).cpu().double(), len(fit.fold.train)
     named = {name: weight for name, weight in classifier.named_parameters() if weight.requires_grad}
     theta = torch.cat([weight.detach().flatten() for weight in named.values()])
     y, weights = torch.tensor(run.y[rows]), torch.tensor(compute_sample_weight("balanced", fit.training.y))
@@ -61,7 +64,6 @@ def explicit_influence(run, damping, *, true_hessian=False):
     else:
         of_logits = derivative.jacobian(logits, theta).flatten(0, 1)
         curvature = of_logits.T @ derivative.hessian(training_loss, logits(theta)).view(len(of_logits), -1) @ of_logits
-    classifier.float()
     inverse = torch.linalg.inv(curvature + damping * torch.eye(len(theta)))
     everything = (-gradients @ inverse @ (weights[:, None] * gradients[:count]).T).numpy()
     return everything[count:], everything[:count].diagonal()
@@ -154,3 +156,11 @@ def test_the_adjusted_difference_is_the_regression_coefficient():
 def test_the_source_test_holds_its_level_when_class_mixes_differ():
     rejected = [adjusted_difference(null_examples(seed), "helpful", "expert")[1] < 0.05 for seed in range(300)]
     assert 0.02 <= np.mean(rejected) <= 0.085
+
+
+@pytest.mark.cuda
+def test_fine_tuning_and_influence_on_the_gpu(tmp_path):
+    run = small_run(tmp_path / "model", "roberta", "cuda")
+    scores, _ = influence(run)
+    pairs, _ = explicit_influence(run, 5e-3)
+    np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())

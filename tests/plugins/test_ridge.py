@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from scipy.stats import ttest_rel
 from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.pipeline import make_pipeline
@@ -20,7 +19,7 @@ SHAPES = {"more people": (150, 12), "more features": (45, 64)}
 
 @pytest.fixture(params=["dual", "primal"])
 def solver(request, monkeypatch):
-    monkeypatch.setattr(search, "DUAL_UP_TO", 10**6 if request.param == "dual" else 0)
+    monkeypatch.setattr(search, "DUAL_UP_TO", 10**9 if request.param == "dual" else 0)
     monkeypatch.setattr(factor, "STRIP", 16)
 
 
@@ -122,7 +121,6 @@ def test_a_fixed_number_of_steps_goes_past_the_stop():
 
 
 @pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_the_gpu_gives_the_same_errors(solver):
     features, y = layered_features(300, 3, 32)
     training = training_of(features, y, np.arange(300) % 10)

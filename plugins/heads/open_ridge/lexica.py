@@ -103,7 +103,7 @@ def _nrc(path: Path) -> Iterator[Term]:
 def _dlatk(path: Path) -> Iterator[Term]:
     table = read_table(path, ["term", "category"])
     for number, (term, category, *weight) in table.rows(["term", "category", *["weight"] * table.has("weight")]):
-        yield term.strip(), category.strip(), _weight(weight[0], f"{path}, row {number}") if weight else 1.0
+        yield term, category, _weight(weight[0], f"{path}, row {number}") if weight else 1.0
 
 
 def _weight(cell: str, place: str) -> float:

@@ -3,8 +3,9 @@
 When a layer joins the shared ones, each candidate gains one block and keeps the rest.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -30,25 +31,27 @@ class Border:
 
 
 class BorderedFactor:
-    def __init__(self, layer: Callable[[int], Tensor], alphas: Tensor) -> None:
-        self._layer, self._alphas = layer, alphas
+    def __init__(self, alphas: Tensor) -> None:
+        self._alphas = alphas
         self._borders: dict[int, Border] = {}
         self._shared: list[int] = []
         self._candidates: list[int] = []
 
-    def prepare(self, shared: Sequence[int], candidates: Sequence[int]) -> None:
+    def prepare(self, shared: Sequence[int], candidates: Sequence[int], x: Mapping[int, Tensor]) -> None:
+        """`x` holds each layer's features."""
+        update = partial(self._bring_up_to_date, x)
         if list(shared[: len(self._shared)]) != self._shared:
             self._borders, self._shared = {}, []
         for layer in shared[len(self._shared) :]:
-            self._bring_up_to_date(layer)
+            update(layer)
             self._shared.append(layer)
-        list(in_streams(self._bring_up_to_date, list(dict.fromkeys(candidates)), self._alphas.device))
+        list(in_streams(update, list(dict.fromkeys(candidates)), self._alphas.device))
         self._candidates = list(candidates)
 
-    def _bring_up_to_date(self, layer: int) -> None:
+    def _bring_up_to_date(self, features: Mapping[int, Tensor], layer: int) -> None:
         border = self._borders.get(layer)
         if border is None:
-            x = self._layer(layer)
+            x = features[layer]
             gram = x.new_zeros(x.shape[1], x.shape[1])
             _add_upper_gram(gram, x.T, 1)
             remainder = gram.repeat(len(self._alphas), 1, 1)

@@ -56,12 +56,14 @@ class PrimalSolver:
         self._targets = y - self._means[:, None]
         self._alphas = problem.tensor(np.sort(problem.alphas)).to(dtype)
         self._layers: dict[int, Layer] = {}
-        self._factor = BorderedFactor(lambda layer: self._layer(layer).x, self._alphas)
+        self._factor = BorderedFactor(self._alphas)
 
     def predict(self, shared: Sequence[int], candidates: Sequence[int]) -> NDArray[Any]:
         """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
-        self._factor.prepare(shared, candidates)
-        self._shared, self._candidates = list(map(self._layer, shared)), list(map(self._layer, candidates))
+        new = sorted({*shared, *candidates} - set(self._layers))
+        self._layers.update(zip(new, in_streams(self._read, new, self._problem.device), strict=True))
+        self._factor.prepare(shared, candidates, {number: layer.x for number, layer in self._layers.items()})
+        self._shared, self._candidates = ([self._layers[number] for number in own] for own in (shared, candidates))
         sets = [[*self._shared, candidate] for candidate in self._candidates]
         self._penalties = torch.stack([torch.stack([layer.penalties for layer in own], 1) for own in sets])
         moments = torch.stack([torch.stack([layer.moments for layer in own], 1) for own in sets])
@@ -88,24 +90,22 @@ class PrimalSolver:
                 return corrections[0]
         raise Imprecise
 
-    def _layer(self, layer: int) -> Layer:
-        if layer not in self._layers:
-            x = self._problem.tensor(self._problem.layer(layer)[self._order])
-            x -= x[0].clone()  # so that a constant feature is exactly zero
-            x -= x.mean(0)
-            squares = torch.stack([x[rows].square().sum(0) for rows in self._held])
-            sums = torch.stack([x[rows].sum(0) for rows in self._held])
-            counts = self._counts[:, None]
-            variances = (squares.sum(0) - squares) / counts - ((sums.sum(0) - sums) / counts) ** 2
-            penalties = torch.ones_like(variances)
-            if self._problem.standardise:
-                overall = squares.sum(0) / len(x)
-                overall = torch.where(overall > 0, overall, 1)
-                x /= overall.sqrt()
-                penalties = torch.where(variances > CONSTANT_BELOW * overall, variances / overall, 1)
-            moments = (self._targets * self._trains) @ x
-            self._layers[layer] = Layer(*(part.to(self._dtype) for part in (x, penalties, moments)))
-        return self._layers[layer]
+    def _read(self, layer: int) -> Layer:
+        x = self._problem.tensor(self._problem.layer(layer)[self._order])
+        x -= x[0].clone()  # so that a constant feature is exactly zero
+        x -= x.mean(0)
+        squares = torch.stack([x[rows].square().sum(0) for rows in self._held])
+        sums = torch.stack([x[rows].sum(0) for rows in self._held])
+        counts = self._counts[:, None]
+        variances = (squares.sum(0) - squares) / counts - ((sums.sum(0) - sums) / counts) ** 2
+        penalties = torch.ones_like(variances)
+        if self._problem.standardise:
+            overall = squares.sum(0) / len(x)
+            overall = torch.where(overall > 0, overall, 1)
+            x /= overall.sqrt()
+            penalties = torch.where(variances > CONSTANT_BELOW * overall, variances / overall, 1)
+        moments = (self._targets * self._trains) @ x
+        return Layer(*(part.to(self._dtype) for part in (x, penalties, moments)))
 
     def _fold_sums(self, values: Tensor) -> Tensor:
         return values @ (1 - self._trains).T

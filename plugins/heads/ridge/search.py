@@ -15,8 +15,8 @@ from .dual import DualSolver
 from .primal import PrimalSolver
 from .problem import Imprecise, Problem
 
-# Up to here, a kernel for every layer and fold is cheap to keep and to factor.
-DUAL_UP_TO = 800
+# Entries in one layer's kernels, over all folds: up to 800 people in 10 folds, they are cheap to keep and to factor.
+DUAL_UP_TO = 10 * 800**2
 
 
 def cross_validation(
@@ -41,7 +41,7 @@ class Search:
         # The first that is precise enough does the work.
         self._solvers: list[DualSolver | PrimalSolver] = (
             [DualSolver(problem)]
-            if len(problem.y) <= DUAL_UP_TO
+            if problem.fold_count * len(problem.y) ** 2 <= DUAL_UP_TO
             else [PrimalSolver(problem, torch.float32), PrimalSolver(problem, torch.float64)]
         )
 
