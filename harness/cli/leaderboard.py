@@ -20,7 +20,7 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
     from ..record import NOTICE
     from . import terminal
 
-    hidden = ("revision", "r_dis", "precision", "recall", "Holm p", "command")
+    hidden = ("revision", "size", "r_dis", "precision", "recall", "Holm p", "command")
     terminal.print_tables(standings.table(without=hidden) for standings in current_standings(root))
     terminal.print_notes([f"Each board's README.md in {root} has every metric, and each row's command.", NOTICE])
 

@@ -12,7 +12,8 @@ from rich.text import Text
 from ..findings import Table
 from ..output.cells import numeric_columns, plain, table_text
 
-PIPED_WIDTH = 120
+PIPED_WIDTH = 160
+PROSE_WIDTH = 110
 
 
 def _console(*, stderr: bool) -> Console:
@@ -77,16 +78,23 @@ def print_tables(tables: Iterable[Table]) -> None:
         if table.title:
             print_line(table.title, "bold")
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for heading, numeric in zip(table.columns, numeric_columns(table), strict=True):
-            grid.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold")
-        for row in table_text(table):
+        rows = table_text(table)
+        for at, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True)):
+            # In a narrow terminal, headings and words wrap. A number never does.
+            least = max((len(row[at]) for row in rows), default=0) if numeric else None
+            grid.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold", min_width=least)
+        for row in rows:
             grid.add_row(*row)
-        out.print(grid)
+        out.print(grid, crop=False)
         if table.note:
-            out.print(plain(table.note), style="dim")
+            _print_prose(table.note)
+
+
+def _print_prose(text: str) -> None:
+    out.print(plain(text), style="dim", width=min(out.width, PROSE_WIDTH))
 
 
 def print_notes(notes: Iterable[str]) -> None:
     out.print()
     for note in notes:
-        out.print(plain(note), style="dim")
+        _print_prose(note)

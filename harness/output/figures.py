@@ -40,7 +40,9 @@ def draw(figure: Figure, kind: Format) -> bytes:
             shift = (at + 0.5) * width - 0.35 if categories and series.style != "line" else 0
             _draw_series(axes, series, x + shift, width, COLOURS[at % len(COLOURS)])
         if categories:
-            axes.set_xticks(range(len(categories)), list(map(plain, categories)))
+            crowded = len(categories) * max(map(len, categories)) > 85
+            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
+            axes.set_xticks(range(len(categories)), [plain(name)[:40] for name in categories], **slant)
         elif all(isinstance(x, int) for x in xs):
             axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
         axes.set(xlabel=plain(figure.x_label), ylabel=plain(figure.y_label))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 
 from harness import UserError
 
@@ -61,5 +62,8 @@ def loading(model: str) -> Iterator[None]:
                     "Check the name and your access, or pass a local folder."
                 ) from error
             cause = cause.__cause__
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise UserError(f"Cannot load the model {model!r}: {reason}") from error
+        reason = shorten(str(error).strip().partition("\n")[0], 160)
+        raise UserError(
+            f"Cannot load the model {model!r}: {reason}\n"
+            "Check the name and your connection, or pass a folder that holds the whole model."
+        ) from error

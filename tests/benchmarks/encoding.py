@@ -1,11 +1,13 @@
 """Encoding `phq9`, beside a plain length-sorted transformers loop and this machine's matrix-product rate.
 
-Ours goes from a cold store to stored shards. Loading the model is timed on neither side.
+Ours goes from a cold store to stored shards. Loading the model is timed on neither side. Each side's best round counts.
 """
 
 import argparse
 import os
 import tempfile
+from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,6 +18,8 @@ from harness import Context
 from harness.plan import make_plan
 from harness.request import Request
 from harness.runner import Job
+
+ROUNDS = 2
 
 
 def plain_loop(model, tokenizer, people, batch_size):
@@ -60,22 +64,25 @@ def main():
     parser.add_argument("--encoder", default="distilbert/distilroberta-base")
     encoder = parser.parse_args().encoder
     device = Context().device
-    rate = matmul_rate(device)
-    seconds, features, people = ours(encoder)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     dtype = torch.bfloat16 if device == "cuda" else torch.float32
     model = AutoModel.from_pretrained(encoder, dtype=dtype).eval().to(device)
+    rate, best = 0, defaultdict(lambda: np.inf)
+    for _ in range(ROUNDS):
+        rate = max(rate, matmul_rate(device))
+        seconds, features, people = ours(encoder)
+        best["personbench"] = min(best["personbench"], seconds)
+        for size in (32, 8):
+            seconds, (expected, tokens) = timed(partial(plain_loop, model, tokenizer, people, size))
+            best[f"plain loop, batches of {size}"] = min(best[f"plain loop, batches of {size}"], seconds)
     work = flops(model, tokenizer, people)
     print(f"{encoder} on {hardware(device)}; matrix products reach {rate / 1e9:.0f} GFLOP/s")
-    for batch_size in (8, 32):
-        theirs, (expected, tokens) = timed(lambda size=batch_size: plain_loop(model, tokenizer, people, size))
-        # The plain loop cuts long texts, where we window them.
-        whole = [all(len(ids) <= 512 for ids in tokenizer(own)["input_ids"]) for own in people]
-        print(
-            f"plain loop, batches of {batch_size}: {tokens / theirs:,.0f} tokens/s, {work / theirs / rate:.0%} of that "
-            f"rate; ours is {theirs / seconds:.2f}x; largest difference {abs(features - expected)[whole].max():.1e}"
-        )
-    print(f"personbench: {tokens / seconds:,.0f} tokens/s, {work / seconds / rate:.0%} of that rate")
+    for name, seconds in best.items():
+        share, ratio = work / seconds / rate, seconds / best["personbench"]
+        print(f"{name}: {tokens / seconds:,.0f} tokens/s, {share:.0%} of that rate; ours is {ratio:.2f}x")
+    # The plain loop cuts long texts, where we window them.
+    whole = [all(len(ids) <= 512 for ids in tokenizer(own)["input_ids"]) for own in people]
+    print(f"largest difference between the vectors: {abs(features - expected)[whole].max():.1e}")
 
 
 if __name__ == "__main__":

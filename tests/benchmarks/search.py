@@ -74,7 +74,7 @@ def peers(features, y, folds, chosen, seen, ours):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("people", type=int, nargs="*", default=[1760, 4400, 8800, 17599], help="peers run at the last")
+    parser.add_argument("people", type=int, nargs="*", default=[1760, 5560, 17599], help="peers run at the last")
     sizes, context = parser.parse_args().people, Context()
     print(hardware(context.device))
     with tempfile.TemporaryDirectory() as folder:

@@ -183,6 +183,7 @@ def test_the_site_in_a_browser(built):
         for expected in (["1", "2", "3"], ["3", "2", "1"]):
             page.get_by_role("button", name="MSE").click()
             assert column(1) == expected
+        page.set_viewport_size({"width": 1280, "height": 700})
         page.get_by_role("button", name="size").click()
         assert column(6)[-1] == "mean"
         page.fill("#filter", "RIDGE top")

@@ -1,0 +1,57 @@
+"""The docs' examples run as they are written."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness.corpus.cards import read_card
+from support import ROOT, shell
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SECTIONS = (ROOT / "docs/plugins.md").read_text().split("\n## ")
+EXAMPLES = {section.partition("\n")[0]: section for section in SECTIONS if "```bash" in section}
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def run_commands(text):
+    # pip installs into this test's folder, and from nowhere else. Its flag for build isolation reads backwards.
+    pip = {"PIP_TARGET": "site", "PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {**os.environ, **pip, "PATH": path, "PYTHONPATH": str(Path("site").resolve())}
+    return shell("bash", "-ec", "".join(blocks(text, "bash")), env=environment).stdout
+
+
+def test_the_tutorial():
+    assert "paired t-test" in run_commands((ROOT / "docs/tutorial.md").read_text())
+    assert harness.Result.load("runs/mine").metrics["r"].value > 0.7
+    assert all(Path(name).exists() for name in ("runs/mine/report.html", "predictions.csv", "features.parquet"))
+
+
+@pytest.mark.parametrize("title", EXAMPLES)
+def test_a_plugin_example(title, tiny):
+    (source,) = blocks(EXAMPLES[title], "python")
+    name, *lines = source.splitlines()
+    Path(name.removeprefix("# ")).write_text(source.replace("sentence-transformers/all-MiniLM-L6-v2", tiny))
+    assert re.search("^ok |^MAE |^Report: ", run_commands(EXAMPLES[title]), re.M)
+    if "encoder" in title:
+        assert len(list(filter(None, lines))) <= (10 if "Hugging Face" in title else 30)
+
+
+def test_the_example_card_is_valid_and_every_field_is_documented():
+    page = (ROOT / "docs/data.md").read_text()
+    Path("mood.toml").write_text(blocks(page, "toml")[0])
+    assert harness.CorpusCard(**read_card(Path("mood.toml")).corpora["wave1"]).min_words == 100
+    assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
