@@ -20,7 +20,7 @@ def check_controls(units: Units, names: Sequence[str]) -> None:
         if column.dtype == float:
             continue
         if values.mostly_numbers(column):
-            values.numbers(column.set_axis(units.ids), "The control", None)
+            values.numbers(column.set_axis([f"of {name!r}" for name in units.ids]), "The covariates", None)
         if column.nunique() > MAX_LEVELS:
             raise UserError(f"The control {name!r} has {column.nunique()} categories; the limit is {MAX_LEVELS}.")
 

@@ -3,10 +3,15 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from harness import Context
 from support import make_tables, tiny_model
 
+# Test processes that run side by side would only fight over the cores.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 if "BENCH_DATA_DIR" in os.environ:
     os.environ["BENCH_DATA_DIR"] = str(Path(os.environ["BENCH_DATA_DIR"]).resolve())
 
@@ -21,6 +26,17 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "store"))
     monkeypatch.delenv("BENCH_DISABLE_PLUGINS", raising=False)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def two_streams():
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="session")

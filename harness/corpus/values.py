@@ -1,6 +1,7 @@
 """Reads numbers and classes from a column of text, and refuses to guess where it could be wrong."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,9 @@ _NUMBERS = {
 }
 
 
-def first_row(flags: pd.Series) -> int:
-    """The number of the first row that is flagged."""
-    return int(flags.index[int(flags.argmax())])
+def first_row(flags: pd.Series) -> Any:
+    """The label of the first row that is flagged."""
+    return flags.idxmax()
 
 
 def is_missing(cells: pd.Series) -> pd.Series:

@@ -36,7 +36,7 @@ def test_a_missing_control_is_counted_and_a_mistyped_one_refused(given, tables):
     outcomes.loc[3, "age"] = None
     assert harness.run(**given | {"outcomes": outcomes}, controls=["age"]).record.flow["without_controls"] == 1
     outcomes.loc[3, "age"] = "thirty"
-    with pytest.raises(UserError, match="'thirty' is not a number"):
+    with pytest.raises(UserError, match="row of '003', column 'age': 'thirty' is not a number"):
         harness.run(**given | {"outcomes": outcomes}, controls=["age"])
 
 

@@ -42,7 +42,7 @@ def mean_of_words(states, people):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_vectors_equal_plain_transformers_whatever_the_batch(models, architecture):
+def test_vectors_equal_plain_transformers_whatever_the_batch(models, architecture, two_streams):
     expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
     for batch_tokens in (1, 50, None):
         features = encoder_of(models(architecture), batch_tokens=batch_tokens).encode(PEOPLE)

@@ -26,7 +26,7 @@ def padded_states(split):
 
 @pytest.mark.parametrize("blocks", [1, 2])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_frozen_layers_and_top_blocks_give_the_whole_models_output(models, architecture, blocks):
+def test_frozen_layers_and_top_blocks_give_the_whole_models_output(models, architecture, blocks, two_streams):
     folder = models(architecture)
     tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     token = -1 if architecture == "xlnet" else 0

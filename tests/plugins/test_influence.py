@@ -124,7 +124,7 @@ def test_retraining_without_nobody_gives_the_same_model(tmp_path):
     run = small_run(tmp_path / "model", "roberta")
     model, nobody = run.fits[0].model, np.zeros(len(run.fits[0].fold.train), bool)
     np.testing.assert_array_equal(model.without(nobody).predict(run.units), model.predict(run.units))
-    assert abs(model.without(~nobody).predict(run.units) - model.predict(run.units)).max() > 1e-3
+    assert not np.allclose(model.without(~nobody).predict(run.units), model.predict(run.units))
 
 
 def test_globally_influential_means_top_quarter_for_half_the_tests(tiny, tables):

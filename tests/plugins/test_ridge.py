@@ -18,7 +18,7 @@ SHAPES = {"more people": (150, 12), "more features": (45, 64)}
 
 
 @pytest.fixture(params=["dual", "primal"])
-def solver(request, monkeypatch):
+def solver(request, monkeypatch, two_streams):
     monkeypatch.setattr(search, "DUAL_UP_TO", 10**9 if request.param == "dual" else 0)
     monkeypatch.setattr(factor, "STRIP", 16)
 
