@@ -4,6 +4,7 @@ Ours runs in full. The peers are timed on a sample of their fits, and extrapolat
 """
 
 import argparse
+import multiprocessing
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,11 @@ def search(features, y, folds, context):
     return Greedy(GreedyOptions(steps=STEPS), context).choose(LAYERS, Scorer(losses=losses, folds=folds)).layers, seen
 
 
+def measured(*problem):
+    """Each size has a process of its own, so that its peak memory is its own."""
+    return *timed(lambda: search(*problem, Context())), peak_gigabytes()
+
+
 def peers(features, y, folds, chosen, seen, ours):
     candidates = LAYERS - np.arange(STEPS)
     sklearn_seconds, himalaya_seconds, worst = [], [], 0
@@ -75,16 +81,17 @@ def peers(features, y, folds, chosen, seen, ours):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("people", type=int, nargs="*", default=[1760, 5560, 17599], help="peers run at the last")
-    sizes, context = parser.parse_args().people, Context()
-    print(hardware(context.device))
+    sizes = parser.parse_args().people
+    print(hardware(Context().device))
     with tempfile.TemporaryDirectory() as folder:
         generated, outcome = layered_features(max(sizes), LAYERS + 1, WIDTH)
         for layer in reversed(range(LAYERS + 1)):
             np.save(Path(folder, f"{layer}.npy"), generated.pop())
         for people in sizes:
             problem = OnDisk(Path(folder), people), outcome[:people], np.arange(people) % FOLDS
-            seconds, (chosen, seen) = timed(lambda problem=problem: search(*problem, context))
-            print(f"{people:,} people: {seconds:.0f} s, peak {peak_gigabytes():.1f} GB, chose {chosen}", flush=True)
+            with multiprocessing.get_context("spawn").Pool(1) as fresh:
+                seconds, (chosen, seen), peak = fresh.apply(measured, problem)
+            print(f"{people:,} people: {seconds:.0f} s, peak {peak:.1f} GB, chose {chosen}", flush=True)
         spectrum = np.linalg.eigvalsh(np.corrcoef(np.hstack([problem[0][layer] for layer in (1, 2)]).T))
         print(f"condition number of two neighbouring layers' correlations: {spectrum[-1] / spectrum[0]:.1e}")
         peers(*problem, chosen, seen, seconds)
