@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..context import Context
+from ..context import Quiet
 from ..options import Options
 from ..registry import Entry
 from .samples import AWKWARD, PEOPLE, require, require_same
@@ -16,7 +16,7 @@ from .samples import AWKWARD, PEOPLE, require, require_same
 
 def encoder_checks(entry: Entry, options: Options) -> dict[str, Callable[[], object]]:
     # On the CPU, because half precision would blur the comparisons.
-    encoder, twin = (entry.build(options, Context("cpu")) for _ in range(2))
+    encoder, twin = (entry.build(options, Quiet("cpu")) for _ in range(2))
     fingerprint = encoder.fingerprint()
 
     def encode(units: list[list[str]]) -> NDArray[Any]:
