@@ -42,7 +42,8 @@ def current_standings(root: Path) -> list[Standings]:
 def build(root: Path) -> list[Path]:
     boards = [Standings.of(entries, _referee(entries)) for entries in sound_boards(root).values()]
     _require_entries(boards, root)
-    files, papers = overview_document(boards, root), reported()
+    papers = reported()
+    files = overview_document(boards, papers, root)
     apart = {"reported_title": REPORTED, "reported_note": REPORTED_NOTE}
     files[root / SITE / "index.html"] = render(
         "overview",
@@ -59,7 +60,7 @@ def build(root: Path) -> list[Path]:
             "Scores and their intervals": interval_plot(standings),
             "Score against model size": size_plot(standings),
         }
-        files |= board_documents(standings, root)
+        files |= board_documents(standings, papers, root)
         files[root / SITE / f"{board.folder}.html"] = render(
             "board",
             title=board.name,
@@ -94,19 +95,19 @@ class Verdict:
 def check(root: Path) -> Verdict:
     boards, problems = read_boards(root)
     _require_entries(boards or problems, root)
-    verdict, everything, stale = Verdict(problems), [], []
+    verdict, papers, everything, stale = Verdict(problems), reported(), [], []
     expected: dict[Path, str] = {}
     for entries in boards.values():
         try:
             standings = _recomputed(entries, root, verdict)
-            expected |= board_documents(standings, root)
+            expected |= board_documents(standings, papers, root)
         except UserError as error:
             (verdict.unverified if isinstance(error, Unavailable) else problems).append(str(error))
             standings, table = Standings.of(entries, None), root / entries[0].board.folder / CSV
-            if _without_tests(_text(table)) != _without_tests(board_documents(standings, root)[table]):
+            if _without_tests(_text(table)) != _without_tests(board_documents(standings, papers, root)[table]):
                 stale.append(table)
         everything.append(standings)
-    expected |= overview_document(everything, root)
+    expected |= overview_document(everything, papers, root)
     stale += [path for path, content in expected.items() if _text(path) != content]
     stale += [path for path in sorted(root.glob(f"*/{CSV}")) if path.parent.name not in boards]
     problems += [f"{path} is out of date. Run `bench leaderboard build`." for path in stale]

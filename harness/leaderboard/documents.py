@@ -9,17 +9,17 @@ from ..findings import Table
 from ..output.markup import latex, markdown, markdown_grid, markdown_text
 from ..output.spreadsheet import to_csv
 from ..record import NOTICE
-from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Standings, overview, reported
+from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings, overview
 
 BUILT = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
 CSV = "board.csv"
 
 
-def board_documents(standings: Standings, root: Path) -> dict[Path, str]:
+def board_documents(standings: Standings, papers: Papers, root: Path) -> dict[Path, str]:
     table, folder = standings.table(), root / standings.board.folder
     facts = "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in standings.facts().items())
     parts = [f"# {markdown_text(table.title)}", f"> {NOTICE}", facts, markdown_grid(table, ["command"])]
-    parts += [markdown_text(table.note), *_reported(reported().get(standings.board.task, []))]
+    parts += [markdown_text(table.note), *_reported(papers.get(standings.board.task, []))]
     return {
         folder / "README.md": _page(parts),
         folder / CSV: to_csv(board_frame(standings)),
@@ -47,7 +47,7 @@ def board_frame(standings: Standings) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def overview_document(boards: Sequence[Standings], root: Path) -> dict[Path, str]:
+def overview_document(boards: Sequence[Standings], papers: Papers, root: Path) -> dict[Path, str]:
     links = "\n".join(f"- [{markdown_text(board.table().title)}]({board.board.folder}/README.md)" for board in boards)
     table = overview(boards)
     parts = [
@@ -58,7 +58,7 @@ def overview_document(boards: Sequence[Standings], root: Path) -> dict[Path, str
         markdown_grid(table),
         markdown_text(table.note),
     ]
-    return {root / "README.md": _page([*parts, *_reported([table for own in reported().values() for table in own])])}
+    return {root / "README.md": _page([*parts, *_reported([table for own in papers.values() for table in own])])}
 
 
 def _reported(tables: Sequence[Table]) -> list[str]:

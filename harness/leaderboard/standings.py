@@ -17,6 +17,9 @@ TEST_COLUMNS = ("against the best", "Holm p")
 REPORTED = "Reported, on restricted data"
 REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
 
+Papers = dict[str, list[Table]]
+"""Each task's reported tables."""
+
 
 @dataclass(frozen=True)
 class Row:
@@ -142,5 +145,5 @@ def overview(boards: Sequence[Standings]) -> Table:
     )
 
 
-def reported() -> dict[str, list[Table]]:
+def reported() -> Papers:
     return {entry.name: read_card(entry.factory()()).reported for entry in Registry().of_kind("task")}
