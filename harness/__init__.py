@@ -6,23 +6,24 @@ The names in `__all__` and `harness.testing` are the public surface. Every other
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .context import Context
-from .contracts import Analysis, Comparison, Encoder, Head, Model, Scorer, Selection, Strategy, Study, Training
-from .errors import UserError
-from .findings import Figure, Findings, Metric, Series, Table, Trial
-from .options import Options
-from .plugin import Plugin, hookimpl
+from .api.analyses import Analysis, Comparison, Study
+from .api.context import Context
+from .api.corpora import Corpus, CorpusCard
+from .api.encoders import Encoder
+from .api.findings import Difference, Figure, Findings, Metric, Series, Table, Trial
+from .api.hooks import Plugin, hookimpl
+from .api.methods import Head, Model, Scorer, Selection, Strategy, Training
+from .api.options import Options
+from .base.errors import UserError
 
 if TYPE_CHECKING:
-    from .corpus.base import Corpus
-    from .corpus.cards import CorpusCard
+    from .api.runs import Fit, Fold, Run
+    from .api.units import Units
     from .corpus.downloads import download
-    from .corpus.folds import Fold, deal
-    from .corpus.tables import read_table
-    from .fitting import Fit, Run
-    from .results import Result
-    from .runner import run
-    from .units import Units
+    from .corpus.folds import deal
+    from .corpus.tables.source import read_table
+    from .engine.functions import analyse, compare, run
+    from .results.folder import Result
 
 __all__ = [
     "Analysis",
@@ -30,6 +31,7 @@ __all__ = [
     "Context",
     "Corpus",
     "CorpusCard",
+    "Difference",
     "Encoder",
     "Figure",
     "Findings",
@@ -52,6 +54,8 @@ __all__ = [
     "Trial",
     "Units",
     "UserError",
+    "analyse",
+    "compare",
     "deal",
     "download",
     "hookimpl",
@@ -61,17 +65,17 @@ __all__ = [
 
 # These bring pandas with them, which `bench list` cannot afford.
 _LAZY = {
-    "Corpus": "corpus.base",
-    "CorpusCard": "corpus.cards",
-    "Fit": "fitting",
-    "Fold": "corpus.folds",
-    "Result": "results",
-    "Run": "fitting",
-    "Units": "units",
+    "Fit": "api.runs",
+    "Fold": "api.runs",
+    "Result": "results.folder",
+    "Run": "api.runs",
+    "Units": "api.units",
+    "analyse": "engine.functions",
+    "compare": "engine.functions",
     "deal": "corpus.folds",
     "download": "corpus.downloads",
-    "read_table": "corpus.tables",
-    "run": "runner",
+    "read_table": "corpus.tables.source",
+    "run": "engine.functions",
 }
 
 if not TYPE_CHECKING:

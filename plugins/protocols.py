@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from harness import Model, Units
+from harness import Model, Training, Units
 
 
 class Batch(NamedTuple):
@@ -40,7 +40,7 @@ class Examples(Protocol):
 
 
 class Retrainable(Protocol):
-    def without(self, dropped: NDArray[Any]) -> Model:
+    def without(self, training: Training, dropped: NDArray[Any]) -> Model:
         """This model trained again, with the same seed and choices, as if those training units were absent."""
 
 
@@ -59,5 +59,5 @@ class Differentiable(Retrainable, Protocol):
 class LeavesOneOut(Retrainable, Protocol):
     """A regression that provides `influence`."""
 
-    def leave_one_out(self, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
+    def leave_one_out(self, training: Training, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
         """How predictions move without each training unit: those for `units`, `[unit, training]`, and its own."""

@@ -10,7 +10,13 @@ import pydantic
 import harness
 import harness.testing
 import harness_plugins.encoders
+from harness.api.hooks import Hooks
 from harness.cli import main
+from harness.engine.plan import Part
+from harness.engine.recipe import EncoderRecipe
+from harness.engine.registry import Registry
+from harness.features.encoding import LocalEncoding, store_key
+from harness.results.record import Record
 
 FIXTURES = Path(__file__).parent / "fixtures/release"
 MODEL, CORPUS = str(FIXTURES / "model"), FIXTURES / "people.csv"
@@ -60,9 +66,6 @@ def members(cls):
 
 
 def python_surface():
-    from harness.plugin import Hooks
-    from harness.record import Record
-
     surface = {}
     things = {"hooks": Hooks, "Result.record": Record}
     for module in (harness, harness.testing, harness_plugins.encoders):
@@ -100,8 +103,6 @@ def command_surface(command=main, name="bench"):
 
 
 def plugin_surface():
-    from harness.registry import Registry
-
     return {
         f"{entry.kind} {entry.name}": option_fields(entry.card.options)
         for entry in Registry().entries
@@ -111,10 +112,6 @@ def plugin_surface():
 
 def store_keys():
     """Of the pinned models on a CPU. None of them is loaded."""
-    from harness.encoding import LocalEncoding
-    from harness.registry import Registry
-    from harness.store import digest
-
     entries = [entry for entry in Registry().of_kind("encoder") if entry.card.preset.get("revision")]
-    encoders = {entry.name: entry.build(entry.configure({}), harness.Context("cpu")) for entry in entries}
-    return {name: digest(LocalEncoding(encoder).fingerprint())[:24] for name, encoder in encoders.items()}
+    recipes = [EncoderRecipe.of(Part(entry, entry.configure({})), ()) for entry in entries]
+    return {recipe.name: store_key(LocalEncoding(recipe, harness.Context("cpu")).fingerprint()) for recipe in recipes}

@@ -13,10 +13,10 @@ from click.testing import CliRunner
 
 from harness import Analysis, Context, Findings, Options, Plugin
 from harness.cli import main
-from harness.plan import Part, make_plan
-from harness.registry import Entry
-from harness.request import Request
-from harness.runner import Job
+from harness.engine.job import Job
+from harness.engine.plan import Part, make_plan
+from harness.engine.registry import Entry
+from harness.engine.request import Request
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from harness_tasks.corpora.sample_annotated import WEATHER
 
@@ -33,30 +33,15 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=64):
     import torch
     import transformers as hf
 
-    letters = [chr(code) for code in range(33, 127)]
-    planted = [*GLOOMY, *BRIGHT, *(word for own in WEATHER.values() for word in own)]
-    words = [word for word in dict.fromkeys(SAD + GLAD + FILLER + planted) if len(word) > 1]
-    pieces = [(f"\u2581{word}", -2.0) for word in words] + [(piece, -6.0) for piece in ["\u2581", *letters]]
+    tokenizer = hf.AutoTokenizer.from_pretrained(ROOT / "tests/fixtures/tokenizers" / architecture)
     size = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": 2 * width}
     size |= {"max_position_embeddings": positions, "hidden_dropout_prob": 0.0}
-    if architecture == "bert":
-        vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{c}" for c in letters)]
-        tokenizer = hf.BertTokenizer(vocab={token: at for at, token in enumerate(vocabulary)})
-        config = hf.BertConfig(**size)
-    elif architecture == "roberta":
-        text = [" ".join(words)] * 9
-        tokenizer = hf.RobertaTokenizer(
-            vocab={token: at for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}, merges=[]
-        ).train_new_from_iterator(text, 520, show_progress=False)
-        config = hf.RobertaConfig(**size, pad_token_id=tokenizer.pad_token_id)
-    elif architecture == "albert":
-        special = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
-        tokenizer = hf.AlbertTokenizer(vocab=[(token, 0.0) for token in special] + pieces)
-        config = hf.AlbertConfig(**size, embedding_size=8)
-    else:
-        special = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"]
-        tokenizer = hf.XLNetTokenizer(vocab=[(token, 0.0) for token in special] + pieces)
-        config = hf.XLNetConfig(d_model=width, n_layer=layers, n_head=2, d_inner=2 * width)
+    config = {
+        "bert": hf.BertConfig(**size),
+        "roberta": hf.RobertaConfig(**size, pad_token_id=tokenizer.pad_token_id),
+        "albert": hf.AlbertConfig(**size, embedding_size=8),
+        "xlnet": hf.XLNetConfig(d_model=width, n_layer=layers, n_head=2, d_inner=2 * width),
+    }[architecture]
     config.vocab_size, config.initializer_range = len(tokenizer), 0.2
     torch.manual_seed(0)
     model = hf.AutoModel.from_config(config)
@@ -154,7 +139,7 @@ def live_run(**arguments):
     context = Context(arguments.pop("device", "cpu"))
     plan = make_plan(Request.of(**arguments), context)
     plan.analyses[:] = [Part(Entry("analysis", Plugin("witness", "", Witness), "tests", ""), Options())]
-    Job(plan, context).execute(None)
+    Job(plan, context).execute(None).whole()
     return seen[0]
 
 

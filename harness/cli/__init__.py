@@ -6,8 +6,10 @@ from typing import Any
 
 import click
 
-from ..errors import UserError
-from ..files import DISK_FULL, cache_folder, cannot_write
+from ..base.blame import blame_of
+from ..base.errors import UserError
+from ..base.files import DISK_FULL, cache_folder, cannot_write
+from .analyse import analyse
 from .cache import cache
 from .compare import compare
 from .export import export
@@ -31,11 +33,14 @@ class Bench(click.Group):
         except UserError as error:
             print_error(str(error))
             sys.exit(2)
-        except OSError as error:
-            if error.errno not in DISK_FULL:
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in DISK_FULL:
+                print_error(str(cannot_write(error.filename or cache_folder(), error)))
+                sys.exit(2)
+            if not (blame := blame_of(error)):
                 raise
-            print_error(str(cannot_write(error.filename or cache_folder(), error)))
-            sys.exit(2)
+            print_error(blame)
+            sys.exit(1)
         except KeyboardInterrupt:
             print_error("Interrupted. What was encoded is stored, and the same command goes on from there.")
             sys.exit(130)
@@ -53,5 +58,5 @@ def main() -> None:
     """
 
 
-for command in (run, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
+for command in (run, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
     main.add_command(command)

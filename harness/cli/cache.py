@@ -4,9 +4,9 @@ import shutil
 
 import click
 
-from ..errors import UserError, listing
-from ..files import cache_folder
-from ..findings import Table
+from ..api.findings import Table
+from ..base.errors import UserError, listing
+from ..base.files import cache_folder
 
 
 @click.group(invoke_without_command=True)
@@ -22,7 +22,7 @@ def size() -> None:
     """Show what each encoder's features take."""
     from rich.filesize import decimal
 
-    from ..store import Shelf
+    from ..features.store import Shelf
     from . import terminal
 
     shelves = Shelf.all()
@@ -39,7 +39,7 @@ def purge(encoder: str | None) -> None:
     """Delete stored features: all, or those of one ENCODER (its name or key). Corpora and runs stay."""
     from rich.filesize import decimal
 
-    from ..store import Shelf
+    from ..features.store import Shelf
     from . import terminal
 
     shelves = [shelf for shelf in Shelf.all() if encoder in (None, shelf.name(), shelf.key[:8])]

@@ -17,17 +17,14 @@ from . import flags
 @flags.as_json
 def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     """Test each run against the first, on the same people."""
-    from ..comparing import compare_results, comparisons_for, labelled
-    from ..context import Context
-    from ..plan import refuse_unused_options
-    from ..request import Request
-    from ..results import Result
+    from ..api.context import Context
+    from ..engine.compare import checked_comparison, labelled
+    from ..engine.request import Request
+    from ..results.folder import Result
     from . import terminal
 
     results = [Result.load(folder) for folder in runs]
-    request = Request.of(**arguments)
-    refuse_unused_options(request, comparisons_for(results[0].record.corpus_facts.kind, request))
-    findings = compare_results(labelled(results), request, Context())
+    findings = checked_comparison(labelled(results), Request.of(**arguments), Context())
     if as_json:
         tables = {
             table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in findings.tables

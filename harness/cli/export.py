@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from ..errors import UserError
-from ..options import Options
+from ..api.options import Options
+from ..base.errors import UserError
 
 
 class Wanted(Options):
@@ -19,8 +19,8 @@ class Wanted(Options):
 @click.option("--layers", default="", metavar="0,11", help="The features' layers.  [default: those the run used]")
 def export(run: Path, predictions: Path | None, features: Path | None, layers: str) -> None:
     """Write a run's predictions or features as a table."""
-    from ..exporting import features_frame, write_frame
-    from ..results import Result
+    from ..results.export import features_frame, write_frame
+    from ..results.folder import Result
     from .terminal import print_line
 
     if not predictions and not features:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from ..errors import UserError
+from ..api.corpora import FLAGS, CorpusCard, takes_several
+from ..base.errors import UserError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -27,6 +28,15 @@ def _together(*flags: Decorator) -> Decorator:
     return decorate
 
 
+def _card_flag(field: str) -> Decorator:
+    flag, annotation = FLAGS[field], CorpusCard.model_fields[field].annotation
+    choices = [get_args(own) for own in (annotation, *get_args(annotation)) if get_origin(own) is Literal]
+    kind = click.Choice(choices[0]) if choices else int if annotation is int else str
+    return click.option(
+        flag.name, field, type=kind, multiple=takes_several(field), metavar=flag.metavar, help=flag.help
+    )
+
+
 settings = click.option(
     "--set",
     "options",
@@ -43,20 +53,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, alon
 corpus = _together(
     click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
     click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
-    click.option("--messages", metavar="FILE", help="Your own texts: CSV, TSV, JSON Lines, Parquet, xlsx or SQLite."),
-    click.option("--outcomes", metavar="FILE", help="Your scores or classes, unless --messages holds them."),
-    click.option("--outcome", metavar="COLUMN", help="The column to predict."),
-    click.option(
-        "--id-column", metavar="COLUMN", help="Who wrote it; '#' makes each row a person.  [default: user_id]"
-    ),
-    click.option("--text-column", "text_columns", multiple=True, metavar="COLUMN", help="Repeats.  [default: message]"),
-    click.option("--split-column", metavar="COLUMN", help="train, test and perhaps validation, or outer fold numbers."),
-    click.option("--fold-column", metavar="COLUMN", help="The inner folds of the training people."),
-    click.option("--source-column", metavar="COLUMN", help="Who gave each label, such as expert or crowd."),
-    click.option("--min-words", type=int, metavar="N", help="Leave out those who wrote fewer words."),
-    click.option("--unit", type=click.Choice(["person", "post"]), help="What is predicted.  [default: person]"),
-    click.option("--encoding", metavar="NAME", help="Of your text files, if it is not found correctly."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="Their decimal mark, where it is ambiguous."),
+    *map(_card_flag, FLAGS),
     click.option("--controls", metavar="A,B", help="Covariates to fit first; language then predicts the rest."),
 )
 execution = _together(

@@ -17,7 +17,7 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
         ctx.default_map = {ctx.invoked_subcommand: {"root": root}}
         return
     from ..leaderboard.building import current_standings
-    from ..record import NOTICE
+    from ..results.record import NOTICE
     from . import terminal
 
     hidden = ("revision", "size", "r_dis", "precision", "recall", "Holm p", "command")
@@ -32,7 +32,7 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
 def add(runs: tuple[Path, ...], replace: bool, root: Path) -> None:
     """Write an entry for each run."""
     from ..leaderboard.folder import add
-    from ..results import Result
+    from ..results.folder import Result
     from .terminal import print_line
 
     for path in add([Result.load(run) for run in runs], root, replace=replace):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..registry import HOOKS, Entry, Registry
+from ..engine.registry import HOOKS, Entry, Registry
 from . import flags
 
 HEADINGS = {"strategy": "layer strategies", "analysis": "analyses", "study": "studies"}
@@ -66,7 +66,7 @@ def _print(entries: list[Entry]) -> None:
         terminal.print_heading(HEADINGS.get(kind, f"{kind}s").capitalize(), f"{package} {version}")
         for entry in group:
             terminal.print_line(
-                f"  {entry.name}".ljust(column) + entry.card.summary + " (default)" * entry.card.default
+                f"  {entry.name}".ljust(column) + entry.card.summary + (" (default)" if entry.card.default else "")
             )
             options = "  ".join(f"{name}={_shown(value)}" for name, value in _options(entry).items())
             for line in textwrap.wrap(options, WIDTH - column):

@@ -6,7 +6,11 @@ from typing import Any
 
 import click
 
+from ..engine.registry import HOOKS
 from . import flags
+
+KINDS = [*HOOKS, "comparison"]
+STYLES = {"ok": "", "warn": "yellow", "skip": "dim", "FAIL": "red"}
 
 
 @click.group()
@@ -16,16 +20,17 @@ def plugin() -> None:
 
 @plugin.command()
 @click.argument("name", type=Path)
-def new(name: Path) -> None:
-    """Write an installable encoder package, with its test, into the folder NAME."""
-    from ..scaffold import write_package
+@click.option("--kind", type=click.Choice(KINDS), default="encoder", show_default=True)
+def new(name: Path, kind: str) -> None:
+    """Write an installable plugin package, with its test, into the folder NAME."""
+    from ..testing.scaffold import write_package
     from .terminal import print_line
 
-    encoder = write_package(name)
-    print_line(f"Wrote {name}. Put your model in {encoder}, then:")
+    source, command = write_package(name, kind)
+    print_line(f"Wrote {name}. Put your {kind} in {source}, then:")
     print_line(f"  pip install -e {name if name.is_absolute() else f'./{name}'}")
     print_line(f"  bench plugin check {name.name}")
-    print_line(f"  bench run --task ddep --data sample --encoder {name.name}")
+    print_line(f"  {command}")
 
 
 @plugin.command()
@@ -35,13 +40,13 @@ def new(name: Path) -> None:
 @flags.plugin_files
 def check(name: str, **arguments: Any) -> None:
     """Run the conformance suite on a plugin, a hub id or a model folder."""
-    from ..request import Request
-    from ..testing.suite import outcomes
+    from ..engine.request import Request
+    from ..testing.suite import all_verdicts
     from .terminal import print_line
 
     failed = False
-    for title, problem in outcomes(name, Request.of(**arguments)):
-        print_line(f"FAIL  {title}: {problem}" if problem else f"ok    {title}", "red" if problem else "")
-        failed |= problem is not None
+    for verdict in all_verdicts(name, Request.of(**arguments)):
+        print_line(f"{verdict.word:<6}{verdict}", STYLES[verdict.word])
+        failed |= verdict.word == "FAIL"
     if failed:
         sys.exit(1)

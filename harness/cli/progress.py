@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from rich import progress as bars
 
-from ..context import Progress
+from ..api.context import Progress
 from ..output.cells import plain
 from .terminal import err
 

@@ -11,20 +11,21 @@ import click
 @click.option("--out", type=Path, metavar="FILE", help="The page to write.  [default: RUN/report.html]")
 def report(run: Path, show_text: bool, out: Path | None) -> None:
     """Write a run, or a study again, as one self-contained HTML page."""
-    from ..errors import UserError
-    from ..files import write_private
-    from ..reporting import run_page
-    from ..results import Result
-    from ..studying import REPORT, STUDY, StudyRecord
-    from ..versions import read_stored
+    from ..base.errors import UserError
+    from ..base.files import write_private
+    from ..engine.quotes import quotes
+    from ..output.reports import REPORT, run_page, study_page
+    from ..results.folder import Result
+    from ..results.study import STUDY, StudyRecord
     from .terminal import print_line
 
     if (run / STUDY).exists():
         if show_text:
             raise UserError("A study quotes no text. Pass --show-text for one of its runs.")
-        page = read_stored(run / STUDY, StudyRecord).page()
+        page = study_page(StudyRecord.read(run / STUDY))
     else:
-        page = run_page(Result.load(run), show_text=show_text)
+        result = Result.load(run)
+        page = run_page(result.record, quotes(result) if show_text else [])
     path = out or (run if run.is_dir() else run.parent) / REPORT
     write_private(path, page)
     print_line(f"Wrote {path}")

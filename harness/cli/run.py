@@ -11,8 +11,7 @@ import click
 from . import flags
 
 if TYPE_CHECKING:
-    from ..results import Result
-    from ..runner import Job
+    from ..engine.job import Job
 
 RUNS = Path("runs")
 
@@ -29,42 +28,29 @@ def run(
     out: Path | None, as_json: bool, dry_run: bool, cluster: str | None, workers: int | None, **arguments: Any
 ) -> None:
     """Train and test one method on one task."""
-    from ..cluster import connected
-    from ..context import Context
-    from ..request import Request
-    from ..runner import Job, checked_plan
+    from ..api.context import Context
+    from ..engine.job import Job
+    from ..engine.plan import checked_plan
+    from ..engine.request import Request
+    from ..features.cluster import connected
+    from .outcome import print_outcome
     from .progress import show_progress
 
     request = Request.of(**arguments)
     with show_progress() as on_progress, connected(cluster, workers) as pool:
         context = Context(request.device, on_progress)
         job = Job(checked_plan(request, context), context, pool)
-        result = None if dry_run else job.execute(out or RUNS / job.folder_name())
-    if result is None:
+        outcome = None if dry_run else job.execute(out or RUNS / job.folder_name())
+    if outcome is None:
         _print_dry_run(job, as_json)
-    elif as_json:
-        click.echo(result.record.model_dump_json(indent=1))
     else:
-        _print_result(result)
-
-
-def _print_result(result: Result) -> None:
-    from ..output.cells import metrics_table, run_facts
-    from ..record import NOTICE
-    from . import terminal
-
-    record = result.record
-    terminal.print_heading(record.title, record.task_title)
-    terminal.print_facts(run_facts(record))
-    terminal.print_tables([metrics_table(record.metrics, record.corpus_facts.kind), *record.tables])
-    credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
-    terminal.print_notes([*record.notes, *credit, NOTICE])
-    terminal.print_line(f"Saved in {result.folder}")
+        print_outcome(outcome, as_json)
 
 
 def _print_dry_run(job: Job, as_json: bool) -> None:
-    from ..output.cells import describe_flow
-    from ..recording import counts
+    from ..corpus.flow import describe_flow
+    from ..engine.recording import counts
+    from ..results.record import title_of
     from . import terminal
 
     plan, card = job.plan, job.plan.dataset.card
@@ -77,7 +63,7 @@ def _print_dry_run(job: Job, as_json: bool) -> None:
             json.dumps({**facts, "counts": counts(plan).model_dump(), "words": words, "tokens": tokens}, indent=1)
         )
         return
-    terminal.print_heading(f"{plan.task.name}/{plan.corpus}" + " (synthetic)" * synthetic, "dry run: the checks passed")
+    terminal.print_heading(title_of(plan.task.name, plan.corpus, synthetic), "dry run: the checks passed")
     terminal.print_facts(
         {
             "corpus": describe_flow(plan.dataset.flow, card.unit, card.min_words),

@@ -26,13 +26,13 @@ def study(
     **arguments: Any,
 ) -> None:
     """Repeat a paper on a corpus: NAME is `layers` or `annotation`."""
-    from ..cluster import connected
-    from ..context import Context
-    from ..record import NOTICE
-    from ..request import Request
-    from ..runner import slug
-    from ..store import digest
-    from ..studying import REPORT, conduct, save_study
+    from ..api.context import Context
+    from ..base.names import digest, slug
+    from ..engine.request import Request
+    from ..engine.study import conduct
+    from ..features.cluster import connected
+    from ..output.reports import REPORT, save_study
+    from ..results.record import NOTICE
     from . import terminal
     from .progress import show_progress
 

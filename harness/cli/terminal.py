@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from ..findings import Table
+from ..api.findings import Table
 from ..output.cells import numeric_columns, plain, table_text
 
 PIPED_WIDTH = 160

@@ -2,68 +2,19 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
-from ..errors import UserError
-from ..findings import Table
-from ..options import Options
-from ..versions import check_version
-
-CARD_VERSION = 1
-MAX_FOLDS = 100
-
-Kind = Literal["regression", "classification"]
-Access = Literal["open", "restricted", "private", "synthetic"]
-
-
-class CorpusCard(Options):
-    """One `[corpora.NAME]` table. Flags and `--set corpus.FIELD=value` override its fields."""
-
-    loader: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
-    access: Access = "private"
-    how_to_get: str = ""
-    folder: Path | None = None
-
-    outcome: str = ""
-    kind: Kind | None = None
-    classes: tuple[str, ...] = ()
-    ordered: bool | None = None
-    unit: Literal["person", "post"] = "person"
-    min_words: int = Field(0, ge=0)
-    only_source: str | None = None
-
-    reliability: float | None = Field(None, gt=0, le=1)
-    language_reliability: float = Field(1, gt=0, le=1)
-    reliability_source: str = ""
-
-    split_seed: int = 0
-    split_order: Literal["hash", "id"] = "hash"
-    outer_folds: int = Field(5, ge=2, le=MAX_FOLDS)
-    inner_folds: int = Field(10, ge=2, le=MAX_FOLDS)
-    test_size: int | None = Field(None, ge=1)
-
-    messages: Any = None
-    outcomes: Any = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    id_column: str | None = None
-    outcomes_id_column: str | None = None
-    text_columns: tuple[str, ...] = ()
-    split_column: str | None = None
-    fold_column: str | None = None
-    source_column: str | None = None
-    keep: dict[str, str] = Field(default_factory=dict)
-    repeats: Literal["refuse", "first", "mean"] = "refuse"
-    items: tuple[str, ...] = ()
-    reversed_items: tuple[str, ...] = ()
-    item_range: tuple[float, float] = (1, 5)
+from ..api.corpora import Kind
+from ..api.findings import Table
+from ..api.options import Options
+from ..base.errors import UserError
+from ..base.stored import migrated
 
 
 class TaskCard(Options):
-    schema_version: int = CARD_VERSION
+    schema_version: int = 1
     name: str
     version: int = 1
     title: str = ""
@@ -82,8 +33,8 @@ def read_card(path: Path) -> TaskCard:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read the task card {path}: {error}.") from error
-    check_version(fields.get("schema_version", CARD_VERSION), CARD_VERSION, path)
-    card = TaskCard.parse({"name": path.stem, **fields}, f"The task card {path}")
+    fields = migrated({"schema_version": 1, "name": path.stem, **fields}, (), path)
+    card = TaskCard.parse(fields, f"The task card {path}")
     if card.folder_corpus not in (None, *card.corpora):
         raise UserError(f"{path} has no [corpora.{card.folder_corpus}], which its folder_corpus names.")
     return card

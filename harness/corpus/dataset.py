@@ -9,14 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..context import Context
-from ..errors import UserError, first_line, listing
-from ..output.cells import describe_flow
-from . import from_tables, values
-from .base import Corpus
-from .cards import CorpusCard, Kind
-from .folds import Fold, Splitter
-from .tables import as_text, column_key
+from ..api.context import Context
+from ..api.corpora import Corpus, CorpusCard, Kind
+from ..api.runs import Fold
+from ..api.units import Units, Vectors, find_covariates
+from ..base.blame import blamed
+from ..base.errors import UserError, WrongResult, first_line, listing
+from .flow import describe_flow
+from .folds import Splitter
+from .tables import loader as table_loader
+from .tables import values
+from .tables.source import as_text
 from .texts import TextSpool
 
 MAX_CLASSES = 100
@@ -49,6 +52,14 @@ class Dataset:
     def keys(self) -> list[bytes]:
         return [self.texts.keys[row] for row in self.spool_rows]
 
+    @property
+    def tested(self) -> NDArray[Any]:
+        """The rows that have a prediction, in order."""
+        return np.sort(np.concatenate([fold.test for fold in self.folds]))
+
+    def units(self, features: Vectors | None = None) -> Units:
+        return Units(self.table, self.covariates, self.texts, features)
+
     def corpus_hash(self) -> str:
         labels = "\n".join(self.classes).encode() + self.y.astype("<f8").tobytes()
         return hashlib.sha256(b"".join(self.keys) + labels).hexdigest()
@@ -63,7 +74,7 @@ def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: b
     corpus = _load(card)
     table = corpus.units.reset_index(drop=True)
     if not table["id"].is_unique:
-        raise UserError(f"The loader {card.loader} gave the same id to several units.")
+        raise WrongResult(f"The loader {card.loader} gave the same id to several units.")
     covariates = _typed(corpus.covariates, card, len(table))
     texts = TextSpool(table["id"].tolist(), corpus.messages())
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
@@ -113,24 +124,19 @@ def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: b
     return dataset
 
 
-def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
-    known = {column_key(column): column for column in covariates.columns}
-    for name in names:
-        if column_key(name) not in known:
-            raise UserError(
-                f"The corpus has no covariate {name!r} with one value a unit. It has: {listing(covariates) or 'none'}."
-            )
-    return [known[column_key(name)] for name in names]
-
-
 def _load(card: CorpusCard) -> Corpus:
     if card.loader is None:
-        return from_tables.load(card)
+        return table_loader.load(card)
     try:
         loader = pkgutil.resolve_name(card.loader)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"The card's loader {card.loader} cannot be imported: {first_line(error)}.") from error
-    corpus: Corpus = loader(card)
+    with blamed(f"The loader {card.loader}"):
+        corpus = loader(card)
+    if not isinstance(corpus, Corpus):
+        raise WrongResult(f"The loader {card.loader} returned {type(corpus).__name__}, not a Corpus.")
+    if absent := {"id", "outcome"} - set(corpus.units):
+        raise WrongResult(f"The loader {card.loader} gave units without the column {absent.pop()!r}.")
     return corpus
 
 

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 import pooch
 
-from ..errors import UserError
-from ..files import data_folder
+from ..base.errors import UserError
+from ..base.files import data_folder
 
 
 def download(corpus: str, url: str, sha256: str) -> Path:

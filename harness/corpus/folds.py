@@ -2,16 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import UserError, listing
-from . import values
-from .cards import MAX_FOLDS, CorpusCard
+from ..api.corpora import MAX_FOLDS, CorpusCard
+from ..api.runs import Fold
+from ..base.errors import UserError, listing
+from .tables import values
 
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -19,21 +19,6 @@ PARTS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 VALIDATION_ONE_IN = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fold:
-    """Rows of the run's units."""
-
-    train: NDArray[Any]
-    validation: NDArray[Any]
-    test: NDArray[Any]
-    inner: NDArray[Any]
-    """The inner fold of each of `train`."""
-
-    def keeping(self, kept: NDArray[Any]) -> Self:
-        """This fold, trained on `train[kept]` only."""
-        return replace(self, train=self.train[kept], inner=np.unique(self.inner[kept], return_inverse=True)[1])
 
 
 def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> NDArray[Any]:

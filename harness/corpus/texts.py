@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import UserError
-from ..files import cache_folder, cannot_write, scratch_file
+from ..base.errors import UserError
+from ..base.files import cache_folder, cannot_write, scratch_file
 
 MAX_MESSAGE_BYTES = 10_000_000
 # Shorter messages ("thank you") repeat by chance.

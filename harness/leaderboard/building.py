@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import UserError
+from ..base.errors import UserError
 from ..output.pages import render, svg_source
 from .documents import CSV, board_documents, overview_document
 from .entry import Entry

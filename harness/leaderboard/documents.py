@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..findings import Table
+from ..api.findings import Table
 from ..output.markup import latex, markdown, markdown_grid, markdown_text
-from ..output.spreadsheet import to_csv
-from ..record import NOTICE
+from ..results.record import NOTICE
+from ..results.spreadsheet import to_csv
 from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings, overview
 
 BUILT = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
@@ -37,7 +37,7 @@ def board_frame(standings: Standings) -> pd.DataFrame:
             **{
                 f"{name}_{part}".removesuffix("_value"): value and float(f"{value:.6g}")
                 for name, score in row.entry.metrics.items()
-                for part, value in score
+                for part, value in score.figures().items()
             },
             **dict(zip(TEST_COLUMNS, (row.verdict, row.p and float(f"{row.p:.3g}")), strict=True)),
             "command": row.entry.command,

@@ -5,14 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from ..corpus.cards import Kind
-from ..errors import UserError
-from ..findings import Number, Stored
-from ..record import Record
-from ..request import CARD_ARGUMENTS, CORPUS
-from ..results import Result
-from ..runner import slug
-from ..store import digest
+from ..api.corpora import FLAGS, Kind, takes_several
+from ..api.findings import Number
+from ..base.errors import UserError
+from ..base.names import PACKAGE, digest, slug
+from ..base.stored import Fields, Stored, Versioned
+from ..engine.request import CORPUS, Request
+from ..results.folder import Result
+from ..results.record import Record
 
 # The first of each kind ranks the board, and is what the paired test is on.
 METRICS = {
@@ -42,11 +42,15 @@ class Board(Stored):
 
     @property
     def name(self) -> str:
-        return f"{self.task}/{self.corpus}" + f" v{self.task_version}" * (self.task_version > 1)
+        return f"{self.task}/{self.corpus}" + (f" v{self.task_version}" if self.task_version > 1 else "")
 
     @property
     def folder(self) -> str:
         return slug(self.name)
+
+    def request(self) -> Request:
+        options = {f"{CORPUS}.{name}": value for name, value in self.overrides.items()}
+        return Request(task=self.task, data=self.corpus, options=options)
 
     def difference(self, other: "Board") -> str | None:
         """The first field that differs, in words."""
@@ -73,17 +77,29 @@ class Method(Stored):
     def file_name(self) -> str:
         names = [slug(name) for name in (self.encoder, self.layers, self.head) if name]
         varied = [self.controls, self.seed, self.options]
-        return "_".join([*names, *[digest(varied)[:8]] * any(varied)]) + ".json"
+        if any(varied):
+            names.append(digest(varied)[:8])
+        return "_".join(names) + ".json"
 
 
 class Score(Stored):
     value: Number
     low: Number
     high: Number
+    better: Literal["higher", "lower"] | None
+
+    def figures(self) -> dict[str, float | None]:
+        return {"value": self.value, "low": self.low, "high": self.high}
 
 
-class Entry(Stored):
-    schema_version: int = 1
+def _from_version_1(entry: Fields) -> Fields:
+    metrics = {name: own | {"better": "lower" if name == "mse" else "higher"} for name, own in entry["metrics"].items()}
+    return entry | {"metrics": metrics}
+
+
+class Entry(Versioned):
+    migrations = (_from_version_1,)
+    schema_version: int = 2
     board: Board
     method: Method
     metrics: dict[str, Score]
@@ -111,7 +127,15 @@ class Entry(Stored):
 
     @property
     def loss(self) -> float:
-        return (self.score.value or 0) * (1 if self.board.kind == "regression" else -1)
+        return (self.score.value or 0) * (1 if self.score.better == "lower" else -1)
+
+    def request(self) -> Request:
+        """What runs this method on its open board."""
+        method, corpus = (
+            self.method.model_dump(include={"encoder", "layers", "head", "controls", "seed"}),
+            self.board.request(),
+        )
+        return Request.of(**method, task=corpus.task, data=corpus.data, options=corpus.options | self.method.options)
 
 
 def entry_of(result: Result) -> Entry:
@@ -150,11 +174,11 @@ def entry_of(result: Result) -> Entry:
             options=options,
         ),
         metrics={
-            name: Score(**record.metrics[name].model_dump(include={"value", "low", "high"}))
+            name: Score(**record.metrics[name].model_dump(include=set(Score.model_fields)))
             for name in METRICS[corpus.kind]
         },
         command=_command(record, overrides, options),
-        personbench=record.versions["personbench"],
+        personbench=record.versions[PACKAGE],
         self_reported=not is_open,
         predictions=(predicted.map(corpus.classes.index) if corpus.classes else predicted).tolist()
         if is_open
@@ -181,20 +205,18 @@ def _command(record: Record, overrides: dict[str, Any], options: dict[str, Any])
 
     arguments = record.arguments
     flags = [
-        ("task", arguments["task"]),
-        ("data", arguments["data"] and (record.corpus if record.corpus_facts.access == "open" else "DIR")),
+        ("--task", arguments["task"]),
+        ("--data", arguments["data"] and (record.corpus if record.corpus_facts.access == "open" else "DIR")),
     ]
     for name, value in overrides.items():
-        if name == "text_columns":
-            flags += [("text-column", column) for column in text(value).split(",")]
+        if name not in FLAGS:
+            flags.append(("--set", f"{CORPUS}.{name}={text(value)}"))
         else:
-            flags.append(
-                (name.replace("_", "-"), text(value))
-                if name in CARD_ARGUMENTS
-                else ("set", f"{CORPUS}.{name}={text(value)}")
-            )
-    flags += [("plugin", name) for name in arguments["plugins"]]
-    flags += [("encoder", record.encoder), ("layers", record.layers), ("head", record.head)]
-    flags += [("controls", text(record.controls)), ("seed", record.seed and str(record.seed))]
-    flags += [("set", f"{key}={text(value)}") for key, value in options.items()]
-    return shlex.join(["bench", "run", *(part for flag, value in flags if value for part in (f"--{flag}", value))])
+            flags += [
+                (FLAGS[name].name, own) for own in (text(value).split(",") if takes_several(name) else [text(value)])
+            ]
+    flags += [("--plugin", name) for name in arguments["plugins"]]
+    flags += [("--encoder", record.encoder), ("--layers", record.layers), ("--head", record.head)]
+    flags += [("--controls", text(record.controls)), ("--seed", record.seed and str(record.seed))]
+    flags += [("--set", f"{key}={text(value)}") for key, value in options.items()]
+    return shlex.join(["bench", "run", *(part for flag, value in flags if value for part in (flag, value))])

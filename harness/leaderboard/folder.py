@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import UserError
-from ..files import cannot_write, write_private
-from ..results import Result
-from ..versions import read_stored
+from ..base.errors import UserError
+from ..base.files import cannot_write, write_private
+from ..results.folder import Result
 from .entry import Entry, entry_of
 
 
@@ -21,7 +20,7 @@ def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
     problems = []
     for path in sorted(root.glob("*/entries/*.json")):
         try:
-            entry = read_stored(path, Entry)
+            entry = Entry.read(path)
         except UserError as error:
             problems.append(str(error))
             continue
@@ -57,7 +56,7 @@ def add(results: Sequence[Result], root: Path, *, replace: bool) -> list[Path]:
             raise UserError(f"{result.folder} is the same method as another of these runs. Add one of them.")
         if path.exists() and not replace:
             raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
-        files[path] = entry.model_dump_json(indent=1) + "\n"
+        files[path] = entry.as_json()
     publish(files)
     return list(files)
 

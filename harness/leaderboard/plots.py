@@ -25,7 +25,7 @@ def _errors(row: Row) -> list[list[float]]:
 
 
 def _axis_label(standings: Standings) -> str:
-    return f"{standings.metric} ({'lower' if standings.board.kind == 'regression' else 'higher'} is better)"
+    return f"{standings.metric} ({standings.rows[0].entry.score.better} is better)"
 
 
 def interval_plot(standings: Standings) -> bytes:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..api.findings import Table
 from ..corpus.cards import read_card
-from ..findings import Table
+from ..engine.registry import Registry
 from ..output.cells import NONE, figure_text
-from ..registry import Registry
 from .entry import METRICS, Board, Entry, Score
 from .recompute import Referee
 
@@ -31,9 +31,9 @@ class Row:
     @property
     def head(self) -> str:
         method = self.entry.method
-        extras = [f"controls {'+'.join(method.controls)}"] * bool(method.controls)
-        extras += [f"seed {method.seed}"] * bool(method.seed)
-        return ", ".join([method.head, *extras, *(f"{key}={value}" for key, value in method.options.items())])
+        extras = {"controls": "+".join(method.controls), "seed": method.seed}
+        settings = [f"{name} {value}" for name, value in extras.items() if value]
+        return ", ".join([method.head, *settings, *(f"{key}={value}" for key, value in method.options.items())])
 
     @property
     def label(self) -> str:
@@ -132,7 +132,9 @@ def overview(boards: Sequence[Standings]) -> Table:
     ]
 
     def cell(row: Row) -> str:
-        return f"{figure_text(row.entry.score.value)} (#{row.rank})" + " self-reported" * row.entry.self_reported
+        return f"{figure_text(row.entry.score.value)} (#{row.rank})" + (
+            " self-reported" if row.entry.self_reported else ""
+        )
 
     names = sorted({name for own in best for name in own}, key=lambda name: (name.startswith("no encoder"), name))
     return Table(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from ..findings import Cell, Metric, Table
-from ..record import Record
+from ..api.findings import Cell, Metric, Table
+from ..corpus.flow import describe_flow
+from ..results.record import Record
 
 NONE = "\u2013"
 INTERVAL_NOTE = "Intervals cover the sampling of the tested people, not the variance of the split or of training."
@@ -58,15 +59,6 @@ def metrics_table(metrics: Mapping[str, Metric], kind: str) -> Table:
         ],
         note=INTERVAL_NOTE,
     )
-
-
-def describe_flow(flow: dict[str, int], unit: str, min_words: int) -> str:
-    words = {
-        "read": f"{'people' if unit == 'person' else 'posts'} read",
-        "under_minimum": f"under {min_words:,} words" if min_words else "under the word minimum",
-        "other_source": "from another source",
-    }
-    return ", ".join(f"{count:,} {words.get(step, step.replace('_', ' '))}" for step, count in flow.items())
 
 
 def run_facts(record: Record) -> dict[str, str]:

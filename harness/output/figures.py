@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from ..findings import Figure, Series
+from ..api.findings import Figure, Series
 from .cells import plain
 
 # Okabe and Ito's colours, which stay apart under colour blindness.

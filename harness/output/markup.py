@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from ..findings import Table
+from ..api.findings import Table
+from ..results.spreadsheet import to_csv
 from .cells import NONE, numeric_columns, plain, table_text
-from .spreadsheet import to_csv
 
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},

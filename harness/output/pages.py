@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
-from ..findings import Figure, Table
-from ..record import NOTICE
+from ..api.findings import Figure, Table
+from ..results.record import NOTICE
 from .cells import numeric_columns, table_text
 from .figures import draw
 

@@ -1,22 +1,28 @@
 """The conformance suite, for a plugin's own tests. `bench plugin check` runs the same checks."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..plugin import Plugin
-from ..registry import Entry
-from ..request import Request
+from ..api.hooks import Plugin
+from ..engine.plan import Part
+from ..engine.registry import Entry
+from ..engine.request import Request
 from .encoders import encoder_checks
-from .suite import attempted, outcomes
+from .suite import all_verdicts
+from .verdicts import Verdict, attempted
 
 __all__ = ["check_encoder", "check_plugin"]
 
 
 def check_encoder(card: Plugin, **options: Any) -> None:
-    """Raise AssertionError, naming every failed check, unless this encoder conforms. It need not be installed."""
+    """Raise AssertionError, naming every failed check, unless this encoder conforms. It need not be installed.
+
+    A check that cannot run on it is a warning.
+    """
     entry = Entry("encoder", card, "this test", "")
-    _assert_passed(card.name, attempted(encoder_checks(entry, entry.configure(options))))
+    _assert_passed(card.name, attempted(encoder_checks(Part(entry, entry.configure(options)))))
 
 
 def check_plugin(
@@ -27,9 +33,15 @@ def check_plugin(
     plugins: Sequence[str | Path] = (),
 ) -> None:
     """The same for a registered plugin of any kind. The arguments are those of `harness.run`."""
-    _assert_passed(name, outcomes(name, Request.of(options=options, encoder=encoder, plugins=plugins)))
+    _assert_passed(name, all_verdicts(name, Request.of(options=options, encoder=encoder, plugins=plugins)))
 
 
-def _assert_passed(name: str, results: Iterable[tuple[str, str | None]]) -> None:
-    if failures := [f"{title}: {problem}" for title, problem in results if problem]:
+def _assert_passed(name: str, verdicts: Iterable[Verdict]) -> None:
+    failures = []
+    for verdict in verdicts:
+        if verdict.word == "warn":
+            warnings.warn(f"{name}, {verdict}", stacklevel=3)
+        elif verdict.word == "FAIL":
+            failures.append(str(verdict))
+    if failures:
         raise AssertionError("\n".join([f"{name} does not conform.", *failures]))

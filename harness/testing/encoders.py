@@ -1,49 +1,68 @@
-"""What the feature store relies on: a unit's vector depends on its own texts alone."""
+"""What the feature store relies on: a unit's vector depends on all of its own texts, and on nothing else."""
 
 import json
-from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..context import Quiet
-from ..options import Options
-from ..registry import Entry
-from .samples import AWKWARD, PEOPLE, require, require_same
+from ..api.arrays import checked_numbers
+from ..api.context import Quiet
+from ..features.encoding import LocalEncoding, Recipe
+from .processes import require_same_in_new_process
+from .samples import AWKWARD, PEOPLE, VARIED
+from .verdicts import Checks, gap, require, require_same
 
 
-def encoder_checks(entry: Entry, options: Options) -> dict[str, Callable[[], object]]:
+def _encoding(recipe: Recipe) -> LocalEncoding:
     # On the CPU, because half precision would blur the comparisons.
-    encoder, twin = (entry.build(options, Quiet("cpu")) for _ in range(2))
-    fingerprint = encoder.fingerprint()
+    return LocalEncoding(recipe, Quiet("cpu"))
 
-    def encode(units: list[list[str]]) -> NDArray[Any]:
-        return np.array(encoder.encode(units))
 
-    def shaped(units: list[list[str]]) -> NDArray[Any]:
-        features = encode(units)
-        require(features.ndim == 3, f"encode() gave the shape {features.shape}, not [unit, layer, width]")
-        expected = (len(units), *encoder.shape())
-        require(features.shape == expected, f"encode() gave the shape {features.shape}, not {expected}")
-        return features
+def _encode(encoding: LocalEncoding, units: list[list[str]]) -> NDArray[Any]:
+    shape = (len(units), "layers", "width")
+    return np.array(checked_numbers(encoding.encode_texts(units), shape, encoding.title, np.float32))
 
-    def finite(units: list[list[str]]) -> None:
-        require(np.isfinite(shaped(units)).all(), "encode() gave NaN or infinity")
+
+def _fresh_features(recipe: Recipe) -> NDArray[Any]:
+    return _encode(_encoding(recipe), PEOPLE)
+
+
+def encoder_checks(recipe: Recipe) -> Checks:
+    encoding, twin = _encoding(recipe), _encoding(recipe)
+    fingerprint, encode = encoding.fingerprint(), partial(_encode, encoding)
+    base, singles = cache(lambda: encode(PEOPLE)), cache(lambda: encode([[text] for text in VARIED]))
+
+    def shaped(units: list[list[str]]) -> None:
+        checked_numbers(encode(units), (len(units), *encoding.facts()[0]), encoding.title)
 
     def deterministic() -> None:
-        require_same(encode(PEOPLE), encode(PEOPLE), "a second call differs")
-        require_same(encode(PEOPLE), twin.encode(PEOPLE), "a second instance differs")
+        require_same(base(), encode(PEOPLE), "a second call differs")
+        require_same(base(), _encode(twin, PEOPLE), "a second instance differs")
         require(json.dumps(fingerprint) == json.dumps(twin.fingerprint()), "a second instance's fingerprint differs")
 
+    def reads_text() -> None:
+        features = np.concatenate([base(), singles()])
+        require(features.any(), "every vector is all zeros")
+        require((features != features[0]).any(), "every text gives the same vector")
+
+    def reads_every_message() -> None:
+        pairs = np.array([(first, last) for first in range(len(VARIED)) for last in range(len(VARIED))])
+        both = encode([[VARIED[first], VARIED[last]] for first, last in pairs])
+        if gap(singles(), singles()[::-1]):
+            require(gap(both, singles()[pairs[:, 0]]), "only a person's first message is read")
+            require(gap(both, singles()[pairs[:, 1]]), "only a person's last message is read")
+
     return {
-        "shape": partial(shaped, PEOPLE),
-        "finite values": partial(finite, PEOPLE),
+        "shape and finite values": partial(shaped, PEOPLE),
         "determinism": deterministic,
+        "a new process": lambda: require_same_in_new_process(base(), partial(_fresh_features, recipe), "the vectors"),
         "batching": lambda: require_same(
-            encode(PEOPLE), np.concatenate([encode([unit]) for unit in PEOPLE]), "units encoded alone differ"
+            base(), np.concatenate([encode([unit]) for unit in PEOPLE]), "units encoded alone differ"
         ),
-        "order": lambda: require_same(encode(PEOPLE), encode(PEOPLE[::-1])[::-1], "units in another order differ"),
-        **{title: partial(finite, units) for title, units in AWKWARD.items()},
+        "order": lambda: require_same(base(), encode(PEOPLE[::-1])[::-1], "units in another order differ"),
+        "reads the text": reads_text,
+        "reads every message": reads_every_message,
+        **{title: partial(shaped, units) for title, units in AWKWARD.items()},
     }

@@ -1,121 +1,91 @@
-"""Checks heads, strategies and analyses by whole runs on a small synthetic corpus, and tasks by loading them."""
+"""Checks heads, strategies and analyses, by whole runs."""
 
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..comparing import COMPARISON, compare_results
-from ..context import Quiet
-from ..corpus.cards import read_card
-from ..corpus.dataset import load_dataset
-from ..registry import Entry, Registry
-from ..request import Request, resolve_task
-from ..results import Result
-from ..runner import Job, checked_plan
-from . import toy
-from .samples import AWKWARD, require, require_same
+from ..api.arrays import are_probabilities
+from ..base.blame import in_one_line
+from ..engine.plan import KINDS
+from ..engine.registry import Entry, Registry
+from ..engine.request import Request
+from ..results.folder import Result
+from .processes import require_same_in_new_process
+from .samples import AWKWARD
+from .trial import require_private, trial_arguments, trial_corpus, trial_run
+from .verdicts import Checks, Inconclusive, require, require_same
 
 ARGUMENTS = {"head": "head", "strategy": "layers"}
 
 
-def _corpus() -> pd.DataFrame:
-    random, rows = np.random.default_rng(0), np.arange(72)
-    gloom = random.uniform(size=len(rows))
-    return pd.DataFrame(
-        {
-            "user_id": [f"{row:02}" for row in rows],
-            "message": [
-                " ".join(random.choice(["so low", "very glad"], random.integers(5, 15), p=[p, 1 - p])) + f" {p:.5f}"
-                for p in gloom
-            ],
-            "regression": gloom + random.normal(scale=0.1, size=len(rows)),
-            "classification": np.where(gloom > 0.5, "high", "low"),
-            "age": random.integers(18, 80, len(rows)),
-            "gender": random.choice(["f", "m"], len(rows)),
-            "source": random.choice(["expert", "crowd"], len(rows)),
-            "part": np.where(rows < 48, "train", "test"),
-        }
-    )
-
-
-def method_checks(entry: Entry, registry: Registry, request: Request) -> dict[str, Callable[[], object]]:
-    needs, corpus = set(entry.card.needs), _corpus()
-    comparing = COMPARISON in needs
-    arguments: dict[str, Any] = {
-        "encoder": request.encoder or toy.NAME,
-        "plugins": [*request.plugins, Path(toy.__file__)],
-    }
-    kind, unsuited = ("classification", "regression") if "classification" in needs else ("regression", "classification")
+def suited_arguments(entry: Entry, registry: Registry, request: Request) -> dict[str, Any]:
+    """Those of a run that meets the plugin's needs."""
+    needs = set(entry.card.needs)
+    kind, unsuited = KINDS[::-1] if "classification" in needs else KINDS
+    arguments = trial_arguments(request, kind) | {"controls": ["age"] if "controls" in needs else []}
     helpers = [
         other for other in registry.entries if needs & set(other.card.provides) and unsuited not in other.card.needs
     ]
     for other in [entry, *helpers]:
         if other.kind in ARGUMENTS:
             arguments.setdefault(ARGUMENTS[other.kind], other.name)
-    if not comparing:
-        arguments |= {"options": request.options, "analyses": [entry.name] * (entry.kind == "analysis")}
-    arguments |= {
-        "outcome": kind,
-        "controls": ["age"] * ("controls" in needs),
-        "split_column": "part",
-        "source_column": "source",
-    }
+    return arguments
 
-    def run(messages: pd.DataFrame) -> Result:
-        context = Quiet("cpu")
-        return Job(checked_plan(Request.of(messages=messages, **arguments), context), context).execute(None)
 
-    def findings(result: Result) -> Any:
-        if not comparing:
-            return result.record.metrics, result.record.tables
-        asked = request.model_copy(update={"analyses": (entry.name,)})
-        return compare_results({"first": result, "second": other_run()}, asked, Quiet("cpu")).tables
+def _predicted(result: Result) -> pd.DataFrame:
+    return result.predictions.set_index("id").filter(regex="^p").select_dtypes("number")
 
-    def predicted(result: Result) -> Any:
-        return result.predictions.set_index("id").filter(regex="^p").select_dtypes("number")
 
+def _fresh_predictions(arguments: dict[str, Any]) -> pd.DataFrame:
+    return _predicted(trial_run(arguments, trial_corpus()))
+
+
+def method_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+    arguments, corpus = suited_arguments(entry, registry, request), trial_corpus()
+    arguments |= {"options": request.options, "analyses": [entry.name] if entry.kind == "analysis" else []}
+    run = partial(trial_run, arguments)
     base = cache(lambda: run(corpus))
-    other_run = cache(lambda: run(corpus.assign(message=corpus["message"].to_numpy()[::-1])))
 
     def deterministic() -> None:
-        again = run(corpus)
-        require_same(predicted(base()), predicted(again), "a second run's predictions differ")
-        require(findings(base()) == findings(again), "a second run's findings differ")
+        first, again = base(), run(corpus)
+        require_same(_predicted(first), _predicted(again), "a second run's predictions differ")
+        findings = [(own.record.metrics, own.record.tables) for own in (first, again)]
+        require(findings[0] == findings[1], "a second run's findings differ")
 
     def batching() -> None:
-        fewer = predicted(run(corpus[:60]))
-        require_same(predicted(base()).loc[fewer.index], fewer, "predictions change with who else is tested")
+        # From both ends of the test set, so that those who stay change places too.
+        fewer = _predicted(run(corpus.drop(index=[*range(48, 54), *range(66, 72)])))
+        require_same(_predicted(base()).loc[fewer.index], fewer, "predictions change with who else is tested")
 
     def awkward(units: list[list[str]]) -> Callable[[], object]:
         texts = [text for unit in units for text in unit] * 2
         extra = corpus.iloc[[*range(len(texts) // 2), *range(-len(texts) // 2, 0)]].assign(message=texts)
-        return lambda: findings(run(pd.concat([corpus, extra])))
+        return lambda: run(pd.concat([corpus, extra]))
 
-    return {
-        "shape and finite values": lambda: findings(base()),
-        "determinism": deterministic,
+    def probabilities() -> None:
+        try:
+            result = trial_run(arguments | {"outcome": "classification"}, corpus)
+        except Exception as error:
+            raise Inconclusive(
+                f"if it is for scores only, list `regression` among its needs. {in_one_line(error)}"
+            ) from error
+        require(
+            are_probabilities(_predicted(result).to_numpy()),
+            "each row must be probabilities that sum to 1, not logits or logarithms",
+        )
+
+    checks: dict[str, Callable[[], object]] = {"shape and finite values": base, "determinism": deterministic}
+    if entry.kind == "head":
+        checks["a new process"] = lambda: require_same_in_new_process(
+            _predicted(base()), partial(_fresh_predictions, arguments), "the predictions"
+        )
+        if "regression" not in entry.card.needs:
+            checks["probabilities"] = probabilities
+    return checks | {
         "batching": batching,
-        "order": lambda: require_same(predicted(base()), predicted(run(corpus[::-1])), "reversed rows differ"),
+        "order": lambda: require_same(_predicted(base()), _predicted(run(corpus[::-1])), "reversed rows differ"),
+        "privacy": lambda: require_private(base().record.as_json()),
         **{title: awkward(units) for title, units in AWKWARD.items()},
     }
-
-
-def task_checks(entry: Entry, request: Request) -> dict[str, Callable[[], object]]:
-    """Corpora that a user must bring are not loaded."""
-    registry, asked = Registry(request.plugins), request.model_copy(update={"task": entry.name})
-
-    def loads_alike(corpus: str) -> None:
-        _, _, card = resolve_task(asked.model_copy(update={"data": corpus}), registry)
-        first, second = (load_dataset(card, (), False, Quiet("cpu")) for _ in range(2))
-        require(first.corpus_hash() == second.corpus_hash(), "a second load gives other texts or outcomes")
-        require(first.split_hash() == second.split_hash(), "a second load gives another split")
-
-    corpora = read_card(entry.factory()()).corpora
-    checks = {
-        f"the corpus {name}": partial(loads_alike, name) for name in corpora if not corpora[name].get("how_to_get")
-    }
-    return dict(checks)

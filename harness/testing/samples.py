@@ -1,8 +1,4 @@
-"""The suite's texts, and how it tells that two answers agree."""
-
-from typing import Any
-
-import numpy as np
+"""The suite's texts."""
 
 PEOPLE = [
     ["I slept well.", "The bus was late again, so I walked the whole way along the river."],
@@ -15,16 +11,12 @@ AWKWARD = {
     "long text": [["The long road wound on and on. " * 400], ["x" * 5000]],
     "non-English text": [["今日はとても疲れました"], ["Я устал \U0001f614"], ["أنا متعب"], ["déjà vu, naïve"]],
 }
-TOLERANCE = 1e-4
-
-
-def require(condition: Any, problem: str) -> None:
-    if not condition:
-        raise AssertionError(problem)
-
-
-def require_same(first: Any, second: Any, problem: str) -> None:
-    first, second = np.asarray(first, float), np.asarray(second, float)
-    require(first.shape == second.shape, f"{problem}: the shapes are {first.shape} and {second.shape}")
-    gap = np.nanmax(abs(first - second), initial=0)
-    require(gap <= TOLERANCE * np.nanmax(abs(first), initial=0), f"{problem}, by up to {gap:.2g}")
+# Unlike one another in as many ways as can be, so that even a small lexicon finds something in one of them.
+VARIED = [
+    "I feel tired, sad, lonely, anxious and hopeless, and I never sleep. Everything hurts, and I hate it.",
+    "We are so happy and glad: a great, calm day with family and friends! I love it, thank you :)",
+    "The report on work, money and school is due at 9:30 tomorrow; did THEY say why? #monday @you",
+    "no",
+    "Ich bin müde und traurig. Estoy feliz y cansada. Je suis très triste. Nimechoka sana.",
+    "今天我很累。Я очень рад. أنا حزين \U0001f614",
+]

@@ -1,47 +1,44 @@
-"""Picks the checks that suit a plugin's kind, and runs them."""
+"""Picks the checks that suit a plugin's kind."""
 
-import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from unittest.mock import patch
+from collections.abc import Iterator
 
-from ..errors import UserError, first_line, suggestion
-from ..plan import options_for, refuse_unused_options
-from ..registry import Registry
-from ..request import Request
+from ..base.errors import UserError, suggestion
+from ..engine.compare import COMPARISON
+from ..engine.plan import Part, refuse_unused_options
+from ..engine.recipe import EncoderRecipe
+from ..engine.registry import Entry, Registry
+from ..engine.request import Request
+from .comparisons import comparison_checks, study_checks
 from .encoders import encoder_checks
-from .methods import method_checks, task_checks
+from .methods import method_checks
+from .tasks import task_checks
+from .verdicts import Checks, Verdict, attempted
 
 
-def outcomes(name: str, request: Request) -> Iterator[tuple[str, str | None]]:
-    """Each check's title, and what went wrong, if anything."""
+def all_verdicts(name: str, request: Request) -> Iterator[Verdict]:
+    """Of every plugin of that name. A name that none has may be one that an encoder claims."""
     registry = Registry(request.plugins)
-    kinds = dict.fromkeys(entry.kind for entry in registry.entries if entry.name == name) or {"encoder": None}
-    for entry in (registry.find(kind, name) for kind in kinds):
-        if entry.kind == "study":
-            raise UserError(f"A study has no checks of its own. Try `bench study {name} --data sample`.")
-        if entry.kind == "encoder":
-            refuse_unused_options(request, [entry])
-            try:
-                checks = encoder_checks(entry, entry.configure(options_for(entry, request)))
-            except UserError as error:
-                raise UserError(
-                    f"{error}{suggestion(entry.claimed or '', [e.name for e in registry.entries])}"
-                ) from error
-        else:
-            checks = task_checks(entry, request) if entry.kind == "task" else method_checks(entry, registry, request)
-        yield from attempted(checks)
+    for kind in dict.fromkeys(entry.kind for entry in registry.entries if entry.name == name) or ["encoder"]:
+        entry = registry.find(kind, name)
+        checks = CHECKS[COMPARISON if COMPARISON in entry.card.needs else kind]
+        yield from attempted(checks(entry, registry, request))
 
 
-def attempted(checks: Mapping[str, Callable[[], object]]) -> Iterator[tuple[str, str | None]]:
-    with tempfile.TemporaryDirectory() as store:
-        for title, check in checks.items():
-            problem = None
-            try:
-                with patch.dict(os.environ, BENCH_CACHE_DIR=store):
-                    check()
-            except (AssertionError, UserError) as error:
-                problem = first_line(error)
-            except Exception as error:
-                problem = f"{type(error).__name__}: {first_line(error)}"
-            yield title, problem
+def _registered_encoder_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+    refuse_unused_options(request, [entry])
+    try:
+        return encoder_checks(EncoderRecipe.of(Part.of(entry, request), request.plugins))
+    except UserError as error:
+        close = suggestion(entry.claimed or "", [other.name for other in registry.entries])
+        raise UserError(f"{error}{close}") from error
+
+
+CHECKS = {
+    "task": task_checks,
+    "encoder": _registered_encoder_checks,
+    "strategy": method_checks,
+    "head": method_checks,
+    "analysis": method_checks,
+    COMPARISON: comparison_checks,
+    "study": study_checks,
+}

@@ -6,6 +6,8 @@ from harness import Plugin, hookimpl
 
 from .options import InfluenceOptions, PairedTOptions, SubgroupOptions
 
+CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
+
 
 @hookimpl
 def register_analyses() -> Iterator[Plugin]:
@@ -13,6 +15,7 @@ def register_analyses() -> Iterator[Plugin]:
         "regression-metrics",
         "Mean squared error and Pearson's r",
         f"{__name__}.regression:RegressionMetrics",
+        reserves=["mse", "r"],
         needs=["regression"],
         provides=["leaderboard-metrics"],
         default=True,
@@ -21,6 +24,7 @@ def register_analyses() -> Iterator[Plugin]:
         "disattenuated-r",
         "r corrected for the reliability that the corpus declares",
         f"{__name__}.regression:DisattenuatedR",
+        reserves=["r_dis"],
         needs=["regression"],
         provides=["leaderboard-metrics"],
         default=True,
@@ -29,6 +33,7 @@ def register_analyses() -> Iterator[Plugin]:
         "classification-metrics",
         "Precision, recall and F1, confusion by source, and under-rating",
         f"{__name__}.classification:ClassificationMetrics",
+        reserves=[*CLASS_METRICS, *(f"author_{name}" for name in CLASS_METRICS), "under_rated"],
         needs=["classification"],
         provides=["leaderboard-metrics"],
         default=True,
@@ -37,6 +42,7 @@ def register_analyses() -> Iterator[Plugin]:
         "controls",
         "With --controls: controls alone, language alone, both, and the gain",
         f"{__name__}.controls:ControlsGain",
+        reserves=["gain"],
         needs=["controls"],
         default=True,
     )
@@ -58,6 +64,7 @@ def register_analyses() -> Iterator[Plugin]:
         "calibration",
         "Observed against predicted: slope, intercept and a plot",
         f"{__name__}.calibration:Calibration",
+        reserves=["calibration_intercept", "calibration_slope"],
         needs=["regression"],
     )
     yield Plugin(

@@ -57,7 +57,7 @@ def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str]
     low, high = np.percentile(with_macro(resampled), [2.5, 97.5], axis=0)
     metrics = {
         f"{prefix}macro_{name}": Metric(
-            label=f"macro-{label}" + " by author" * bool(prefix),
+            label=f"macro-{label} by author" if prefix else f"macro-{label}",
             value=values[at, -1],
             low=low[at, -1],
             high=high[at, -1],
@@ -96,7 +96,7 @@ def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str]
 def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Table:
     return Table(
         name="confusion",
-        title="Confusion matrix" + " by source" * (len(sources) > 1),
+        title="Confusion matrix by source" if len(sources) > 1 else "Confusion matrix",
         columns={"source": "", "true class": ""} | {f"as {name}": "" for name in classes},
         rows=[
             [source, name, *row]

@@ -11,7 +11,7 @@ class ControlsGain(Analysis[Options]):
         models = {
             "controls alone": with_predictions(run, (fit.from_controls for fit in run.fits)),
             "language alone": with_predictions(
-                run, (run.refit(fit.fold, controls=False).predictions for fit in run.fits)
+                run, (run.refit(fold, controls=False).predictions for fold in run.folds)
             ),
             "both": run.predictions,
         }

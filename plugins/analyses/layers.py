@@ -29,7 +29,7 @@ class LayerChoices(Analysis[Options]):
 
 class LayerSearch(Analysis[Options]):
     def analyse(self, run: Run) -> Findings:
-        descriptive = len(run.fits) > 1
+        descriptive = len(run.folds) > 1
         selection = (run.refit(run.everyone) if descriptive else run.fits[0]).selection
         assert selection is not None
         loss = "log loss" if run.classes else "MSE"
@@ -59,7 +59,7 @@ class LayerSearch(Analysis[Options]):
             series=[series],
             note=f"{scope} The band is one standard error over the folds.",
         )
-        return Findings(tables=[table], figures=[figure])
+        return Findings(tables=[table], figures=[figure], search=selection.trace)
 
 
 def _best(trials: list[Trial]) -> list[list[Any]]:
@@ -74,7 +74,7 @@ def _best(trials: list[Trial]) -> list[list[Any]]:
             trial.loss,
             p,
             adjusted,
-            WORSE * (p is not None and p < 0.05),
+            WORSE if p is not None and p < 0.05 else "",
         ]
         for rank, (trial, (p, adjusted)) in enumerate(zip([best, *others], tests, strict=True), 1)
     ][:BEST_SHOWN]

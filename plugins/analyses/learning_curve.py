@@ -12,7 +12,7 @@ FEWEST_PEOPLE = 20
 
 class LearningCurve(Analysis[Options]):
     def analyse(self, run: Run) -> Findings:
-        people = round(float(np.mean([len(set(fit.training.units.authors)) for fit in run.fits])))
+        people = round(float(np.mean([len(set(run.units.authors[fold.train])) for fold in run.folds])))
         sizes = [size for share in SHARES if (size := round(people * share)) >= FEWEST_PEOPLE]
         frames = {}
         with self.context.progress("Learning curve", len(sizes)):

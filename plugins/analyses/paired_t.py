@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from harness import Comparison, Findings, Table
+from harness import Comparison, Difference, Findings, Table
 
 from ..statistics import holm, paired_t
 from .options import PairedTOptions
@@ -19,6 +19,12 @@ class PairedT(Comparison[PairedTOptions]):
         }
         (first, reference), *others = errors.items()
         tests = [paired_t(error, reference) for _, error in others]
+        differences = {
+            label: Difference(
+                score=error.mean(), **test.difference._asdict(), statistic=test.t, p=test.p, holm_p=holm_p
+            )
+            for (label, error), test, holm_p in zip(others, tests, holm([test.p for test in tests]), strict=True)
+        }
         table = Table(
             name="paired_t",
             title=f"Against {first} ({measure} {reference.mean():.5g}), on the same {len(reference):,} people",
@@ -33,12 +39,12 @@ class PairedT(Comparison[PairedTOptions]):
                 "Holm p": "#.3g",
             },
             rows=[
-                [label, error.mean(), *test.difference, test.t, test.p, adjusted]
-                for (label, error), test, adjusted in zip(others, tests, holm([test.p for test in tests]), strict=True)
+                [label, own.score, own.value, own.low, own.high, own.statistic, own.p, own.holm_p]
+                for label, own in differences.items()
             ],
             note=f"Two-sided paired t-test on {self.options.errors} errors. A negative difference favours the row. "
             "Holm's correction is over this table.",
         )
         crossed = predictions[first]["fold"].nunique() > 1
         notes = ["Cross-validated predictions share training people, so the test is approximate."] if crossed else []
-        return Findings(tables=[table], notes=notes)
+        return Findings(differences=differences, tables=[table], notes=notes)

@@ -18,7 +18,7 @@ def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> NDAr
 
 def with_predictions(run: Run, predicted: Iterable[Any]) -> pd.DataFrame:
     """The run's predictions frame, holding these predictions for each fold's test units instead."""
-    folds = [pd.Series(own, fit.fold.test) for fit, own in zip(run.fits, predicted, strict=True)]
+    folds = [pd.Series(own, fold.test) for fold, own in zip(run.folds, predicted, strict=True)]
     return run.predictions.assign(predicted=pd.concat(folds))
 
 

@@ -8,12 +8,12 @@ from harness import Analysis, Findings, Options, Run, Table
 
 class SourceSummary(Analysis[Options]):
     def analyse(self, run: Run) -> Findings:
-        fold = run.fits[0].fold
+        fold = run.folds[0]
         units = pd.DataFrame({"y": run.y, "source": run.units.sources, "words": run.units.words})
         named = {"training": fold.train, "validation": fold.validation, "test": fold.test}
         parts = {part: units.iloc[rows] for part, rows in named.items() if len(rows)}
         sources = np.unique(units["source"])
-        note = "Of the first outer fold." if len(run.fits) > 1 else ""
+        note = "Of the first outer fold." if len(run.folds) > 1 else ""
         by_class = [(name, [own[own["y"] == code] for own in parts.values()]) for code, name in enumerate(run.classes)]
         counts = Table(
             name="class_counts",

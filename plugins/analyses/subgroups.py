@@ -33,7 +33,7 @@ class Subgroups(Analysis[SubgroupOptions]):
         columns = {"group": "", "n": ""} | dict.fromkeys((measure, "low", "high"), "#.4g")
         if not run.classes:
             columns |= dict.fromkeys(("bias", "bias low", "bias high"), "+#.3g") | {"r": ".3f"}
-        note = "Low and high bound a 95% t interval." + " Bias is predicted less observed." * (not run.classes)
+        note = "Low and high bound a 95% t interval." + ("" if run.classes else " Bias is predicted less observed.")
         if left_out:
             note += f" Groups of fewer than {SMALLEST} people are not shown ({left_out} units)."
         table = Table(name="subgroups", title="Error by subgroup", columns=columns, rows=rows, note=note)

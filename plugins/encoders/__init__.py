@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .transformer import TransformerEncoder, TransformerOptions
+from .options import TransformerOptions
+from .transformer import TransformerEncoder
 
 __all__ = ["TransformerEncoder", "TransformerOptions"]
 

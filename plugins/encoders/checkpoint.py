@@ -1,6 +1,7 @@
 """Finds a model's files, and pins down exactly which they are."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,10 +30,13 @@ def locate(model: str, revision: str | None) -> Checkpoint:
         return Checkpoint(str(folder), None, _hash_folder(folder))
     if model.startswith((".", "~")) or folder.is_absolute():
         raise UserError(f"There is no model folder {model}.")
-    from huggingface_hub import resolve_revision
+    if revision and re.fullmatch("[0-9a-f]{40}", revision):
+        return Checkpoint(model, revision, revision)
+    from huggingface_hub import hf_hub_download
 
     with loading(model):
-        commit = resolve_revision(model, revision=revision).resolved
+        # The hub's cache keeps each commit's files in a folder of its name.
+        commit = Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
     return Checkpoint(model, commit, commit)
 
 

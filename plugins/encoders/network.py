@@ -11,7 +11,7 @@ from harness import UserError
 
 from .batches import BatchRunner
 from .checkpoint import Checkpoint, loading
-from .transformer import TransformerOptions
+from .options import TransformerOptions
 from .windows import Windower
 
 DEFAULT_WINDOW = 512

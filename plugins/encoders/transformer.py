@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from harness import Encoder, Plugin
 
-from harness import Encoder, Options, Plugin
+from .options import TransformerOptions
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,14 +19,6 @@ if TYPE_CHECKING:
 
 # Raise this with any change to the numbers, so that stored features are not reused.
 METHOD_VERSION = 1
-
-
-class TransformerOptions(Options):
-    model: str
-    revision: str | None = None
-    pooling: Literal["words", "messages"] = "words"
-    window: int | None = Field(None, ge=8)
-    batch_tokens: int | None = Field(None, ge=1)
 
 
 class TransformerEncoder(Encoder[TransformerOptions]):

@@ -1,6 +1,7 @@
 """Matero, Hung & Schwartz: which encoder, and which of its layers, predict a person's score best."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from harness import Figure, Findings, Options, Result, Study, Table, UserError
@@ -52,13 +53,13 @@ class Layers(Study[Options]):
         (steps,) = renamed(record.tables, "layer_search", "Table 3")
         tables += [
             steps.model_copy(update={"title": f"{steps.title}, for {record.encoder}"}),
-            self._chosen_layers(deepest, standard[deepest], searches[deepest], steps),
+            self._chosen_layers(deepest, standard[deepest], searches[deepest]),
             *renamed(record.tables, "layer_choices", "Stability"),
         ]
-        notes = ["Cross-validated predictions share training people, so the paired tests are approximate."]
-        return Findings(
-            tables=tables, figures=[_figure(_by_name(searches))], notes=[*record.notes, *notes * (len(record.fits) > 1)]
-        )
+        notes = list(record.notes)
+        if len(record.fits) > 1:
+            notes.append("Cross-validated predictions share training people, so the paired tests are approximate.")
+        return Findings(tables=tables, figures=[_figure(_by_name(searches))], notes=notes)
 
     def _standard_runs(self, encoders: Sequence[str]) -> dict[str, Result]:
         results = {}
@@ -71,20 +72,19 @@ class Layers(Study[Options]):
             raise UserError("None of the encoders could be loaded. The warnings above say why.")
         return results
 
-    def _chosen_layers(self, encoder: str, standard: Result, search: Result, steps: Table) -> Table:
+    def _chosen_layers(self, encoder: str, standard: Result, search: Result) -> Table:
         def ridge(**arguments: Any) -> Result:
             return self._run(encoder=encoder, head="ridge", **arguments)
 
         results = {"second-to-last": standard} | ({"top-4": ridge(layers="top-4")} if _depth(standard) >= 4 else {})
         reference = list(results)[-1]
         results["greedy, to its stop"] = search
-        for step, rank, layers, *_ in steps.rows:
-            if rank != 1:
-                continue
+        for step, trials in groupby(search.record.search, lambda trial: trial.step):
+            best = min(trials, key=lambda trial: trial.loss)
             # Without a test split those layers were chosen on everyone, so each outer fold must search anew.
             nested = {"layers": "greedy", "options": {"greedy.steps": step}}
-            arguments = nested if len(search.record.fits) > 1 else {"layers": str(layers).replace("+", ",")}
-            results[f"greedy, {step} layer{'s' * (step != 1)}"] = ridge(**arguments)
+            arguments = nested if len(search.record.fits) > 1 else {"layers": best.layers}
+            results[f"greedy, {step} layer{'' if step == 1 else 's'}"] = ridge(**arguments)
         title = f"Standard against chosen layers of {standard.record.encoder}, on held-out people"
         table = self._table("Table 4", "chosen_layers", title, results, reference)
         used = [
@@ -97,12 +97,11 @@ class Layers(Study[Options]):
     def _table(
         self, label: str, name: str, title: str, results: Mapping[str, Result], reference: str, *, sized: bool = False
     ) -> Table:
-        tests: dict[Any, list[Any]] = {}
-        if len(results) > 1:
-            compared = self._compare({reference: results[reference], **results}).tables[0]
-            for row in compared.rows:
-                cells: dict[str, Any] = dict(zip(compared.columns, row, strict=True))
-                tests[row[0]] = [cells["p"], cells["Holm p"], "*" * (cells["p"] < 0.05)]
+        differences = self._compare({reference: results[reference], **results}).differences if len(results) > 1 else {}
+        tests: dict[str, list[Any]] = {
+            model: [own.p, own.holm_p, "*" if own.p is not None and own.p < 0.05 else ""]
+            for model, own in differences.items()
+        }
         rows = []
         for model, result in results.items():
             r, r_dis, error = (result.metrics[metric] for metric in ("r", "r_dis", "mse"))
@@ -113,7 +112,7 @@ class Layers(Study[Options]):
         table = Table(
             name=name,
             title=title,
-            columns=dict.fromkeys(["model", *["layers", "width"] * sized], "")
+            columns=dict.fromkeys(["model", "layers", "width"] if sized else ["model"], "")
             | {"r": ".4f", "r_dis": ".4f"}
             | dict.fromkeys(("MSE", "low", "high"), "#.5g")
             | {"p": "#.3g", "Holm p": "#.3g", "": ""},

@@ -15,9 +15,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.timing import hardware, matmul_rate, timed
 from harness import Context
-from harness.plan import make_plan
-from harness.request import Request
-from harness.runner import Job
+from harness.engine.job import Job
+from harness.engine.plan import make_plan
+from harness.engine.request import Request
 
 ROUNDS = 2
 

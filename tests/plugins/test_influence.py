@@ -112,7 +112,7 @@ def test_ridge_influence_equals_real_refits(tiny, tables, layers):
     changes = np.stack([errors(fit.fold.train) - errors(np.delete(fit.fold.train, at)) for at in range(45)], axis=1)
     np.testing.assert_allclose(scores.pairs, changes[fit.fold.test], atol=1e-9)
     np.testing.assert_allclose(scores.own, changes[fit.fold.train].diagonal(), atol=1e-9)
-    refit = fit.model.without(np.arange(45) < 5).predict(run.units)
+    refit = fit.model.without(fit.training, np.arange(45) < 5).predict(run.units)
     np.testing.assert_allclose((refit - run.y) ** 2, errors(fit.fold.train[5:]), atol=1e-9)
     (table,) = [
         t for t in Influence(InfluenceOptions(retrain=True), Context()).analyse(run).tables if t.name == "retraining"
@@ -123,8 +123,10 @@ def test_ridge_influence_equals_real_refits(tiny, tables, layers):
 def test_retraining_without_nobody_gives_the_same_model(tmp_path):
     run = small_run(tmp_path / "model", "roberta")
     model, nobody = run.fits[0].model, np.zeros(len(run.fits[0].fold.train), bool)
-    np.testing.assert_array_equal(model.without(nobody).predict(run.units), model.predict(run.units))
-    assert not np.allclose(model.without(~nobody).predict(run.units), model.predict(run.units))
+    np.testing.assert_array_equal(
+        model.without(run.fits[0].training, nobody).predict(run.units), model.predict(run.units)
+    )
+    assert not np.allclose(model.without(run.fits[0].training, ~nobody).predict(run.units), model.predict(run.units))
 
 
 def test_globally_influential_means_top_quarter_for_half_the_tests(tiny, tables):

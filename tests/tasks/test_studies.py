@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import harness
-from harness.studying import StudyRecord
+from harness.results.study import StudyRecord
 from harness_tasks.corpora import sample_annotated
 from support import QUICK_TRAINING, bench, bench_json, refusal, table_rows
 

@@ -37,7 +37,7 @@ class Influence(Analysis[InfluenceOptions]):
         per_unit = {"influence": examples, "likely_mislabelled": suspects}
         for number, (fit, own) in enumerate(zip(run.fits, scores, strict=True)):
             pairs = pd.DataFrame(own.pairs.T, columns=[f"test {name}" for name in run.units.ids[fit.fold.test]])
-            name = "influence_pairs" + f"_fold{number}" * (len(scores) > 1)
+            name = f"influence_pairs_fold{number}" if len(scores) > 1 else "influence_pairs"
             per_unit[name] = pd.concat([pd.DataFrame({"id": fit.training.units.ids}), pairs], axis=1)
         notes = [
             f"Influence ({scores[0].method}) is {UNITS[bool(run.classes)]}. Negative is helpful, positive harmful.",
@@ -55,7 +55,7 @@ class Influence(Analysis[InfluenceOptions]):
     def scores(self, run: Run, fit: Fit) -> Scores:
         model, test, test_y = fit.model, run.units.take(fit.fold.test), run.y[fit.fold.test]
         if isinstance(model, LeavesOneOut):
-            moved, own_moved = model.leave_one_out(test)
+            moved, own_moved = model.leave_one_out(fit.training, test)
             errors, own = (fit.predictions - test_y)[:, None], fit.model.predict(fit.training.units) - fit.training.y
             method = "exact leave-one-out, with alpha and scaling fixed"
             return Scores(errors**2 - (errors + moved) ** 2, own**2 - (own + own_moved) ** 2, method)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -30,7 +31,7 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
         }
         before = _test_loss(run, fit, fit.model)
         for name, rows in choices.items():
-            retrained = cast(Retrainable, fit.model).without(np.isin(np.arange(len(ranked)), rows))
+            retrained = cast(Retrainable, fit.model).without(fit.training, np.isin(np.arange(len(ranked)), rows))
             changes[name].append(_test_loss(run, fit, retrained) - before)
     title = f"Change in test loss after retraining without {DROPPED_SHARE:.0%} of the examples (in-sample)"
     labels = [f"seed {base.training.seed + offset}" for offset in range(seeds)]
@@ -41,8 +42,7 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
         rows=[[name, np.mean(own), *own] for name, own in changes.items()],
         note="In-sample: the examples were ranked on the same test set, so this checks the scores and promises no "
         "gain on new data. Each retraining keeps its base's seed and choices."
-        + " It is of the first outer fold."
-        * (len(run.fits) > 1),
+        + (" It is of the first outer fold." if len(run.folds) > 1 else ""),
     )
     series = [
         Series(label=label, x=list(changes), y=[own[at] for own in changes.values()], style="bars")
@@ -53,7 +53,7 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
 
 
 def _test_loss(run: Run, fit: Fit, model: Model) -> float:
-    predicted, y = model.predict(run.units.take(fit.fold.test)), run.y[fit.fold.test]
+    predicted, y = replace(fit.predictor, model=model).predict(run.units.take(fit.fold.test)), run.y[fit.fold.test]
     if run.classes:
         return float(-np.log(predicted[np.arange(len(y)), y]).mean())
-    return float(((predicted + (0 if fit.from_controls is None else fit.from_controls) - y) ** 2).mean())
+    return float(((predicted - y) ** 2).mean())

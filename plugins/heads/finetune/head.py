@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any, cast
 
@@ -43,27 +42,24 @@ class Classifier(nn.Module):
 
 @dataclass(frozen=True)
 class Trainer:
-    training: Training
+    """Shared by every fold and refit of the run, as are the frozen layers' states."""
+
     options: FinetuneOptions
     context: Context
     split: SplitModel
     states: TokenStates
     width: int
 
-    @cached_property
-    def examples(self) -> StoredExamples:
-        return self.states.of(self.training.units)
-
-    def epochs(self, weights: NDArray[Any]) -> Iterator[Classifier]:
+    def epochs(self, training: Training, weights: NDArray[Any]) -> Iterator[Classifier]:
         """The classifier after each epoch. A zero weight leaves batches and dropout just as they were."""
-        options, device, examples = self.options, self.context.device, self.examples
+        options, device, examples = self.options, self.context.device, self.states.of(training.units)
         top = self.split.top()
-        torch.manual_seed(self.training.seed)
-        order = np.random.default_rng(self.training.seed)
-        classifier = Classifier(top, self.width, len(self.training.classes)).to(device)
+        torch.manual_seed(training.seed)
+        order = np.random.default_rng(training.seed)
+        classifier = Classifier(top, self.width, len(training.classes)).to(device)
         trained = [weight for weight in classifier.parameters() if weight.requires_grad]
         optimiser = torch.optim.Adam(trained, options.learning_rate, weight_decay=options.weight_decay, fused=True)
-        labels = torch.tensor(self.training.y, device=device)
+        labels = torch.tensor(training.y, device=device)
         scales = torch.tensor(weights, dtype=torch.float32, device=device)
         while True:
             classifier.train()
@@ -108,25 +104,25 @@ class Finetuned(Model):
     def summary(self) -> Mapping[str, Any]:
         return {"epoch": self.epoch, "cut_texts": sum(self.cut_texts.values()), "validation_macro_f1": self.history}
 
-    def without(self, dropped: NDArray[Any]) -> "Finetuned":
-        epochs = self.trainer.epochs(balanced_weights(self.trainer.training.y) * ~dropped)
+    def without(self, training: Training, dropped: NDArray[Any]) -> "Finetuned":
+        epochs = self.trainer.epochs(training, balanced_weights(training.y) * ~dropped)
         with self.trainer.context.progress("Retraining", self.epoch):
             return replace(self, classifier=next(islice(epochs, self.epoch - 1, None)))
 
 
 class Finetune(Head[FinetuneOptions]):
-    _frozen: tuple[SplitModel, TokenStates, int] | None = None
+    _trainer: Trainer | None = None
 
     def fit(self, training: Training) -> Model:
         assert training.validation is not None
         assert training.validation_y is not None
-        trainer = Trainer(training, self.options, self.context, *self._frozen_layers(training.units))
-        cut_texts = {"train": trainer.examples.cut}
+        trainer = self._trainer = self._trainer or self._new_trainer(training.units)
+        cut_texts = {"train": trainer.states.of(training.units).cut}
         validation = trainer.states.of(training.validation)
         cut_texts["validation"] = validation.cut
         history: list[float] = []
         with self.context.progress("Fine-tuning", self.options.epochs):
-            for classifier in islice(trainer.epochs(balanced_weights(training.y)), self.options.epochs):
+            for classifier in islice(trainer.epochs(training, balanced_weights(training.y)), self.options.epochs):
                 predicted = trainer.probabilities(classifier, validation).argmax(axis=1)
                 score = float(macro_f1(confusion(training.validation_y, predicted, len(training.classes))))
                 if score > max(history, default=-1):
@@ -134,11 +130,9 @@ class Finetune(Head[FinetuneOptions]):
                 history.append(score)
         return Finetuned(trainer, best, epoch, history, cut_texts)
 
-    def _frozen_layers(self, units: Units) -> tuple[SplitModel, TokenStates, int]:
-        """Shared by every fold and refit of the run."""
-        if self._frozen is None:
-            encoder = cast(Splittable, units.encoder)
-            split, (_, width) = encoder._split(self.options.blocks), encoder.shape()
-            split.top()  # refuses a model that cannot be cut, before the long pass
-            self._frozen = split, TokenStates(split, width, self.options.memory_mb * 10**6, self.context), width
-        return self._frozen
+    def _new_trainer(self, units: Units) -> Trainer:
+        encoder = cast(Splittable, units.encoder)
+        split, (_, width) = encoder._split(self.options.blocks), encoder.shape()
+        split.top()  # refuses a model that cannot be cut, before the long pass
+        states = TokenStates(split, width, self.options.memory_mb * 10**6, self.context)
+        return Trainer(self.options, self.context, split, states, width)

@@ -28,7 +28,7 @@ class Lexicon:
         self._weights: dict[str, dict[int, float]] = defaultdict(dict)
         for term, category, weight in terms:
             stem = term.removesuffix("*") or term
-            key = " ".join(words(stem)) + "*" * (stem != term)
+            key = " ".join(words(stem)) + ("" if stem == term else "*")
             self._weights[key][self.categories.setdefault(category, len(self.categories))] = weight
         self._intercepts = self._weights.pop(INTERCEPT, {})
         self._lengths = {key.count(" ") + 1 for key in self._weights}
@@ -102,7 +102,8 @@ def _nrc(path: Path) -> Iterator[Term]:
 
 def _dlatk(path: Path) -> Iterator[Term]:
     table = read_table(path, ["term", "category"])
-    for number, (term, category, *weight) in table.rows(["term", "category", *["weight"] * table.has("weight")]):
+    columns = ["term", "category", "weight"] if table.has("weight") else ["term", "category"]
+    for number, (term, category, *weight) in table.rows(columns):
         yield term, category, _weight(weight[0], f"{path}, row {number}") if weight else 1.0
 
 

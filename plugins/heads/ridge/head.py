@@ -17,29 +17,29 @@ from .search import cross_validation
 
 @dataclass(frozen=True)
 class RidgeModel(Model):
-    training: Training
+    layers: tuple[int, ...]
     scaling: Scaling
     alpha: float
     slopes: NDArray[Any]
     intercept: float
 
     def predict(self, units: Units) -> NDArray[Any]:
-        return np.asarray(self.scaling(design(units, self.training.layers)) @ self.slopes + self.intercept)
+        return np.asarray(self.scaling(design(units, self.layers)) @ self.slopes + self.intercept)
 
     def summary(self) -> Mapping[str, Any]:
         return {"alpha": self.alpha}
 
-    def without(self, dropped: NDArray[Any]) -> "RidgeModel":
-        x = self.scaling(design(self.training.units, self.training.layers))[~dropped]
-        y, centre = self.training.y[~dropped], x.mean(axis=0)
+    def without(self, training: Training, dropped: NDArray[Any]) -> "RidgeModel":
+        x = self.scaling(design(training.units, self.layers))[~dropped]
+        y, centre = training.y[~dropped], x.mean(axis=0)
         slopes = solve(x - centre, self.alpha, y - y.mean())
         return replace(self, slopes=slopes, intercept=y.mean() - centre @ slopes)
 
-    def leave_one_out(self, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
-        x, targets = (self.scaling(design(own, self.training.layers)) for own in (self.training.units, units))
+    def leave_one_out(self, training: Training, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
+        x, targets = (self.scaling(design(own, self.layers)) for own in (training.units, units))
         smoother = solve(x, self.alpha)
         leverage = 1 / len(x) + np.einsum("ij,ji->i", x, smoother)
-        residuals = self.training.y - x @ self.slopes - self.intercept
+        residuals = training.y - x @ self.slopes - self.intercept
         left_out = residuals / (1 - leverage)
         return -(1 / len(x) + targets @ smoother) * left_out, -leverage * left_out
 
@@ -55,7 +55,7 @@ class Ridge(Head[RidgeOptions]):
         x = design(training.units, training.layers)
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)
-        return RidgeModel(training, scaling, alpha, solve(x, alpha, training.y - intercept), intercept)
+        return RidgeModel(training.layers, scaling, alpha, solve(x, alpha, training.y - intercept), intercept)
 
 
 def solve(x: NDArray[Any], alpha: float, targets: NDArray[Any] | None = None) -> NDArray[Any]:

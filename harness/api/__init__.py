@@ -1,0 +1,1 @@
+"""All that a plugin touches. `harness` exports the public part."""

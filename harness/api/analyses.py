@@ -1,0 +1,45 @@
+"""The contracts of what judges predictions: analyses, comparisons and studies."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .component import Component, OptionsT
+from .findings import Findings
+
+if TYPE_CHECKING:
+    from .runs import Run
+    from .units import Units
+
+
+class Analysis(Component[OptionsT], ABC):
+    def check(self, units: Units) -> None:
+        """Raise `UserError` if these units cannot be analysed. Called before any model loads."""
+
+    @abstractmethod
+    def analyse(self, run: Run) -> Findings: ...
+
+
+class Comparison(Component[OptionsT], ABC):
+    """An analysis of several runs' stored predictions. Its card needs `comparison`."""
+
+    @abstractmethod
+    def compare(self, predictions: Mapping[str, Any]) -> Findings:
+        """Each run's label -> its predictions frame, row for row the same units. The first is the reference.
+
+        The findings hold a `Difference` for each other run. Without those, the first table must have a row for each,
+        with the columns `p` and `Holm p`.
+        """
+
+
+class Study(Component[OptionsT], ABC):
+    default_task: str | None = None
+
+    @abstractmethod
+    def conduct(self, run: Callable[..., Any], compare: Callable[..., Findings], encoders: Sequence[str]) -> Findings:
+        """`run(**arguments)` is `harness.run` on the user's corpus: it gives a `Result`, and reuses finished runs.
+
+        `compare({label: result})` is `harness.compare`. `encoders` are the user's, and may be none.
+        """

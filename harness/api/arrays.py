@@ -1,0 +1,32 @@
+"""Checks an array that a plugin gives, and names what is wrong with it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.errors import WrongResult
+
+
+def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype: type = np.float64) -> NDArray[Any]:
+    """A word in `shape` stands for any size. `source` is who gave it, such as `The head mine's predict()`."""
+    if given is None:
+        raise WrongResult(f"{source} returned None, not an array.")
+    try:
+        with np.errstate(over="ignore"):
+            array: NDArray[Any] = np.asarray(given, dtype)
+    except (TypeError, ValueError, RuntimeError):
+        raise WrongResult(f"{source} returned a {type(given).__name__} that is not an array of numbers.") from None
+    sizes = zip(array.shape, shape, strict=False)
+    if array.ndim != len(shape) or any(found != wanted for found, wanted in sizes if not isinstance(wanted, str)):
+        raise WrongResult(f"{source} gave the shape {list(array.shape)}, not [{', '.join(map(str, shape))}].")
+    if np.isnan(array).any():
+        raise WrongResult(f"{source} gave NaN.")
+    if np.isinf(array).any():
+        raise WrongResult(f"{source} gave infinity, or a number too large for {array.dtype}.")
+    return array
+
+
+def are_probabilities(rows: NDArray[Any]) -> bool:
+    # Loose enough for a softmax in half precision.
+    return bool((rows >= -1e-6).all() and np.allclose(rows.sum(axis=1), 1, atol=0.02))

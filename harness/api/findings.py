@@ -1,0 +1,125 @@
+"""What analyses and studies return. All but `per_unit` goes into the record, so it holds no text or id."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from ..base.stored import Stored
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+Number = Annotated[float | None, BeforeValidator(_plain)]
+Cell = Annotated[str | int | float | None, BeforeValidator(_plain)]
+
+
+class Metric(Stored):
+    """A figure with its 95% interval. Whatever is undefined is None."""
+
+    label: str
+    value: Number
+    low: Number = None
+    high: Number = None
+    baseline: Number = None
+    """The same figure for always predicting the training mean, or the commonest class."""
+    method: str = ""
+    better: Literal["higher", "lower"] | None = None
+
+
+class Table(Stored):
+    name: str
+    title: str
+    columns: dict[str, str]
+    """Each heading, and the format of its floats, such as `.3f`."""
+    rows: list[list[Cell]]
+    note: str = ""
+
+    @model_validator(mode="after")
+    def _rows_fill_the_columns(self) -> Self:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise ValueError(f"every row of {self.name} needs {len(self.columns)} cells")
+        return self
+
+
+class Series(Stored):
+    """Lines show `low` and `high` as a band, points as error bars."""
+
+    label: str
+    x: list[Cell]
+    y: list[Number]
+    low: list[Number] | None = None
+    high: list[Number] | None = None
+    style: Literal["line", "points", "bars", "reference"] = "line"
+
+
+class Figure(Stored):
+    """A figure as data, so that it can be drawn again from the record."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: list[Series]
+    note: str = ""
+
+
+class Trial(Stored):
+    """A set of layers that a strategy tried, and its cross-validated loss."""
+
+    step: int
+    layers: list[int]
+    loss: float
+    standard_error: Number = None
+    p: Number = None
+    """Of a paired test against the step's best, uncorrected."""
+
+
+class Difference(Stored):
+    """A run against the reference of a comparison."""
+
+    score: Number = None
+    """The run's own."""
+    value: Number = None
+    """That score less the reference's, with its 95% interval."""
+    low: Number = None
+    high: Number = None
+    statistic: Number = None
+    p: Number
+    holm_p: Number
+    """Corrected for all the runs of the comparison."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+    notes: Sequence[str] = ()
+    per_unit: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Frames with an `id` column. Each goes to a file of its own, never into the record."""
+    differences: Mapping[str, Difference] = field(default_factory=dict)
+    """Of a comparison, by each run's label. Where several tests are added together, the first one's stand."""
+    search: Sequence[Trial] = ()
+    """The layer search that these findings describe."""
+
+    def __add__(self, other: Findings) -> Findings:
+        return Findings(
+            metrics={**self.metrics, **other.metrics},
+            tables=[*self.tables, *other.tables],
+            figures=[*self.figures, *other.figures],
+            notes=[*self.notes, *other.notes],
+            per_unit={**self.per_unit, **other.per_unit},
+            differences={**other.differences, **self.differences},
+            search=other.search or self.search,
+        )

@@ -1,0 +1,64 @@
+"""How a plugin announces itself: a card, returned from one of six hooks."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from .options import Options
+
+ENTRY_POINT = "personbench"
+hookimpl = pluggy.HookimplMarker(ENTRY_POINT)
+hookspec = pluggy.HookspecMarker(ENTRY_POINT)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A plugin's card. It is plain data, so that listing plugins imports none of their code."""
+
+    name: str
+    summary: str
+    factory: str | Callable[..., Any]
+    """A class that takes `(options, context)`, or `"module:Class"` to import it on first use."""
+    _: KW_ONLY
+    options: type[Options] = Options
+    preset: Mapping[str, Any] = field(default_factory=dict)
+    """Values of options that this card gives to a shared factory."""
+    needs: Collection[str] = ()
+    provides: Collection[str] = ()
+    default: bool = False
+    """Use this plugin unasked wherever its needs are met."""
+    claims: tuple[str, str] | None = None
+    """`(pattern, option)`: an unregistered name that matches the pattern becomes that option's value."""
+    reserves: Collection[str] = ()
+    """Names of an analysis's metrics, which no other analysis may then give."""
+
+
+class Hooks:
+    """Each hook returns or yields its cards."""
+
+    @hookspec
+    def register_tasks(self) -> Iterable[Path] | None:
+        """Paths of TOML task cards."""
+
+    @hookspec
+    def register_encoders(self) -> Iterable[Plugin] | None:
+        """Cards of `Encoder` classes."""
+
+    @hookspec
+    def register_strategies(self) -> Iterable[Plugin] | None:
+        """Cards of `Strategy` classes."""
+
+    @hookspec
+    def register_heads(self) -> Iterable[Plugin] | None:
+        """Cards of `Head` classes."""
+
+    @hookspec
+    def register_analyses(self) -> Iterable[Plugin] | None:
+        """Cards of `Analysis` and `Comparison` classes."""
+
+    @hookspec
+    def register_studies(self) -> Iterable[Plugin] | None:
+        """Cards of `Study` classes."""

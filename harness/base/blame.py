@@ -1,0 +1,44 @@
+"""Lays an exception at the door of the plugin that raised it. Python keeps the exception; `bench` shows one line."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import walk_tb
+
+from .errors import UserError, first_line
+
+BYSTANDERS = {"harness", "pluggy", *sys.stdlib_module_names}
+
+
+class Blame(str):
+    """An exception's note, told apart from any other by its type."""
+
+
+@contextmanager
+def blamed(plugin: str) -> Iterator[None]:
+    """Where plugins call one another, the innermost is blamed."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, UserError) and blame_of(error) is None:
+            error.add_note(Blame(f"{plugin} failed: {located(error)}"))
+        raise
+
+
+def blame_of(error: BaseException) -> str | None:
+    return next((note for note in getattr(error, "__notes__", ()) if isinstance(note, Blame)), None)
+
+
+def in_one_line(error: BaseException) -> str:
+    return blame_of(error) or (first_line(error) if isinstance(error, UserError) else located(error))
+
+
+def located(error: BaseException) -> str:
+    """With the last line of the plugin's own code that ran, not that of a library which it called."""
+    places = [
+        (package, f" ({frame.f_code.co_filename}:{line})")
+        for frame, line in walk_tb(error.__traceback__)
+        if (package := frame.f_globals.get("__name__", "").partition(".")[0]) not in BYSTANDERS
+    ]
+    place = dict(places)[places[0][0]] if places else ""
+    return ": ".join(dict.fromkeys([type(error).__name__, first_line(error)])) + place

@@ -1,0 +1,71 @@
+"""The stage after the predictions: analyses run one by one, each is saved, and one that fails harms no other."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..api.context import Context, log
+from ..api.runs import Run
+from ..api.units import Units
+from ..base.blame import blamed, in_one_line
+from ..results.folder import Result, amend
+from .merging import checked_findings, merged
+from .plan import Part
+from .registry import Registry
+
+# What an analysis provides if it gives a board's metrics, from predictions alone.
+BOARD_METRICS = "leaderboard-metrics"
+
+
+@dataclass(frozen=True)
+class Failure:
+    line: str
+    error: Exception
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    failures: list[Failure]
+
+    def whole(self) -> Result:
+        """Raises the first failure, whose `result` is all that did finish."""
+        if not self.failures:
+            return self.result
+        first, *others = self.failures
+        for failure in others:
+            log.error("%s", failure.line)
+        vars(first.error)["result"] = self.result
+        raise first.error
+
+
+class Analyses:
+    """Built and checked before any work, so that a mistake costs nothing."""
+
+    def __init__(self, parts: Sequence[Part], units: Units, registry: Registry, context: Context) -> None:
+        self._registry, self._context = registry, context
+        ordered = sorted(parts, key=lambda part: BOARD_METRICS not in part.entry.card.provides)
+        self._built = [(part, part.build(context)) for part in ordered]
+        for part, analysis in self._built:
+            with blamed(part.entry.title):
+                analysis.check(units)
+
+    def add_to(self, result: Result, run: Run) -> Outcome:
+        failures = []
+        for part, analysis in self._built:
+            entry, started = part.entry, time.monotonic()
+            try:
+                with blamed(entry.title):
+                    given = analysis.analyse(replace(run, predictions=run.predictions.copy(), y=run.y.copy()))
+                after = merged(result, part, checked_findings(given, entry), self._registry, self._context)
+            except Exception as error:
+                line = in_one_line(error)
+                failures.append(
+                    Failure(line if line.startswith(entry.title) else f"{entry.title} failed: {line}", error)
+                )
+                continue
+            seconds = round(result.record.seconds + time.monotonic() - started, 2)
+            record = after.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
+            before, result = result, replace(after, record=record)
+            amend(before, result)
+        return Outcome(result, failures)

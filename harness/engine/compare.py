@@ -1,0 +1,95 @@
+"""Lines up finished runs, person for person, and hands them to a comparison."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ..api.context import Context
+from ..api.findings import Difference, Findings
+from ..base.blame import blamed
+from ..base.errors import UserError, listing
+from ..results.folder import Result
+from .merging import checked_findings
+from .plan import Part, check_needs, defaults, refuse_unused_options
+from .registry import Entry, Registry
+from .request import Request
+
+COMPARISON = "comparison"
+
+
+def labelled(results: Sequence[Result]) -> dict[str, Result]:
+    """Runs are called by their method, and by their folder too where that is not enough."""
+    methods = Counter(result.record.method for result in results)
+    labels = {
+        result.record.method + (f" ({result.folder})" if methods[result.record.method] > 1 else ""): result
+        for result in results
+    }
+    if len(labels) < len(results):
+        raise UserError("The same run is named twice.")
+    return labels
+
+
+def checked_comparison(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
+    """For a request that is this comparison's alone, so that each of its options must be used."""
+    if results:
+        refuse_unused_options(request, comparisons_for(next(iter(results.values())).record.corpus_facts.kind, request))
+    return compare_results(results, request, context)
+
+
+def compare_results(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
+    if len(results) < 2:
+        raise UserError("Name at least two runs to compare.")
+    frames = {label: result.predictions.sort_values("id", ignore_index=True) for label, result in results.items()}
+    (first, reference), *others = frames.items()
+    for label, frame in others:
+        both = f"{results[first].record.title} ({first}) and {results[label].record.title} ({label})"
+        if frame["id"].tolist() != reference["id"].tolist():
+            shared = len(set(frame["id"]) & set(reference["id"]))
+            raise UserError(
+                f"{both} tested different people: {len(reference)} and {len(frame)}, of whom {shared} are in both. "
+                "A paired test needs the same people."
+            )
+        if frame["observed"].tolist() != reference["observed"].tolist():
+            raise UserError(f"{both} predict different outcomes, so their errors cannot be compared.")
+        if not frame["fold"].equals(reference["fold"]):
+            context.warn("The runs divided the same people into different folds, which adds noise to the test.")
+    return compare_predictions(frames, results[first].record.corpus_facts.kind, request, context)
+
+
+def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:
+    findings = Findings()
+    for entry in comparisons_for(kind, request):
+        comparison = Part.of(entry, request).build(context)
+        with blamed(entry.title):
+            given = comparison.compare({label: frame.copy() for label, frame in frames.items()})
+        findings += _with_differences(checked_findings(given, entry), list(frames)[1:])
+    return findings
+
+
+def _with_differences(findings: Findings, labels: list[str]) -> Findings:
+    """The adapter for a comparison that gives only tables. No other code reads a value out of a table."""
+    if findings.differences or not findings.tables or len(findings.tables[0].rows) != len(labels):
+        return findings
+    table = findings.tables[0]
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+    if any(isinstance(row.get(column, ""), str) for row in rows for column in ("p", "Holm p")):
+        return findings
+    differences = [Difference.model_validate({"p": row["p"], "holm_p": row["Holm p"]}) for row in rows]
+    named = [str(row[0]) for row in table.rows]
+    return replace(
+        findings, differences=dict(zip(named if set(named) == set(labels) else labels, differences, strict=True))
+    )
+
+
+def comparisons_for(kind: str, request: Request) -> list[Entry]:
+    registry, words = Registry(request.plugins), {COMPARISON, kind}
+    entries = [registry.find("analysis", name) for name in request.analyses] or [
+        entry for entry in defaults(registry, "analysis", words) if COMPARISON in entry.card.needs
+    ]
+    if not entries or any(COMPARISON not in entry.card.needs for entry in entries):
+        able = [entry.name for entry in registry.of_kind("analysis") if COMPARISON in entry.card.needs]
+        raise UserError(f"Pass an --analysis that compares runs: {listing(able) or 'none is installed'}.")
+    check_needs(entries, words, registry)
+    return entries

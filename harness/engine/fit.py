@@ -1,0 +1,144 @@
+"""Fits one fold: the controls, then the choice of layers, then the head."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..api.arrays import are_probabilities, checked_numbers
+from ..api.context import Context
+from ..api.methods import Head, Model, Scorer, Selection, Strategy, Training
+from ..api.runs import Fit, Fold
+from ..api.units import Units
+from ..base.blame import blamed
+from ..base.errors import UserError, WrongResult, suggestion
+from ..features.cluster import ClusterEncoding, Pool
+from ..features.encoding import Features, LocalEncoding
+from .controls import Controls
+from .plan import Plan
+from .recipe import EncoderRecipe
+
+
+class Fitter:
+    """A plan's method. Its plugins are built when they are first needed."""
+
+    def __init__(self, plan: Plan, context: Context, pool: Pool | None = None) -> None:
+        self._plan, self._context = plan, context
+        self.features = _features(plan, context, pool)
+        self.units = plan.dataset.units(self.features)
+
+    def check(self) -> None:
+        """Refuse what cannot work, before anything is encoded."""
+        _ = self._depth, self._head, self._strategy
+        if self._plan.strategy and "scorer" not in self._plan.strategy.entry.card.needs:
+            self._choose(Scorer(losses=_no_scores, folds=np.zeros(0, int)))
+
+    def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
+        request, dataset = self._plan.request, self._plan.dataset
+        if self.features and self._strategy:
+            self.features.fill()
+        train, validation, test = map(self.units.take, (fold.train, fold.validation, fold.test))
+        y, validation_y = dataset.y[fold.train], dataset.y[fold.validation]
+        fitted = Controls(request.controls, train, y) if controls and request.controls else None
+        if fitted:
+            y, validation_y = y - fitted.predict(train), validation_y - fitted.predict(validation)
+        training = Training(
+            units=train,
+            y=y,
+            folds=fold.inner,
+            classes=dataset.classes,
+            validation=validation if len(validation) else None,
+            validation_y=validation_y if len(validation) else None,
+            seed=request.seed if seed is None else seed,
+        )
+        selection = self._choose(self._scorer(training))
+        training = replace(training, layers=selection.layers if selection else ())
+        model, predictions = self._train_and_test(training, test)
+        from_controls = fitted.predict(test) if fitted else None
+        return Fit(
+            fold=fold,
+            training=training,
+            selection=selection,
+            model=model,
+            predictions=predictions if from_controls is None else predictions + from_controls,
+            from_controls=from_controls,
+            controls=fitted,
+        )
+
+    @cached_property
+    def _head(self) -> Head[Any]:
+        head: Head[Any] = self._plan.head.build(self._context)
+        return head
+
+    @cached_property
+    def _strategy(self) -> Strategy[Any] | None:
+        return self._plan.strategy.build(self._context) if self._plan.strategy else None
+
+    @cached_property
+    def _depth(self) -> int:
+        if self._plan.encoder is None or self.features is None:
+            return 0
+        try:
+            return self.features.manifest.layers - 1
+        except UserError as error:
+            if close := suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
+                raise UserError(f"{error}{close}") from error
+            raise
+
+    def _scorer(self, training: Training) -> Scorer:
+        build = cache(lambda: self._head.scorer(training))
+
+        def losses(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+            with blamed(self._plan.head.entry.title):
+                return build()(sets)
+
+        return Scorer(losses=losses, folds=training.folds)
+
+    def _choose(self, scorer: Scorer) -> Selection | None:
+        if self._plan.strategy is None or self._strategy is None:
+            return None
+        title, depth = self._plan.strategy.entry.title, self._depth
+        with blamed(title):
+            selection = self._strategy.choose(depth, scorer)
+            if not isinstance(selection, Selection):
+                raise WrongResult(f"{title} returned {type(selection).__name__}, not a Selection.")
+            layers = tuple(map(int, selection.layers))
+        if not layers or len(set(layers)) < len(layers) or not all(0 <= layer <= depth for layer in layers):
+            raise UserError(
+                f"Cannot use the layers {list(layers)}. This encoder has layers 0 to {depth}; name each once."
+            )
+        return replace(selection, layers=layers)
+
+    def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:
+        title = self._plan.head.entry.title
+        shape = (len(test), len(training.classes)) if training.classes else (len(test),)
+        with blamed(title):
+            model = self._head.fit(training)
+            if not hasattr(model, "predict"):
+                raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
+            given = model.predict(test) if len(test) else np.zeros(shape)
+        predictions = checked_numbers(given, shape, f"{title}'s predict()")
+        if training.classes and not are_probabilities(predictions):
+            self._context.warn(f"{title} gives no probabilities, so the p_ columns of its predictions are none.")
+        return model, predictions
+
+
+def _features(plan: Plan, context: Context, pool: Pool | None) -> Features | None:
+    if pool and not plan.strategy:
+        context.warn(f"{plan.head.entry.title} reads no pooled layers, so the workers have nothing to do.")
+    if plan.encoder is None:
+        return None
+    recipe = EncoderRecipe.of(plan.encoder, plan.request.plugins)
+    backend = (
+        ClusterEncoding(recipe, context, plan.request.device, pool)
+        if pool and plan.strategy
+        else LocalEncoding(recipe, context)
+    )
+    return Features(backend, plan.dataset.texts, plan.dataset.spool_rows)
+
+
+def _no_scores(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+    raise WrongResult("This strategy asks for scores, so its card must list `scorer` among its needs.")

@@ -1,0 +1,104 @@
+"""Adds an analysis's findings to a result, in place of whatever it gave before."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from ..api.context import Context
+from ..api.findings import Difference, Figure, Findings, Metric, Table, Trial
+from ..base.errors import WrongResult
+from ..base.names import PACKAGE, digest
+from ..base.stored import Stored
+from ..results.folder import Result
+from ..results.record import Contribution, Record
+from .plan import Part
+from .recording import plugin_facts
+from .registry import Entry, Registry
+
+
+class _Recordable(Stored):
+    metrics: dict[str, Metric]
+    tables: list[Table]
+    figures: list[Figure]
+    notes: list[str]
+    differences: dict[str, Difference]
+    search: list[Trial]
+
+
+def checked_findings(given: Any, entry: Entry) -> Findings:
+    if not isinstance(given, Findings):
+        raise WrongResult(f"{entry.title} returned {type(given).__name__}, not Findings.")
+    try:
+        recordable = _Recordable(**{name: getattr(given, name) for name in _Recordable.model_fields})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise WrongResult(f"{entry.title} gave wrong {problem['loc'][0]}: {problem['msg']}.") from None
+    if not all(isinstance(frame, pd.DataFrame) for frame in given.per_unit.values()):
+        raise WrongResult(f"{entry.title} gave wrong per_unit: each must be a DataFrame.")
+    return replace(given, **dict(recordable))
+
+
+def merged(result: Result, part: Part, findings: Findings, registry: Registry, context: Context) -> Result:
+    record, entry = result.record, part.entry
+    _refuse_reserved_names(entry, findings, registry)
+    # Version 1 did not keep who gave what, so there the same names are replaced.
+    before = record.contributions.get(entry.name, Contribution()) or _names(findings)
+    metrics = {name: metric for name, metric in record.metrics.items() if name not in before.metrics}
+    yields = entry.package == PACKAGE
+    for name in metrics.keys() & findings.metrics.keys():
+        context.warn(
+            f"Two analyses give the metric {name!r}. That of {entry.name} is {'left out' if yields else 'kept'}."
+        )
+    if yields:
+        findings = replace(
+            findings, metrics={name: own for name, own in findings.metrics.items() if name not in metrics}
+        )
+    contributions = {
+        name: own and own.model_copy(update={"metrics": [kept for kept in own.metrics if kept not in findings.metrics]})
+        for name, own in record.contributions.items()
+    }
+    changes = {
+        "metrics": _in_order(metrics | dict(findings.metrics), list(record.metrics)),
+        "tables": [*(table for table in record.tables if table.name not in before.tables), *findings.tables],
+        "figures": [*(figure for figure in record.figures if figure.name not in before.figures), *findings.figures],
+        "notes": [*(note for note in record.notes if note not in before.notes), *findings.notes],
+        "search": list(findings.search or record.search),
+        "contributions": contributions | {entry.name: _names(findings)},
+    }
+    per_unit = {name: frame for name, frame in result.per_unit.items() if name not in before.per_unit}
+    return replace(
+        result, record=_naming(record, part).model_copy(update=changes), per_unit=per_unit | dict(findings.per_unit)
+    )
+
+
+def _naming(record: Record, part: Part) -> Record:
+    """An analysis that was not the run's own, or not with these options, makes it another result."""
+    facts = plugin_facts(part)
+    if facts in record.plugins:
+        return record
+    others = [own for own in record.plugins if (own.kind, own.name) != (facts.kind, facts.name)]
+    signature = digest([record.signature, facts.model_dump(mode="json")])
+    return record.model_copy(update={"plugins": [*others, facts], "signature": signature})
+
+
+def _in_order(metrics: dict[str, Metric], earlier: list[str]) -> dict[str, Metric]:
+    return {name: metrics[name] for name in [*earlier, *metrics] if name in metrics}
+
+
+def _names(findings: Findings) -> Contribution:
+    return Contribution(
+        metrics=list(findings.metrics),
+        tables=[table.name for table in findings.tables],
+        figures=[figure.name for figure in findings.figures],
+        notes=list(findings.notes),
+        per_unit=list(findings.per_unit),
+    )
+
+
+def _refuse_reserved_names(entry: Entry, findings: Findings, registry: Registry) -> None:
+    for other in registry.of_kind("analysis"):
+        taken = sorted(findings.metrics.keys() & other.card.reserves)
+        if taken and entry.package not in (other.package, PACKAGE):
+            raise WrongResult(f"{entry.title} gives a metric called {taken[0]!r}, which is {other.name}'s. Rename it.")

@@ -1,0 +1,157 @@
+"""Chooses a run's plugins, and refuses a combination that cannot work before any model loads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..api.context import Context
+from ..api.options import Options
+from ..base.errors import UserError, listing, suggestion
+from ..corpus.cards import TaskCard
+from ..corpus.dataset import Dataset, load_dataset
+from .controls import check_controls
+from .privacy import without_paths
+from .registry import Entry, Registry
+from .request import CORPUS, Request, resolve_task
+
+KINDS = ("regression", "classification")
+# The words that the core itself provides, and what to say when one is needed and absent.
+ABSENT = {
+    "regression": "a numeric outcome, and this one is classes",
+    "classification": "classes, and this outcome is a score",
+    "encoder": "an encoder: pass --encoder, such as distilroberta-base",
+    "layers": "a head that reads pooled layers",
+    "sources": "labels from two or more sources: pass --source-column, and check that it holds more than one",
+    "controls": "controls: pass --controls A,B",
+    "comparison": "several runs: use `bench compare`",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    entry: Entry
+    options: Options
+
+    @classmethod
+    def of(cls, entry: Entry, request: Request) -> "Part":
+        values = {name: value for owner in owners(entry) for name, value in request.options_of(owner).items()}
+        return cls(entry, entry.configure(values))
+
+    @property
+    def name(self) -> str:
+        """The one that the user gave, without its path."""
+        return str(without_paths(self.entry.claimed or self.entry.name))
+
+    def build(self, context: Context) -> Any:
+        return self.entry.build(self.options, context)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    request: Request
+    registry: Registry
+    task: TaskCard
+    corpus: str
+    dataset: Dataset
+    head: Part
+    encoder: Part | None
+    strategy: Part | None
+    analyses: list[Part]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in (self.encoder, self.strategy, self.head, *self.analyses) if part]
+
+
+def make_plan(request: Request, context: Context) -> Plan:
+    registry = Registry(request.plugins)
+    task, corpus, card = resolve_task(request, registry)
+    named = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
+    head, encoder, strategy = (registry.find(kind, name) if name else None for kind, name in named.items())
+    asked = [registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
+
+    if head and card.kind is None:
+        card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
+    dataset = load_dataset(card, request.controls, bool(head and "validation" in head.card.needs), context)
+    words = {dataset.kind, "validation"}
+    if "source" in dataset.table and dataset.table["source"].nunique() > 1:
+        words.add("sources")
+    if request.controls:
+        if dataset.classes:
+            raise UserError(f"--controls needs {ABSENT['regression']}.")
+        check_controls(dataset.units(), request.controls)
+        words.add("controls")
+
+    head = head or _default(registry, "head", words | {"encoder", "layers"}, "--head")
+    if encoder and "encoder" not in head.card.needs:
+        context.warn(f"The head {head.name} uses no encoder, so --encoder is not used.")
+        encoder = None
+    if encoder:
+        words |= {"encoder", "layers", *encoder.card.provides}
+    words |= set(head.card.provides)
+    check_needs([head], words, registry)
+    if "layers" in head.card.needs:
+        strategy = strategy or _default(registry, "strategy", words, "--layers")
+        words |= set(strategy.card.provides)
+    elif strategy:
+        raise UserError(f"The head {head.name} reads no pooled layers. Leave --layers out.")
+    else:
+        words.discard("layers")
+    check_needs(filter(None, [encoder, strategy, *asked]), words, registry)
+    automatic = defaults(registry, "analysis", words)
+    analyses = [*automatic, *(entry for entry in asked if entry not in automatic)]
+    return Plan(
+        request=request,
+        registry=registry,
+        task=task,
+        corpus=corpus,
+        dataset=dataset,
+        head=Part.of(head, request),
+        encoder=Part.of(encoder, request) if encoder else None,
+        strategy=Part.of(strategy, request) if strategy else None,
+        analyses=[Part.of(entry, request) for entry in analyses],
+    )
+
+
+def checked_plan(request: Request, context: Context) -> Plan:
+    plan = make_plan(request, context)
+    refuse_unused_options(request, (part.entry for part in plan.parts))
+    return plan
+
+
+def owners(entry: Entry) -> list[str]:
+    """The names under which `--set` reaches a plugin. A later one wins."""
+    return [*(["encoder"] if entry.kind == "encoder" else []), entry.name, *([entry.claimed] if entry.claimed else [])]
+
+
+def refuse_unused_options(request: Request, entries: Iterable[Entry]) -> None:
+    used = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in owners(entry))]))
+    for key in request.options:
+        owner = key.rpartition(".")[0]
+        if owner not in used:
+            hint = suggestion(owner, used) or f" It has: {listing(used)}."
+            raise UserError(f"--set {key}: this run has no plugin called {owner!r}.{hint}")
+
+
+def defaults(registry: Registry, kind: str, words: set[str]) -> list[Entry]:
+    return [
+        registry.find(kind, entry.name)
+        for entry in registry.of_kind(kind)
+        if entry.card.default and words >= set(entry.card.needs)
+    ]
+
+
+def _default(registry: Registry, kind: str, words: set[str], flag: str) -> Entry:
+    found = defaults(registry, kind, words)
+    if len(found) != 1:
+        raise UserError(f"There is no single default {kind}. Pass {flag}: {listing(registry.names(kind))}.")
+    return found[0]
+
+
+def check_needs(entries: Iterable[Entry], words: set[str], registry: Registry) -> None:
+    for entry in entries:
+        for word in entry.card.needs:
+            if word not in words:
+                givers = [other.name for other in registry.entries if word in other.card.provides]
+                cause = f"{word!r}, which nothing in this run provides. These do: {listing(givers) or 'none'}"
+                raise UserError(f"{entry.title} needs {ABSENT.get(word, cause)}.")

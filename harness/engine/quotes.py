@@ -1,0 +1,38 @@
+"""People's own texts beside a run's findings. They come from the corpus itself, and only on request."""
+
+from textwrap import shorten
+
+from ..api.context import Context
+from ..api.findings import Table
+from ..results.folder import Result
+from .replay import replanned, stored_request
+
+QUOTED_ROWS = 15
+QUOTED_CHARACTERS = 600
+RANK = "rank"
+
+
+def quotes(result: Result) -> list[Table]:
+    """The worst predictions, and the top of every ranked finding."""
+    frame = result.predictions
+    if classes := result.record.corpus_facts.classes:
+        chances = frame[[f"p_{name}" for name in classes]].to_numpy()
+        badness = -chances[range(len(frame)), [classes.index(name) for name in frame["observed"]]]
+    else:
+        badness = abs(frame["predicted"] - frame["observed"]).to_numpy()
+    lists = {"worst_predictions": frame.iloc[(-badness).argsort(kind="stable")][["id", "observed", "predicted"]]}
+    for name, ranked in result.per_unit.items():
+        if RANK in ranked:
+            lists[name] = ranked.sort_values(RANK).filter([RANK, "id", "source", "class"])
+    dataset = replanned(result, stored_request(result).model_copy(update={"analyses": ()}), Context("cpu")).dataset
+    rows, texts = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True)), dataset.texts
+    return [
+        Table(
+            name=name,
+            title=f"{name.replace('_', ' ').capitalize()}, with their texts",
+            columns=dict.fromkeys([*top.columns, "text"], ""),
+            rows=[[*row, shorten(" / ".join(texts[rows[row["id"]]]), QUOTED_CHARACTERS)] for _, row in top.iterrows()],
+        )
+        for name, ranked in lists.items()
+        for top in [ranked.head(QUOTED_ROWS)]
+    ]

@@ -1,0 +1,42 @@
+"""A run's encoder as a recipe. It travels to another process as a name and options, since a class may not."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from ..api.context import Context
+from ..api.encoders import Encoder
+from ..base.errors import UserError
+from .plan import Part
+from .registry import Registry
+
+
+@dataclass(frozen=True)
+class EncoderRecipe:
+    name: str
+    """As it is shown: a hub id, say, where `card` is the plugin that claims it."""
+    card: str
+    options: str
+    plugins: tuple[Path, ...]
+    part: Part | None = field(default=None, compare=False)
+    """Stays in this process."""
+
+    @classmethod
+    def of(cls, part: Part, plugins: tuple[Path, ...]) -> Self:
+        files = tuple(path.resolve() for path in plugins)
+        return cls(part.name, part.entry.name, part.options.model_dump_json(), files, part)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.card, self.options, self.plugins)
+
+    def build(self, context: Context) -> Encoder[Any]:
+        encoder: Encoder[Any] = (self.part or self._found_again()).build(context)
+        return encoder
+
+    def _found_again(self) -> Part:
+        registry = Registry(self.plugins)
+        if self.card not in registry.names("encoder"):
+            raise UserError(f"It lacks the plugin that provides the encoder {self.card!r}. Install it on every worker.")
+        entry = registry.find("encoder", self.card)
+        return Part(entry, entry.configure(json.loads(self.options)))

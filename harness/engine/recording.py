@@ -1,0 +1,144 @@
+"""Writes down what a plan and its fits came to."""
+
+import platform
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from ..api.runs import Fit
+from ..base.blame import blamed
+from ..base.names import PACKAGE, digest
+from ..features.encoding import Features
+from ..results.record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record
+from .plan import Part, Plan
+from .privacy import without_paths
+
+LIBRARIES = {
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "torch": "torch",
+    "transformers": "transformers",
+}
+
+
+def signature(plan: Plan, features: Features | None) -> str:
+    dataset = plan.dataset
+    parts = [(part.entry.name, part.entry.version, _with_contents(part.options.model_dump())) for part in plan.parts]
+    unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
+    return digest(
+        [
+            version(PACKAGE),
+            plan.task.name,
+            plan.task.version,
+            dataset.card.model_dump(mode="json", exclude={"messages", "outcomes", "folder"}),
+            dataset.corpus_hash(),
+            unit_facts,
+            [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
+            features.shelf.key if features else None,
+            to_jsonable_python(parts),
+            _with_contents(plan.request.plugins),
+            plan.request.controls,
+            plan.request.seed,
+        ]
+    )
+
+
+def _with_contents(value: Any) -> Any:
+    """An option that names a file stands for what the file holds."""
+    if isinstance(value, dict):
+        return {key: _with_contents(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_with_contents(item) for item in value]
+    return digest(value.read_bytes().hex()) if isinstance(value, Path) and value.is_file() else value
+
+
+def counts(plan: Plan) -> Counts:
+    folds = plan.dataset.folds
+    return Counts(
+        **{
+            part: len(np.unique(np.concatenate([getattr(fold, part) for fold in folds])))
+            for part in Counts.model_fields
+        }
+    )
+
+
+def make_record(
+    plan: Plan, features: Features | None, fits: Sequence[Fit], *, warnings: list[str], seconds: float
+) -> Record:
+    """Before any analysis."""
+    dataset, card = plan.dataset, plan.dataset.card
+    with blamed(plan.head.entry.title):
+        fit_records = [_fit_record(fit) for fit in fits]
+    return Record(
+        task=plan.task.name,
+        task_version=plan.task.version,
+        task_title=plan.task.title,
+        corpus=plan.corpus,
+        encoder=plan.encoder.name if plan.encoder else None,
+        layers=plan.strategy.name if plan.strategy else None,
+        head=plan.head.entry.name,
+        controls=list(plan.request.controls),
+        seed=plan.request.seed,
+        counts=counts(plan),
+        flow=dataset.flow,
+        fits=fit_records,
+        warnings=warnings,
+        corpus_facts=CorpusFacts(
+            hash=dataset.corpus_hash(),
+            split_hash=dataset.split_hash(),
+            access=card.access,
+            synthetic=card.access == "synthetic",
+            outcome=card.outcome,
+            kind=dataset.kind,
+            unit=card.unit,
+            classes=list(dataset.classes),
+            min_words=card.min_words,
+            credit=dataset.corpus.credit,
+            licence=dataset.corpus.licence,
+        ),
+        encoder_facts=_encoder_facts(features) if features else None,
+        plugins=[plugin_facts(part) for part in plan.parts],
+        arguments=without_paths(plan.request.arguments()),
+        signature=signature(plan, features),
+        device=features.backend.device if features else "cpu",
+        encoded=features.encoded if features else 0,
+        seconds=round(seconds, 2),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={
+            PACKAGE: version(PACKAGE),
+            "python": platform.python_version(),
+            **{name: version(name) for module, name in LIBRARIES.items() if module in sys.modules},
+        },
+    )
+
+
+def _fit_record(fit: Fit) -> FitRecord:
+    return FitRecord.model_validate(
+        {
+            **to_jsonable_python(fit.model.summary(), fallback=lambda value: value.tolist()),
+            "train": len(fit.fold.train),
+            "test": len(fit.fold.test),
+            "layers": fit.selection.layers if fit.selection else None,
+            "trace": fit.selection.trace if fit.selection else [],
+        }
+    )
+
+
+def _encoder_facts(features: Features) -> EncoderFacts:
+    manifest = features.manifest
+    return EncoderFacts(
+        store_key=features.shelf.key, depth=manifest.layers - 1, width=manifest.width, description=manifest.description
+    )
+
+
+def plugin_facts(part: Part) -> PluginFacts:
+    entry, options = part.entry, without_paths(part.options.model_dump())
+    return PluginFacts(kind=entry.kind, name=entry.name, package=entry.package, version=entry.version, options=options)

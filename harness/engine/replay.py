@@ -1,0 +1,58 @@
+"""Plans a finished run again, for work that needs more than its folder holds: its corpus, or its models."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..api.context import Context
+from ..api.corpora import CorpusCard
+from ..base.errors import UserError
+from ..results.folder import REQUEST, Result, request_of
+from .plan import Plan, make_plan
+from .request import CORPUS, Request
+
+CARD_OPTIONS = {f"{CORPUS}.{field}" for field in CorpusCard.model_fields}
+
+
+def stored_request(result: Result) -> Request:
+    """With its relative paths starting where the run was started, unless that folder is gone."""
+    stored = request_of(result)
+    request, home = Request.parse(stored["request"], REQUEST), Path(stored["directory"])
+    if not home.is_dir() or home.samefile("."):
+        home = Path()
+    changes = {
+        "directory": home,
+        "options": {key: own if key in CARD_OPTIONS else _anchored(own, home) for key, own in request.options.items()},
+        # One that is gone may only have held an analysis.
+        "plugins": tuple(home / path for path in request.plugins if (home / path).is_file()),
+    }
+    registered = [plugin.name for plugin in result.record.plugins]
+    if request.encoder and request.encoder not in registered and (home / request.encoder).is_dir():
+        changes["encoder"] = str(home / request.encoder)
+    return request.model_copy(update=changes)
+
+
+def _anchored(value: Any, home: Path) -> Any:
+    """A plugin's option is a path if it names a file there, or a folder by more than a bare word."""
+    if isinstance(value, list):
+        return [_anchored(item, home) for item in value]
+    if not isinstance(value, str) or home == Path():
+        return value
+    # Unlike Path's, these take any text, however long.
+    if os.path.isfile(home / value) or (os.sep in value and os.path.isdir(home / value)):  # noqa: PTH112, PTH113
+        return str(home / value)
+    return ",".join(_anchored(part, home) for part in value.split(",")) if "," in value else value
+
+
+def replanned(result: Result, request: Request, context: Context) -> Plan:
+    if lacking := [name for name, value in request.options_of(CORPUS).items() if value is None]:
+        raise UserError(
+            "This run was made from a DataFrame, so its texts cannot be read again. "
+            f"To analyse it, give harness.analyse the same {' and '.join(lacking)}."
+        )
+    # So that the corpus's warnings are not given twice.
+    context.warnings += result.record.warnings
+    plan, facts = make_plan(request, context), result.record.corpus_facts
+    if (plan.dataset.corpus_hash(), plan.dataset.split_hash()) != (facts.hash, facts.split_hash):
+        raise UserError("The corpus has changed since this run. Run it again.")
+    return plan

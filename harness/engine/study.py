@@ -1,0 +1,69 @@
+"""Gives a study its runs, reusing those that are finished, and records what it finds."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..api.context import Context
+from ..api.findings import Findings
+from ..base.blame import blamed
+from ..base.errors import WrongResult
+from ..features.cluster import Pool
+from ..output.cells import run_facts
+from ..results.folder import Result
+from ..results.study import StudyRecord
+from .compare import compare_results
+from .job import Job
+from .merging import checked_findings
+from .plan import Part, make_plan, refuse_unused_options
+from .registry import Registry
+from .request import CORPUS, Request
+
+
+class StudyRuns:
+    def __init__(self, request: Request, context: Context, pool: Pool | None, folder: Path) -> None:
+        self._request, self._context, self._pool, self._folder = request, context, pool, folder
+        self.results: list[Result] = []
+
+    def run(self, **arguments: Any) -> Result:
+        asked = Request.of(**arguments)
+        changes = {name: getattr(asked, name) for name in asked.model_fields_set}
+        request = self._request.model_copy(update=changes | {"options": self._request.options | asked.options})
+        context = self._context.apart()
+        job = Job(make_plan(request, context), context, self._pool)
+        folder = self._folder / job.folder_name()
+        self.results.append(job.finished_in(folder) or job.execute(folder).whole())
+        return self.results[-1]
+
+    def compare(self, results: Mapping[str, Result]) -> Findings:
+        return compare_results(results, self._request, self._context)
+
+
+def conduct(
+    name: str, request: Request, encoders: Sequence[str], context: Context, pool: Pool | None, runs: Path
+) -> StudyRecord:
+    registry = Registry(request.plugins)
+    entry = registry.find("study", name)
+    refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
+    study = Part.of(entry, request).build(context)
+    if request.task is None and "messages" not in request.options_of(CORPUS):
+        request = request.model_copy(update={"task": study.default_task})
+    runner = StudyRuns(request, context, pool, runs)
+    with blamed(entry.title):
+        findings = checked_findings(study.conduct(runner.run, runner.compare, encoders), entry)
+    if not runner.results:
+        raise WrongResult(f"{entry.title} made no run.")
+    first = runner.results[0].record
+    facts = {fact: value for fact, value in run_facts(first).items() if fact in ("corpus", "split", "controls")}
+    credit = {"credit": first.corpus_facts.credit} if first.corpus_facts.credit else {}
+    warnings = [*context.warnings, *(warning for result in runner.results for warning in result.record.warnings)]
+    return StudyRecord(
+        study=entry.name,
+        title=first.title,
+        facts=facts | credit,
+        tables=list(findings.tables),
+        figures=list(findings.figures),
+        notes=list(findings.notes),
+        warnings=list(dict.fromkeys(warnings)),
+        runs=list(dict.fromkeys(result.folder.name for result in runner.results if result.folder)),
+    )

@@ -1,0 +1,1 @@
+"""From texts to stored vectors, in this process or on a cluster."""

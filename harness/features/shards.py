@@ -1,0 +1,54 @@
+"""Cuts the work of encoding into shards, so that an interrupted run loses little."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from ..api.units import Texts
+
+SHARD_SECONDS = 40
+FIRST_SHARD_BYTES = 16_000
+MAX_SHARD_TEXT_BYTES = 4_000_000
+MAX_SHARD_FEATURE_BYTES = 64_000_000
+
+Shard = list[int]
+"""Rows of the spool."""
+
+
+class KeyedTexts(Texts, Protocol):
+    keys: list[bytes]
+    """For each row, a hash of its messages."""
+    sizes: NDArray[Any]
+
+
+class ShardPlan:
+    """Hands out shards that each take about `SHARD_SECONDS` at the pace measured so far."""
+
+    def __init__(self, rows: list[int], texts: KeyedTexts, unit_bytes: int) -> None:
+        self._rows, self._texts = rows, texts
+        self._most_units = max(1, MAX_SHARD_FEATURE_BYTES // unit_bytes)
+        self._budget: float = FIRST_SHARD_BYTES
+        self._largest: float = MAX_SHARD_TEXT_BYTES
+
+    def make_at_least(self, shards: int) -> None:
+        self._largest = min(self._largest, self._texts.sizes[self._rows].sum() / shards)
+        self._budget = min(self._budget, self._largest)
+
+    def __iter__(self) -> Iterator[Shard]:
+        shard: Shard = []
+        size = 0
+        for row in self._rows:
+            if shard and (size + self._texts.sizes[row] > self._budget or len(shard) == self._most_units):
+                yield shard
+                shard, size = [], 0
+            shard.append(row)
+            size += self._texts.sizes[row]
+        yield shard
+
+    def texts(self, shard: Shard) -> list[list[str]]:
+        return [self._texts[row] for row in shard]
+
+    def took(self, shard: Shard, seconds: float) -> None:
+        pace = self._texts.sizes[shard].sum() / max(seconds, 1e-3)
+        self._budget = min(max(pace * SHARD_SECONDS, 1), self._largest)

@@ -1,0 +1,1 @@
+"""What is stored of a run or a study, and how it is read back."""

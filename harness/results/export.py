@@ -1,0 +1,43 @@
+"""A run's predictions or features as one flat table, for work in R or elsewhere."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from ..base.errors import UserError
+from ..base.files import cache_folder, private_folder, write_private
+from ..features.store import Shelf
+from .folder import FEATURE_KEYS, Result
+from .spreadsheet import to_csv
+
+
+def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
+    """Every analysed unit's features: of `layers`, or else of those that the run used."""
+    facts = result.record.encoder_facts
+    if facts is None or FEATURE_KEYS not in result.per_unit:
+        raise UserError(f"The head {result.record.head} reads no pooled layers, so this run has no features.")
+    layers = sorted(set(layers) or {layer for fit in result.record.fits for layer in fit.layers or []})
+    if layers[0] < 0 or layers[-1] > facts.depth:
+        raise UserError(f"{result.record.encoder} has layers 0 to {facts.depth}.")
+    units, shelf = result.per_unit[FEATURE_KEYS], Shelf(facts.store_key)
+    keys = [bytes.fromhex(key) for key in units["key"]]
+    if not shelf.scan() >= set(keys):
+        raise UserError(f"The store at {cache_folder()} no longer holds this run's features. Run it again.")
+    columns = [f"layer{layer}_{at}" for layer in layers for at in range(facts.width)]
+    features = shelf.read(keys, layers, facts.width).reshape(len(keys), -1)
+    return pd.concat([units[["id"]], pd.DataFrame(features, columns=columns)], axis=1)
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() == ".csv":
+        write_private(path, to_csv(frame))
+    elif path.suffix.lower() == ".parquet":
+        with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
+            written = Path(folder, "frame.parquet")
+            database.from_df(frame).write_parquet(str(written))
+            write_private(path, written.read_bytes())
+    else:
+        raise UserError(f"Cannot tell the format of {path}. End its name in .csv or .parquet.")

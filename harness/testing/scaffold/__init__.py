@@ -1,0 +1,53 @@
+"""Writes a new plugin package from the templates beside this file."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from ...base.errors import UserError
+from ...base.files import cannot_write
+from ...engine.registry import HOOKS, Registry
+
+SAMPLE = "--task ddep --data sample"
+FIRST_COMMANDS = {
+    "task": "bench run --task {name} --head mean",
+    "encoder": f"bench run {SAMPLE} --encoder {{name}}",
+    "strategy": f"bench run {SAMPLE} --encoder distilroberta-base --layers {{name}}",
+    "head": f"bench run {SAMPLE} --encoder distilroberta-base --head {{name}}",
+    "analysis": f"bench run {SAMPLE} --head mean --analysis {{name}}",
+    "comparison": "bench compare RUN RUN --analysis {name}",
+    "study": f"bench study {{name}} {SAMPLE} --encoder distilroberta-base",
+}
+
+
+def write_package(folder: Path, kind: str) -> tuple[Path, str]:
+    """Returns the file that holds the plugin's code, and a command that uses it."""
+    name, registered_as = folder.name, kind if kind in HOOKS else "analysis"
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+        raise UserError(f"{name!r} cannot name a package. Use letters, digits and hyphens, starting with a letter.")
+    if name in Registry().names(registered_as):
+        raise UserError(f"The {registered_as} {name!r} exists already. Choose another name.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} already exists, and is left as it is. Choose another name.")
+    module = f"personbench_{name.lower().replace('-', '_')}"
+    files = {
+        "pyproject.toml": "pyproject.toml",
+        f"{kind}.py": f"{module}/{kind}.py",
+        "test.py": "tests/test_conformance.py",
+    }
+    if kind == "task":
+        files |= {"task_hook.py": f"{module}/__init__.py", "task.toml": f"{module}/task.toml"}
+    else:
+        files["card.py"] = f"{module}/__init__.py"
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True, trim_blocks=True
+    )
+    values = {"name": name, "module": module, "kind": kind, "hook": HOOKS[registered_as]}
+    try:
+        for template, target in files.items():
+            (folder / target).parent.mkdir(parents=True, exist_ok=True)
+            (folder / target).write_text(templates.get_template(f"{template}.jinja").render(values))
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    return folder / files[f"{kind}.py"], FIRST_COMMANDS[kind].format(name=name)

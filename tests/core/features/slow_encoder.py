@@ -1,0 +1,28 @@
+"""A plugin file for the tests with real processes: a slow encoder that logs whom it encodes, and where."""
+
+import os
+import time
+
+import numpy as np
+
+import harness
+from harness.features import shards
+
+shards.FIRST_SHARD_BYTES, shards.SHARD_SECONDS = 600, 0.1
+
+
+class Slow(harness.Encoder):
+    def shape(self):
+        return 2, 500
+
+    def encode(self, units):
+        for _ in units:
+            time.sleep(float(os.environ.get("SLOW_SECONDS", 0.02)))
+            with open(os.environ["SLOW_LOG"], "a") as log:  # noqa: PTH123
+                log.write(f"{os.getpid()}\n")
+        return np.array([[np.bincount(list(" ".join(unit).encode()), minlength=500)] * 2 for unit in units])
+
+
+@harness.hookimpl
+def register_encoders():
+    yield harness.Plugin("slow", "Counts bytes, slowly", Slow)

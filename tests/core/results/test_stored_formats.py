@@ -1,0 +1,87 @@
+"""What an earlier release stored still opens, whole. The fixtures are synthetic, and are never regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.features.store import Manifest
+from harness.leaderboard.entry import Entry
+from harness.results.record import Record
+from harness.results.study import StudyRecord
+from support import ROOT, bench, refusal
+
+
+@pytest.fixture(autouse=True)
+def version_1(own_folders):
+    shutil.copytree(ROOT / "tests/fixtures/v1", ".", dirs_exist_ok=True)
+
+
+def stored(path):
+    return json.loads(Path(path).read_text())
+
+
+def assert_holds(now, before):
+    """All that was stored is still there. A migration may add to it."""
+    if isinstance(before, dict):
+        for name in before.keys() - {"schema_version"}:
+            assert_holds(now[name], before[name])
+    elif isinstance(before, list):
+        for pair in zip(now, before, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == before
+
+
+def test_a_run():
+    result = harness.Result.load("run")
+    assert_holds(result.record.model_dump(mode="json"), stored("run/record.json"))
+    assert result.record.unfinished == []
+    errors = (result.predictions["predicted"] - result.predictions["observed"]) ** 2
+    assert errors.mean() == pytest.approx(result.metrics["mse"].value)
+    bench("report", "run", "--show-text")
+    assert "Calibration" in Path("run/report.html").read_text()
+
+
+def test_a_card_and_a_store():
+    bench("export", "run", "--features", "features.csv", "--layers", "1")
+    first = pd.read_csv("features.csv").iloc[0]
+    np.testing.assert_allclose(first[["layer1_0", "layer1_1"]].astype(float), [len("synthetic note 0") ** 0.5, 1])
+    result = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy")
+    assert result.record.encoded == 0
+    assert result.record.corpus_facts.model_dump() == stored("run/record.json")["corpus_facts"]
+    assert result.metrics["mse"].value == pytest.approx(stored("run/record.json")["metrics"]["mse"]["value"])
+
+
+@pytest.mark.parametrize(("path", "model"), [("study/study.json", StudyRecord), ("entry.json", Entry)])
+def test_a_study_and_an_entry(path, model):
+    assert_holds(model.read(Path(path)).model_dump(mode="json"), stored(path))
+
+
+def test_a_released_run_takes_new_analyses_and_keeps_what_it_had():
+    before = stored("run/record.json")
+    assert "Fitting ridge again" in bench("analyse", "run", "--analysis", "layer-search").stderr
+    bench("analyse", "run", "--analysis", "calibration")
+    record = harness.Result.load("run").record
+    assert [figure.name for figure in record.figures] == ["layer_errors", "calibration"]
+    assert [table.name for table in record.tables] == ["layer_choices", "layer_search"]
+    assert record.metrics["mse"].model_dump() == before["metrics"]["mse"]
+    assert record.warnings == before["warnings"]
+
+
+@pytest.mark.parametrize("model", [Record, StudyRecord, Entry, Manifest])
+def test_each_version_has_its_migration(model):
+    assert model.model_fields["schema_version"].default == len(model.migrations) + 1
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [({"schema_version": 3}, "Upgrade"), ({"fits": 3}, "damaged at fits"), ({"plugins": 3}, "no whole file")],
+)
+def test_a_newer_or_damaged_record_is_refused(change, said):
+    Path("run/record.json").write_text(json.dumps(stored("run/record.json") | change))
+    assert said in refusal("report", "run")

@@ -1,0 +1,124 @@
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import harness
+from core.testing import broken
+from harness.engine.registry import Registry
+from harness.testing import check_encoder, check_plugin
+from support import ARCHITECTURES, bench
+
+
+def encoder_with(fault):
+    class Faulty(harness.Encoder):
+        def encode(self, units):
+            features = np.array([[[len(" ".join(unit)), len(unit)]] for unit in units], float)
+            return fault(features, [text for unit in units for text in unit])
+
+    return harness.Plugin("faulty", "", Faulty)
+
+
+FAULTS = {
+    "shape and finite values": lambda features, texts: features[:, 0],
+    "determinism": lambda features, texts: features + np.random.default_rng().normal(size=features.shape),
+    "batching": lambda features, texts: features - features.mean(axis=0),
+    "order": lambda features, texts: np.sort(features, axis=0),
+    "reads the text": lambda features, texts: features * 0,
+    "empty text": lambda features, texts: features / min(map(len, texts)),
+    "long text": lambda features, texts: features + range(512)[max(map(len, texts))] * 0,
+    "non-English text": lambda features, texts: features + len("".join(texts).encode("ascii")) * 0,
+}
+
+
+def test_a_sound_encoder_passes_and_one_that_no_new_process_can_import_is_a_warning():
+    with pytest.warns(UserWarning, match="a new process cannot import the plugin"):
+        check_encoder(encoder_with(lambda features, texts: features))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
+@pytest.mark.parametrize("check", FAULTS)
+def test_each_fault_is_caught_by_its_own_check(check):
+    with pytest.raises(AssertionError, match=f"\n{check}: "):
+        check_encoder(encoder_with(FAULTS[check]))
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_transformer_encoder_conforms(models, architecture, monkeypatch):
+    if architecture != "roberta":
+        monkeypatch.setenv("BENCH_IN_CHECK", "1")  # spares the new process
+    assert bench("plugin", "check", models(architecture)).stdout.count("ok  ") >= 9
+
+
+@pytest.mark.parametrize("name", [entry.name for entry in Registry().entries if entry.kind not in ("encoder", "task")])
+def test_the_built_in_methods_conform(name, tiny):
+    tuned = ["--encoder", tiny, "--set", "finetune.epochs=1"]
+    flags = {"list": ["--set", "list.layers=1,2"], "finetune": tuned, "annotation": tuned}.get(name, [])
+    verdicts = bench("plugin", "check", name, *flags, "--set", "corpus.inner_folds=3").stdout.splitlines()
+    assert {line.split()[0] for line in verdicts} == {"ok"}
+
+
+@pytest.mark.parametrize(("name", "said"), [(name, said) for name, (_, _, said) in broken.PLUGINS.items()])
+def test_a_plugin_that_is_broken_in_one_way_is_caught(name, said):
+    shown = bench("plugin", "check", name, "--plugin", broken.__file__, status=1).stdout
+    assert len(re.findall(f"^FAIL  {said}", shown, re.M)) == 1, shown
+
+
+@pytest.mark.parametrize("name", ["encoder-raises", "encoder-raises-on-two", "head-raises", "analysis-raises"])
+def test_an_exception_is_shown_once_with_its_file_and_line(name):
+    shown = bench("plugin", "check", name, "--plugin", broken.__file__, status=1).stdout
+    (line,) = re.findall(r"ZeroDivisionError: division by zero \(.*broken.py:(\d+)\)", shown)
+    assert "1 / 0" in Path(broken.__file__).read_text().splitlines()[int(line) - 1]
+
+
+@pytest.mark.parametrize(("name", "said"), [(name, said) for name, (_, _, said) in broken.UNUSUAL.items()])
+def test_an_unusual_plugin_whose_results_are_right_passes(name, said):
+    assert re.search(f"^{said}", bench("plugin", "check", name, "--plugin", broken.__file__).stdout, re.M)
+
+
+def test_check_plugin_raises_with_every_failure():
+    with pytest.raises(AssertionError, match=r"row-number does not conform\.\nbatching: "):
+        check_plugin("row-number", plugins=[broken.__file__])
+
+
+@pytest.mark.parametrize(
+    ("loader", "said"),
+    [
+        ("None", "returned NoneType, not a Corpus"),
+        ("harness.Corpus(units.assign(outcome=[hash(own) % 99 for own in units['id']]), texts)", "in each process"),
+        ("harness.Corpus(units.assign(outcome=np.random.rand(40)), texts)", "a second load"),
+        ("harness.Corpus(units, texts)", "without the column 'outcome'"),
+    ],
+)
+def test_a_broken_task_is_caught(loader, said, tmp_path, monkeypatch):
+    Path("mine.toml").write_text('[corpora.toy]\nloader = "my_task:load"\naccess = "synthetic"\n')
+    Path("my_task.py").write_text(f"""
+import harness, numpy as np, pandas as pd
+units = pd.DataFrame({{"id": list(map(str, range(40)))}})
+texts = lambda: ((own, "hello " + own) for own in units["id"])
+def load(card):
+    return {loader}
+@harness.hookimpl
+def register_tasks():
+    yield "mine.toml"
+""")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "my_task", raising=False)
+    assert said in bench("plugin", "check", "mine", "--plugin", "my_task.py", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "status", "said"),
+    [
+        ("--encoder", "encoder-raises", 1, "The encoder encoder-raises failed: ZeroDivisionError"),
+        ("--encoder", "encoder-overflows", 2, "too large for float32"),
+        ("--head", "head-raises", 1, "The head head-raises failed: ZeroDivisionError"),
+        ("--head", "head-nan", 2, "gave NaN"),
+    ],
+)
+def test_a_run_names_a_broken_plugin_in_one_line(files, flag, name, status, said):
+    done = bench("run", *files, "--outcome", "score", "--plugin", broken.__file__, flag, name, status=status)
+    (line,) = done.stderr.splitlines()
+    assert said in line
