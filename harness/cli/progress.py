@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress as bars
@@ -47,7 +47,6 @@ def show_progress() -> Iterator[Callable[[Progress], None]]:
         bars.TaskProgressColumn(),
         bars.TextColumn("{task.fields[pace]}"),
     )
-    with bars.Progress(
-        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
-    ) as live:
+    live = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
+    with live if err.is_terminal else nullcontext():
         yield _Display(live)

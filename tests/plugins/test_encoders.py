@@ -108,7 +108,7 @@ def test_half_precision_weights_run_in_float32(tiny):
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tiny):
-    shutil.copytree(tiny, "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    shutil.copytree(tiny, "bare", ignore=shutil.ignore_patterns("*token*", "vocab*", "merges*"))
     with pytest.raises(UserError, match="tokenizer"):
         encoder_of("bare").encode([["sad"]])
 

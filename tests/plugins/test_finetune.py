@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+import transformers
 from transformers import AutoModel, AutoTokenizer
 
 import harness
@@ -58,7 +59,12 @@ def test_the_fast_block_equals_the_librarys_in_outputs_and_gradients(models, arc
     monkeypatch.setattr("harness_plugins.encoders.first_token.dropout", same_mask)
     states, lengths = padded_states(split_of(folder))
     mask = torch.where(torch.arange(states.shape[1]) < lengths[:, None, None, None], 0, -torch.inf)
-    outputs = library(states.double(), mask)[:, 0], ours(states.double(), lengths)
+    # transformers 4 takes a mask for each head too, and gives a tuple.
+    if transformers.__version__.startswith("4."):
+        whole = library(states.double(), mask, head_mask=[None] if architecture == "albert" else None)[0]
+    else:
+        whole = library(states.double(), mask)
+    outputs = whole[:, 0], ours(states.double(), lengths)
     torch.testing.assert_close(*outputs)
     for output in outputs:
         (output * torch.linspace(-1, 2, output.numel()).view_as(output)).sum().backward()

@@ -151,4 +151,6 @@ def _reading(name: str) -> Iterator[None]:
         mend = CHECK_QUOTES if "CSV" in str(error) else "Check that it is whole, and is what its name says."
         if isinstance(error, UnicodeError):
             mend = "Pass the right --encoding."
-        raise UserError(f"Cannot read {name}: {first_line(error)[:160]}\n{mend}") from error
+        # DuckDB 1 puts a line of its own before the cause of a late error.
+        cause = str(error).partition("query result\nError: ")[2] or error
+        raise UserError(f"Cannot read {name}: {first_line(cause)[:160]}\n{mend}") from error

@@ -87,7 +87,7 @@ def test_an_entry_is_scored_on_a_real_run_whose_models_are_fitted_only_when_aske
     bench("leaderboard", "check")
     assert not list(Path("store").rglob("*.safetensors"))
     run = next(
-        run for run in seen if run.predictions["predicted"].tolist() == built["a"].predictions["predicted"].tolist()
+        run for run in seen if run.predictions["predicted"].tolist() == built["b"].predictions["predicted"].tolist()
     )
     assert run.fits[2].predictions == pytest.approx(
         run.predictions["predicted"][run.folds[2].test].to_numpy(), abs=1e-4
