@@ -50,7 +50,7 @@ def _hash_folder(folder: Path) -> str:
 
 
 @contextmanager
-def loading(model: str) -> Iterator[None]:
+def loading(model: str, part: str = "model") -> Iterator[None]:
     """The libraries raise many kinds of error, and say "couldn't connect" where the hub in fact refused."""
     try:
         yield
@@ -68,6 +68,6 @@ def loading(model: str) -> Iterator[None]:
             cause = cause.__cause__
         reason = shorten(str(error).strip().partition("\n")[0], 160)
         raise UserError(
-            f"Cannot load the model {model!r}: {reason}\n"
+            f"Cannot load the {part} {model!r}: {reason}\n"
             "Check the name and your connection, or pass a folder that holds the whole model."
         ) from error

@@ -53,7 +53,7 @@ class Network:
 
     @cached_property
     def windower(self) -> Windower:
-        with loading(self._source):
+        with loading(self._source, "tokenizer of"):
             tokenizer = AutoTokenizer.from_pretrained(self._source, split_special_tokens=True, **self._where)
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
             raise UserError(f"{self._source} has no tokenizer files. Save the tokenizer there with save_pretrained().")
