@@ -17,6 +17,7 @@ from .api.options import Options
 from .base.errors import UserError
 
 if TYPE_CHECKING:
+    from .api.inference import Inference
     from .api.runs import Fit, Fold, Run
     from .api.units import Units
     from .corpus.downloads import download
@@ -38,6 +39,7 @@ __all__ = [
     "Fit",
     "Fold",
     "Head",
+    "Inference",
     "Metric",
     "Model",
     "Options",
@@ -67,6 +69,7 @@ __all__ = [
 _LAZY = {
     "Fit": "api.runs",
     "Fold": "api.runs",
+    "Inference": "api.inference",
     "Result": "results.folder",
     "Run": "api.runs",
     "Units": "api.units",

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..base.stored import Stored
 
@@ -35,6 +35,8 @@ class Metric(Stored):
     """The same figure for always predicting the training mean, or the commonest class."""
     method: str = ""
     better: Literal["higher", "lower"] | None = None
+    by_split: list[Number] = Field(default_factory=list)
+    """With `--splits`, the harness puts each split's value here. The first is `value`."""
 
 
 class Table(Stored):
@@ -83,6 +85,8 @@ class Trial(Stored):
     standard_error: Number = None
     p: Number = None
     """Of a paired test against the step's best, uncorrected."""
+    corrected_p: Number = None
+    """The same, allowing for the training units that the inner folds share."""
 
 
 class Difference(Stored):
@@ -98,6 +102,11 @@ class Difference(Stored):
     p: Number
     holm_p: Number
     """Corrected for all the runs of the comparison."""
+    plain_p: Number = None
+    """Without the correction for shared training sets."""
+    detectable: Number = None
+    """The smallest true difference that the test would find 80% of the time."""
+    by_split: list[Number] = Field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,6 +37,7 @@ class Scorer:
     losses: Callable[[Sequence[Sequence[int]]], NDArray[Any]]
     """Sets of layers -> cross-validated losses `[set, training unit]`."""
     folds: NDArray[Any]
+    authors: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ corpus = _together(
 execution = _together(
     settings,
     click.option("--seed", type=int, default=0, help="Drives training. The split's seed is the card's."),
+    click.option("--splits", type=int, default=1, metavar="N", help="Repeat on N seeded splits, and show the spread."),
     click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"),
     click.option("--cluster", metavar="ADDRESS", help="Encode on this Dask scheduler's workers. Texts travel to them."),
     click.option("--workers", type=click.IntRange(1), metavar="N", help="Encode in N local processes, one a GPU."),

@@ -18,7 +18,7 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
     else:
         terminal.print_heading(record.title, record.task_title)
         terminal.print_facts(run_facts(record))
-        terminal.print_tables([metrics_table(record.metrics, record.corpus_facts.kind), *record.tables])
+        terminal.print_tables([metrics_table(record), *record.tables])
         credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
         terminal.print_notes([*record.notes, *credit, NOTICE])
         terminal.print_line(f"Saved in {outcome.result.folder}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class Dataset:
     flow: dict[str, int]
     folds: list[Fold]
     everyone: Fold
+    further_splits: list[list[Fold]]
 
     @property
     def kind(self) -> Kind:
@@ -57,6 +58,10 @@ class Dataset:
         """The rows that have a prediction, in order."""
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
+    def splits(self) -> list["Dataset"]:
+        """This one, and the same units under each further split."""
+        return [self, *(replace(self, folds=folds, further_splits=[]) for folds in self.further_splits)]
+
     def units(self, features: Vectors | None = None) -> Units:
         return Units(self.table, self.covariates, self.texts, features)
 
@@ -70,7 +75,9 @@ class Dataset:
         return hashlib.sha256(repr(tested).encode()).hexdigest()
 
 
-def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context) -> Dataset:
+def load_dataset(
+    card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context, splits: int = 1
+) -> Dataset:
     corpus = _load(card)
     table = corpus.units.reset_index(drop=True)
     if not table["id"].is_unique:
@@ -102,6 +109,7 @@ def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: b
         y, classes, ordered = _labels(table["outcome"], card)
         splitter = Splitter(table, y, classes, card)
         folds = splitter.folds(with_validation=with_validation)
+        further = [splitter.reseeded(number).folds(with_validation=with_validation) for number in range(1, splits)]
     except UserError as error:
         if kept.all() and not texts.unknown_ids:
             raise
@@ -118,8 +126,10 @@ def load_dataset(card: CorpusCard, controls: tuple[str, ...], with_validation: b
         flow=flow,
         folds=folds,
         everyone=splitter.everyone(),
+        further_splits=further,
     )
-    _check_parts(dataset)
+    for split in dataset.splits():
+        _check_parts(split)
     _warn(dataset, context)
     return dataset
 
@@ -203,5 +213,3 @@ def _warn(dataset: Dataset, context: Context) -> None:
     shared = sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds)
     if shared:
         context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
-    if not dataset.classes and not dataset.table["author"].is_unique:
-        context.warn("Regression intervals treat each post as independent, so with --unit post they are too narrow.")

@@ -43,6 +43,14 @@ class Splitter:
     def folds(self, *, with_validation: bool) -> list[Fold]:
         return [self._fold(*parts, with_validation) for parts in self._outer()]
 
+    def reseeded(self, offset: int) -> "Splitter":
+        if "split" in self._table:
+            raise UserError(
+                "--splits deals people anew, and this corpus has a split of its own. Leave one of them out."
+            )
+        card = self._card.model_copy(update={"split_seed": self._card.split_seed + offset, "split_order": "hash"})
+        return Splitter(self._table, self._y, self._classes, card)
+
     def everyone(self) -> Fold:
         nobody = self._all[:0]
         inner = self._deal(self._all, self._card.inner_folds)

@@ -3,15 +3,19 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from ..api.analyses import Analysis
 from ..api.context import Context, log
+from ..api.findings import Findings
 from ..api.runs import Run
 from ..api.units import Units
 from ..base.blame import blamed, in_one_line
 from ..results.folder import Result, amend
 from .merging import checked_findings, merged
 from .plan import Part
-from .registry import Registry
+from .registry import Entry, Registry
+from .splits import with_values_by_split
 
 # What an analysis provides if it gives a board's metrics, from predictions alone.
 BOARD_METRICS = "leaderboard-metrics"
@@ -50,14 +54,13 @@ class Analyses:
             with blamed(part.entry.title):
                 analysis.check(units)
 
-    def add_to(self, result: Result, run: Run) -> Outcome:
+    def add_to(self, result: Result, runs: Sequence[Run]) -> Outcome:
+        """`runs` has one for each split."""
         failures = []
         for part, analysis in self._built:
             entry, started = part.entry, time.monotonic()
             try:
-                with blamed(entry.title):
-                    given = analysis.analyse(replace(run, predictions=run.predictions.copy(), y=run.y.copy()))
-                after = merged(result, part, checked_findings(given, entry), self._registry, self._context)
+                after = merged(result, part, _over_splits(analysis, entry, runs), self._registry, self._context)
             except Exception as error:
                 line = in_one_line(error)
                 failures.append(
@@ -69,3 +72,19 @@ class Analyses:
             before, result = result, replace(after, record=record)
             amend(before, result)
         return Outcome(result, failures)
+
+
+def _over_splits(analysis: Analysis[Any], entry: Entry, runs: Sequence[Run]) -> Findings:
+    """The first split's findings. The others add only their metrics' values, so they cannot narrow an interval."""
+
+    def findings_of(run: Run) -> Findings:
+        with blamed(entry.title):
+            given = analysis.analyse(replace(run, predictions=run.predictions.copy(), y=run.y.copy()))
+        return checked_findings(given, entry)
+
+    first = findings_of(runs[0])
+    if len(runs) == 1 or not first.metrics:
+        return first
+    return replace(
+        first, metrics=with_values_by_split([first.metrics, *(findings_of(run).metrics for run in runs[1:])])
+    )

@@ -10,11 +10,13 @@ from ..api.context import Context
 from ..api.findings import Difference, Findings
 from ..base.blame import blamed
 from ..base.errors import UserError, listing
+from ..output.cells import differences_by_split
 from ..results.folder import Result
 from .merging import checked_findings
 from .plan import Part, check_needs, defaults, refuse_unused_options
 from .registry import Entry, Registry
 from .request import Request
+from .splits import with_values_by_split
 
 COMPARISON = "comparison"
 
@@ -41,7 +43,21 @@ def checked_comparison(results: Mapping[str, Result], request: Request, context:
 def compare_results(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
     if len(results) < 2:
         raise UserError("Name at least two runs to compare.")
-    frames = {label: result.predictions.sort_values("id", ignore_index=True) for label, result in results.items()}
+    splits = zip(*([result.predictions, *result.further_splits] for result in results.values()), strict=False)
+    kind = next(iter(results.values())).record.corpus_facts.kind
+    first, *others = (compare_predictions(_lined_up(results, own), kind, request, context) for own in splits)
+    if any(len(result.further_splits) > len(others) for result in results.values()):
+        context.warn(f"The runs have different numbers of splits, so they are compared on {len(others) + 1}.")
+    if not others or not first.differences:
+        return first
+    by_split = [findings.differences for findings in (first, *others)]
+    return replace(
+        first, differences=with_values_by_split(by_split), tables=[*first.tables, differences_by_split(by_split)]
+    )
+
+
+def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    frames = {label: own.sort_values("id", ignore_index=True) for label, own in zip(results, predictions, strict=True)}
     (first, reference), *others = frames.items()
     for label, frame in others:
         both = f"{results[first].record.title} ({first}) and {results[label].record.title} ({label})"
@@ -53,9 +69,12 @@ def compare_results(results: Mapping[str, Result], request: Request, context: Co
             )
         if frame["observed"].tolist() != reference["observed"].tolist():
             raise UserError(f"{both} predict different outcomes, so their errors cannot be compared.")
-        if not frame["fold"].equals(reference["fold"]):
-            context.warn("The runs divided the same people into different folds, which adds noise to the test.")
-    return compare_predictions(frames, results[first].record.corpus_facts.kind, request, context)
+        if frame["fold"].factorize()[0].tolist() != reference["fold"].factorize()[0].tolist():
+            raise UserError(
+                f"{both} dealt the people into different folds, whose noise the test would take for a difference. "
+                "Run both on one split; --splits N shows how much the split matters."
+            )
+    return frames
 
 
 def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:

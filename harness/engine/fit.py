@@ -95,7 +95,7 @@ class Fitter:
             with blamed(self._plan.head.entry.title):
                 return build()(sets)
 
-        return Scorer(losses=losses, folds=training.folds)
+        return Scorer(losses=losses, folds=training.folds, authors=training.units.authors)
 
     def _choose(self, scorer: Scorer) -> Selection | None:
         if self._plan.strategy is None or self._strategy is None:

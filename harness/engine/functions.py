@@ -32,6 +32,7 @@ def run(
     options: Mapping[str, Any] | None = None,
     controls: Sequence[str] = (),
     seed: int = 0,
+    splits: int = 1,
     device: str = "auto",
     cluster: Any = None,
     workers: int | None = None,
@@ -45,7 +46,7 @@ def run(
     """
     if unknown := corpus.keys() - FLAGS.keys():
         raise TypeError(f"run() got an unexpected keyword argument {unknown.pop()!r}")
-    method = {"encoder": encoder, "layers": layers, "head": head, "controls": controls, "seed": seed}
+    method = {"encoder": encoder, "layers": layers, "head": head, "controls": controls, "seed": seed, "splits": splits}
     request = Request.of(
         task=task, data=data, **corpus, **method, analyses=analyses, options=options, device=device, plugins=plugins
     )

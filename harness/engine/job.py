@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from ..api.context import Context
-from ..api.runs import Fit
+from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
 from ..features.cluster import Pool
@@ -42,27 +42,35 @@ class Job:
         return None if result.record.unfinished else result
 
     def execute(self, out: Path | None) -> Outcome:
-        dataset = self.plan.dataset
         if out is not None:
             private_folder(out)
-        fits = self._fit_folds()
-        predictions = predictions_frame(dataset, [fit.predictions for fit in fits])
-        result = self._result(fits, predictions)
+        fits, frames = self._predict()
+        result = self._result(fits, frames)
         if out is not None:
             result = save(result, out)
-        return self._analyses.add_to(result, run_of(dataset, self.units, predictions, self._fitter, fits))
+        runs = [
+            run_of(split, self.units, frame, self._fitter, () if number else fits)
+            for number, (split, frame) in enumerate(zip(self.plan.dataset.splits(), frames, strict=True))
+        ]
+        return self._analyses.add_to(result, runs)
 
-    def _fit_folds(self) -> list[Fit]:
-        fits, folds = [], self.plan.dataset.folds
+    def _predict(self) -> tuple[list[Fit], list[pd.DataFrame]]:
+        """The first split's fits, and every split's predictions. The other models are not kept."""
         if self.features and self.plan.strategy:
             self.features.fill()
-        with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(folds)):
-            for fold in folds:
-                fits.append(self._fitter(fold))
-                self._context.advance()
-        return fits
+        first, *others = splits = self.plan.dataset.splits()
+        with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(splits) * len(first.folds)):
+            fits = [self._fit(fold) for fold in first.folds]
+            predicted = [[fit.predictions for fit in fits]]
+            predicted += [[self._fit(fold).predictions for fold in split.folds] for split in others]
+        return fits, list(map(predictions_frame, splits, predicted))
 
-    def _result(self, fits: list[Fit], predictions: pd.DataFrame) -> Result:
+    def _fit(self, fold: Fold) -> Fit:
+        fit = self._fitter(fold)
+        self._context.advance()
+        return fit
+
+    def _result(self, fits: list[Fit], frames: list[pd.DataFrame]) -> Result:
         plan, seconds = self.plan, time.monotonic() - self._started
         per_unit = {}
         if plan.strategy:
@@ -72,7 +80,8 @@ class Job:
         request = to_jsonable_python(plan.request.arguments(), fallback=lambda frame: None)
         return Result(
             record=make_record(plan, self.features, fits, warnings=list(self._context.warnings), seconds=seconds),
-            predictions=predictions.reset_index(drop=True),
+            predictions=frames[0].reset_index(drop=True),
+            further_splits=[frame.reset_index(drop=True) for frame in frames[1:]],
             per_unit=per_unit,
             _request={"directory": str(Path.cwd()), "request": request},
         )

@@ -72,7 +72,8 @@ def make_plan(request: Request, context: Context) -> Plan:
 
     if head and card.kind is None:
         card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
-    dataset = load_dataset(card, request.controls, bool(head and "validation" in head.card.needs), context)
+    with_validation = bool(head and "validation" in head.card.needs)
+    dataset = load_dataset(card, request.controls, with_validation, context, request.splits)
     words = {dataset.kind, "validation"}
     if "source" in dataset.table and dataset.table["source"].nunique() > 1:
         words.add("sources")

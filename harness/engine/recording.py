@@ -47,6 +47,7 @@ def signature(plan: Plan, features: Features | None) -> str:
             _with_contents(plan.request.plugins),
             plan.request.controls,
             plan.request.seed,
+            plan.request.splits,
         ]
     )
 

@@ -26,6 +26,7 @@ class Request(Options):
     options: dict[str, Any] = Field(default_factory=dict)
     """`plugin.option` -> value. The corpus card's fields are under `corpus.`."""
     seed: int = Field(0, ge=0, lt=2**32)
+    splits: int = Field(1, ge=1, le=100)
     device: str = "auto"
     plugins: tuple[Path, ...] = ()
     directory: Path = Field(Path(), exclude=True)

@@ -104,7 +104,7 @@ def check(root: Path) -> Verdict:
         except UserError as error:
             (verdict.unverified if isinstance(error, Unavailable) else problems).append(str(error))
             standings, table = Standings.of(entries, None), root / entries[0].board.folder / CSV
-            if _without_tests(_text(table)) != _without_tests(board_documents(standings, papers, root)[table]):
+            if not _holds_what_is_stated(_text(table), board_documents(standings, papers, root)[table]):
                 stale.append(table)
         everything.append(standings)
     expected |= overview_document(everything, papers, root)
@@ -129,8 +129,12 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
 
 
-def _without_tests(table: str) -> str:
+def _holds_what_is_stated(built: str, stated: str) -> bool:
+    """Without its corpus, a board has no tests, and blanks for what it would recompute."""
     try:
-        return pd.read_csv(io.StringIO(table), dtype=str).drop(columns=list(TEST_COLUMNS)).to_csv()
+        ours, theirs = (
+            pd.read_csv(io.StringIO(own), dtype=str).drop(columns=list(TEST_COLUMNS)) for own in (stated, built)
+        )
+        return bool(((ours == theirs) | ours.isna()).all(axis=None))
     except (ValueError, KeyError):
-        return ""
+        return False

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, FiniteFloat, model_validator
 
 from ..api.corpora import FLAGS, Kind, takes_several
-from ..api.findings import Number
+from ..api.findings import Metric, Number
 from ..base.errors import UserError
 from ..base.names import PACKAGE, digest, slug
 from ..base.stored import Fields, Stored, Versioned
@@ -19,6 +19,8 @@ METRICS = {
     "regression": {"mse": "MSE", "r": "r", "r_dis": "r_dis"},
     "classification": {"macro_f1": "macro-F1", "macro_precision": "precision", "macro_recall": "recall"},
 }
+# Their values, too, depend on the formulas.
+POOLED = {"r", "r_dis"}
 # With any of these overridden, the corpus is no longer the card's open one.
 UNVERIFIABLE = {"loader", "options", "folder", "messages", "outcomes", "access"}
 
@@ -87,13 +89,25 @@ class Score(Stored):
     low: Number
     high: Number
     better: Literal["higher", "lower"] | None
+    formulas: Literal[1, 2]
+    """Under 1, r is pooled over the folds, and intervals ignore shared training sets and, for scores, authors."""
+
+    @classmethod
+    def of(cls, metric: Metric, formulas: Literal[1, 2] = 2) -> Self:
+        return cls(value=metric.value, low=metric.low, high=metric.high, better=metric.better, formulas=formulas)
+
+    def emptied(self, *, keep_value: bool = False) -> Self:
+        return self.model_copy(update={"value": self.value if keep_value else None, "low": None, "high": None})
 
     def figures(self) -> dict[str, float | None]:
         return {"value": self.value, "low": self.low, "high": self.high}
 
 
 def _from_version_1(entry: Fields) -> Fields:
-    metrics = {name: own | {"better": "lower" if name == "mse" else "higher"} for name, own in entry["metrics"].items()}
+    metrics = {
+        name: own | {"better": "lower" if name == "mse" else "higher", "formulas": 1}
+        for name, own in entry["metrics"].items()
+    }
     return entry | {"metrics": metrics}
 
 
@@ -174,7 +188,7 @@ def entry_of(result: Result) -> Entry:
             options=options,
         ),
         metrics={
-            name: Score(**record.metrics[name].model_dump(include=set(Score.model_fields)))
+            name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2)
             for name in METRICS[corpus.kind]
         },
         command=_command(record, overrides, options),

@@ -7,7 +7,7 @@ from ..api.findings import Table
 from ..corpus.cards import read_card
 from ..engine.registry import Registry
 from ..output.cells import NONE, figure_text
-from .entry import METRICS, Board, Entry, Score
+from .entry import METRICS, POOLED, Board, Entry, Score
 from .recompute import Referee
 
 LEVEL = 0.05
@@ -24,6 +24,7 @@ Papers = dict[str, list[Table]]
 @dataclass(frozen=True)
 class Row:
     entry: Entry
+    """With today's formulas alone: see `_up_to_date`."""
     rank: int
     verdict: str
     p: float | None
@@ -84,7 +85,9 @@ class Standings:
                 verdict = SELF_REPORTED if entry.self_reported else UNTESTED
             else:
                 verdict = BEST if p is None else WORSE if p < LEVEL else TIED
-            rows.append(Row(entry, 1 + sum(other.loss < entry.loss for other in entries), verdict, p))
+            rows.append(
+                Row(_up_to_date(entry, referee), 1 + sum(other.loss < entry.loss for other in entries), verdict, p)
+            )
         return cls(rows)
 
     @property
@@ -109,11 +112,14 @@ class Standings:
         cells = [{name: text for name, (text, _) in row.cells().items() if name not in without} for row in self.rows]
         if self.board.access != "open":
             tests = "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
+            if any(row.entry.score.formulas == 1 for row in self.rows):
+                tests += " Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
         else:
             test = "t-test on squared errors" if self.board.kind == "regression" else "bootstrap of authors"
             tests = (
-                f"Each row meets the best in a paired {test}, with Holm's correction over the board, at {LEVEL}. "
-                "Not distinguishable does not mean equal, and the best score is flattered by being picked as best."
+                f"Each row meets the best in a paired {test}, at {LEVEL}. Intervals and tests allow for the training "
+                "people that folds share, and Holm's correction is over every pair of rows, since any might have "
+                "come out best. Not distinguishable does not mean equal, and the best score is flattered by its luck."
             )
         return Table(
             name=self.board.folder,
@@ -122,6 +128,15 @@ class Standings:
             rows=[list(row.values()) for row in cells],
             note=f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}",
         )
+
+
+def _up_to_date(entry: Entry, referee: Referee | None) -> Entry:
+    """A board never mixes formulas. What the earlier ones made is recomputed, or else not shown."""
+    earlier = [name for name, score in entry.metrics.items() if score.formulas == 1]
+    if earlier and referee:
+        return entry.model_copy(update={"metrics": referee.scores(entry)})
+    blanks = {name: entry.metrics[name].emptied(keep_value=name not in POOLED) for name in earlier}
+    return entry.model_copy(update={"metrics": entry.metrics | blanks})
 
 
 def overview(boards: Sequence[Standings]) -> Table:

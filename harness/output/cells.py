@@ -1,14 +1,15 @@
 """A record's figures as rows of words, the same for the terminal, pages and papers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
 
-from ..api.findings import Cell, Metric, Table
+from ..api.findings import Cell, Difference, Metric, Table
 from ..corpus.flow import describe_flow
 from ..results.record import Record
 
 NONE = "\u2013"
-INTERVAL_NOTE = "Intervals cover the sampling of the tested people, not the variance of the split or of training."
+FIRST_SPLIT = "Intervals and tests are the first split's: more splits of the same people cannot narrow them."
 
 
 def plain(text: str) -> str:
@@ -47,18 +48,59 @@ def interval_text(metric: Metric) -> str:
     return NONE if metric.low is None else f"{figure_text(metric.low)} to {figure_text(metric.high)}"
 
 
-def metrics_table(metrics: Mapping[str, Metric], kind: str) -> Table:
-    baseline = "predict the mean" if kind == "regression" else "commonest class"
+def metrics_table(record: Record) -> Table:
+    baseline = "predict the mean" if record.corpus_facts.kind == "regression" else "commonest class"
+    splits = max((len(metric.by_split) for metric in record.metrics.values()), default=0)
     return Table(
         name="metrics",
         title="",
-        columns={"metric": "", "value": "", "95% interval": "", baseline: ""},
+        columns=dict.fromkeys(["metric", "value", "95% interval", baseline, *_spread_headings(splits)], ""),
         rows=[
             [metric.label, figure_text(metric.value), interval_text(metric), figure_text(metric.baseline)]
-            for metric in metrics.values()
+            + (_spread(metric.by_split) if splits else [])
+            for metric in record.metrics.values()
         ],
-        note=INTERVAL_NOTE,
+        note=_interval_note(record) + (f" {FIRST_SPLIT}" if splits else ""),
     )
+
+
+def _interval_note(record: Record) -> str:
+    if len(record.fits) == 1:
+        return "Intervals cover the sampling of the tested people, not the variance of the split or of training."
+    note = "Intervals are for these fitted models on new people, and allow for the training people that folds share."
+    if not record.released_metrics:
+        return note
+    labels = ", ".join(record.metrics[name].label for name in record.released_metrics)
+    return f"Release 0.1 made these, and their intervals are too narrow under cross-validation: {labels}. Run it again."
+
+
+def differences_by_split(splits: Sequence[Mapping[str, Difference]]) -> Table:
+    return Table(
+        name="splits",
+        title=f"The difference in {len(splits)} splits",
+        columns=dict.fromkeys(["run", *_spread_headings(len(splits)), "splits with p < .05"], ""),
+        rows=[
+            [label, *_spread([own.value for own in found]), sum(own.p is not None and own.p < 0.05 for own in found)]
+            for label in splits[0]
+            for found in [[split[label] for split in splits]]
+        ],
+        note=FIRST_SPLIT,
+    )
+
+
+def _spread_headings(splits: int) -> list[str]:
+    return [f"mean of {splits} splits", "SD", "range"] if splits else []
+
+
+def _spread(by_split: Sequence[float | None]) -> list[Cell]:
+    values = [value for value in by_split if value is not None]
+    if len(values) < 2:
+        return [NONE] * 3
+    return [
+        figure_text(fmean(values)),
+        figure_text(stdev(values)),
+        f"{figure_text(min(values))} to {figure_text(max(values))}",
+    ]
 
 
 def run_facts(record: Record) -> dict[str, str]:

@@ -22,7 +22,7 @@ def run_page(record: Record, quotes: Sequence[Table]) -> str:
     facts = run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {})
     if quotes:
         warnings.append("This page quotes people's own texts. Share it with care.")
-    tables = [metrics_table(record.metrics, corpus.kind), *record.tables, *quotes]
+    tables = [metrics_table(record), *record.tables, *quotes]
     return report(record.title, record.task_title, facts, tables, record.figures, record.notes, warnings)
 
 

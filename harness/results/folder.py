@@ -4,7 +4,7 @@ import json
 import logging
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -20,6 +20,7 @@ from .spreadsheet import read_csv, to_csv
 
 RECORD = "record.json"
 PREDICTIONS = "predictions.csv"
+SPLITS = "splits.csv"
 REQUEST = "request.json"
 PER_UNIT = "per_unit"
 FEATURE_KEYS = "feature_keys"
@@ -31,6 +32,8 @@ class Result:
     predictions: pd.DataFrame
     per_unit: Mapping[str, pd.DataFrame]
     folder: Path | None = None
+    further_splits: Sequence[pd.DataFrame] = ()
+    """With `splits=N`, the predictions of each split after the first."""
     _request: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -46,12 +49,14 @@ class Result:
         labels = ("observed", "predicted", "baseline") if record.corpus_facts.classes else ()
         try:
             predictions = read_csv(folder / PREDICTIONS, labels)
+            stacked = read_csv(folder / SPLITS, labels).groupby("split") if (folder / SPLITS).exists() else ()
+            further = [frame.drop(columns="split").reset_index(drop=True) for _, frame in stacked]
             per_unit = {path.stem: read_csv(path) for path in sorted(folder.glob(f"{PER_UNIT}/*.csv"))}
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, KeyError) as error:
             raise UserError(f"Cannot read the run in {folder}: {first_line(error)}.") from error
         if len(predictions) != record.counts.test:
             raise UserError(f"{folder / PREDICTIONS} has {len(predictions)} rows, not {record.counts.test}.")
-        return cls(record=record, predictions=predictions, per_unit=per_unit, folder=folder)
+        return cls(record=record, predictions=predictions, per_unit=per_unit, folder=folder, further_splits=further)
 
 
 def request_of(result: Result) -> Mapping[str, Any]:
@@ -82,9 +87,12 @@ def save(result: Result, folder: Path) -> Result:
         for name, frame in result.per_unit.items():
             write_private(staging / PER_UNIT / f"{name}.csv", to_csv(frame))
         write_private(staging / PREDICTIONS, to_csv(result.predictions))
+        if result.further_splits:
+            numbered = [frame.assign(split=number) for number, frame in enumerate(result.further_splits, 1)]
+            write_private(staging / SPLITS, to_csv(pd.concat(numbered)))
         write_private(staging / REQUEST, json.dumps(request_of(result), indent=1))
         write_private(staging / RECORD, result.record.as_json())
-        names = (PER_UNIT, PREDICTIONS, REQUEST, RECORD)
+        names = (PER_UNIT, PREDICTIONS, SPLITS, REQUEST, RECORD)
         present = [name for name in reversed(names) if (folder / name).exists()]
         if present:
             same = stored_signature(folder) == result.record.signature

@@ -75,7 +75,13 @@ class Contribution(Stored):
 
 def _from_version_1(record: Fields) -> Fields:
     analyses = [plugin["name"] for plugin in record["plugins"] if plugin["kind"] == "analysis"]
-    return record | {"contributions": dict.fromkeys(analyses)}
+    metrics = dict(record["metrics"])
+    if "r" in metrics:
+        metrics.setdefault("r_pooled", metrics["r"] | {"label": "pooled r"})
+    for name in {"r", "r_dis"} & metrics.keys() if len(record["fits"]) > 1 else ():
+        own = metrics[name]
+        metrics[name] = own | {"label": f"{own['label']} (pooled)", "method": f"pooled over the folds; {own['method']}"}
+    return record | {"metrics": metrics, "contributions": dict.fromkeys(analyses)}
 
 
 class Record(Versioned):
@@ -119,6 +125,12 @@ class Record(Versioned):
     def unfinished(self) -> list[str]:
         """Analyses that failed, or were stopped."""
         return [own.name for own in self.plugins if own.kind == "analysis" and own.name not in self.contributions]
+
+    @property
+    def released_metrics(self) -> list[str]:
+        """Those still from version 1, whose r is pooled and whose intervals ignore shared training sets."""
+        since = {name for own in self.contributions.values() if own for name in own.metrics}
+        return [name for name in self.metrics if name not in since]
 
     @property
     def title(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .options import InfluenceOptions, PairedTOptions, SubgroupOptions
+from .options import InfluenceOptions, PairedOptions, PairedTOptions, SubgroupOptions
 
 CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
 
@@ -13,7 +13,7 @@ CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
 def register_analyses() -> Iterator[Plugin]:
     yield Plugin(
         "regression-metrics",
-        "Mean squared error and Pearson's r",
+        "Mean squared error and Pearson's r: by fold, pooled, and between and within people",
         f"{__name__}.regression:RegressionMetrics",
         reserves=["mse", "r"],
         needs=["regression"],
@@ -90,6 +90,7 @@ def register_analyses() -> Iterator[Plugin]:
         "paired-bootstrap",
         "For `bench compare`: a paired bootstrap of authors on macro-F1",
         f"{__name__}.paired_bootstrap:PairedBootstrap",
+        options=PairedOptions,
         needs=["comparison", "classification"],
         default=True,
     )

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from harness import Analysis, Figure, Findings, Metric, Options, Run, Series, Table
+from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
-from ..statistics import RESAMPLES, author_resamples, class_scores, confusion
+from ..classes import class_scores, confusion
 
-METHOD = f"percentile bootstrap of authors, {RESAMPLES:,} resamples"
 SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 
 
@@ -25,36 +24,35 @@ def counts_of(frame: pd.DataFrame, classes: int, column: str = "predicted") -> N
     return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), classes)
 
 
-def resampled_counts(frame: pd.DataFrame, classes: int) -> NDArray[Any]:
-    observed, predicted = frame["observed"].to_numpy(), frame["predicted"].to_numpy()
-    draws = author_resamples(frame["author"].to_numpy())
-    return np.stack([confusion(observed, predicted, classes, weights) for weights in draws])
+def resampled_counts(frame: pd.DataFrame, classes: int, inference: Inference) -> NDArray[Any]:
+    cells = (frame["observed"] * classes + frame["predicted"]).to_numpy()
+    return inference.resampled_counts(cells, classes**2).reshape(-1, classes, classes)
 
 
 class ClassificationMetrics(Analysis[Options]):
     def analyse(self, run: Run) -> Findings:
         frame, classes = coded(run.predictions, run.classes), run.classes
-        resampled = resampled_counts(frame, len(classes))
-        findings = _scores(frame, resampled, classes, "", "Scores by class")
+        findings = _scores(frame, classes, "", "Scores by class")
         sources = {str(name): own for name, own in frame.groupby("source")} if "source" in frame else {}
         findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
         if run.ordered:
-            findings += _under_rating(frame, resampled, sources, classes)
+            findings += _under_rating(frame, sources, classes)
         if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
-            authors = frame.groupby("author", as_index=False)[["observed", "predicted", "baseline"]].max()
+            authors = frame.groupby("author", as_index=False)[["fold", "observed", "predicted", "baseline"]].max()
             title = "Scores by author, each given the highest class predicted for any of their posts"
-            findings += _scores(authors, resampled_counts(authors, len(classes)), classes, "author_", title)
+            findings += _scores(authors, classes, "author_", title)
         return findings
 
 
-def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str], prefix: str, title: str) -> Findings:
+def _scores(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str) -> Findings:
     def with_macro(counts: NDArray[Any]) -> NDArray[Any]:
         scores = class_scores(counts)
         return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
 
-    counts = counts_of(frame, len(classes))
+    counts, inference = counts_of(frame, len(classes)), Inference.of(frame)
     values, baseline = with_macro(counts), with_macro(counts_of(frame, len(classes), "baseline"))
-    low, high = np.percentile(with_macro(resampled), [2.5, 97.5], axis=0)
+    resampled = with_macro(resampled_counts(frame, len(classes), inference))
+    low, high = np.clip(inference.resampled_interval(values, resampled), 0, 1)
     metrics = {
         f"{prefix}macro_{name}": Metric(
             label=f"macro-{label} by author" if prefix else f"macro-{label}",
@@ -62,7 +60,7 @@ def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str]
             low=low[at, -1],
             high=high[at, -1],
             baseline=baseline[at, -1],
-            method=METHOD,
+            method=inference.bootstrap_method,
             better="higher",
         )
         for at, (name, label) in reversed(list(enumerate(SCORES.items())))
@@ -81,7 +79,8 @@ def _scores(frame: pd.DataFrame, resampled: NDArray[Any], classes: Sequence[str]
             [name, size, *np.stack([values, low, high], axis=-1)[:, at].ravel()]
             for at, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
         ],
-        note=f"Low and high bound a 95% interval: {METHOD}. Macro-F1 is the mean of the classes' F1.",
+        note=f"Low and high bound a 95% interval: {inference.bootstrap_method}. "
+        "Macro-F1 is the mean of the classes' F1.",
     )
     series = [
         Series(label=label, x=list(names), y=values[at], low=low[at], high=high[at], style="points")
@@ -106,22 +105,22 @@ def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -
     )
 
 
-def _under_rating(
-    frame: pd.DataFrame, resampled: NDArray[Any], sources: dict[str, pd.DataFrame], classes: Sequence[str]
-) -> Findings:
+def _under_rating(frame: pd.DataFrame, sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Findings:
     def share(counts: NDArray[Any], lower: slice = slice(-1)) -> Any:
         highest = counts[..., -1, :]
         with np.errstate(invalid="ignore"):
             return highest[..., lower].sum(axis=-1) / highest.sum(axis=-1)
 
-    low, high = np.nanpercentile(share(resampled), [2.5, 97.5])
+    value, inference = share(counts_of(frame, len(classes))), Inference.of(frame)
+    resampled = share(resampled_counts(frame, len(classes), inference))
+    low, high = np.clip(inference.resampled_interval(value, resampled), 0, 1)
     metric = Metric(
         label=f"{classes[-1]} under-rated",
-        value=share(counts_of(frame, len(classes))),
+        value=value,
         low=low,
         high=high,
         baseline=share(counts_of(frame, len(classes), "baseline")),
-        method=METHOD,
+        method=inference.bootstrap_method,
         better="lower",
     )
     counts = {source: counts_of(own, len(classes)) for source, own in sources.items()}

@@ -1,9 +1,8 @@
 """What language adds to the controls."""
 
-from harness import Analysis, Findings, Metric, Options, Run, Table
+from harness import Analysis, Findings, Inference, Metric, Options, Run, Table
 
-from ..statistics import paired_t
-from .regression import mse, pooled_r, squared_errors, with_predictions
+from .regression import correlation, mse, squared_errors, with_predictions
 
 
 class ControlsGain(Analysis[Options]):
@@ -15,9 +14,13 @@ class ControlsGain(Analysis[Options]):
             ),
             "both": run.predictions,
         }
-        test = paired_t(squared_errors(models["controls alone"]), squared_errors(models["both"]))
+        inference = Inference.of(run.predictions)
+        test = inference.test(squared_errors(models["controls alone"]) - squared_errors(models["both"]))
         gain = Metric(
-            label="MSE gain over controls", **test.difference._asdict(), method="paired t interval", better="higher"
+            label="MSE gain over controls",
+            **test.difference._asdict(),
+            method=inference.method("paired t interval"),
+            better="higher",
         )
         table = Table(
             name="controls",
@@ -25,8 +28,11 @@ class ControlsGain(Analysis[Options]):
             columns={"model": ""}
             | dict.fromkeys(("MSE", "MSE low", "MSE high"), "#.5g")
             | dict.fromkeys(("r", "r low", "r high"), ".4f"),
-            rows=[[name, *mse(frame), *pooled_r(frame)] for name, frame in models.items()],
-            note=f"The gain is the MSE of the controls alone, less that of both: paired t = {test.t:.3f}, "
-            f"p = {test.p:.3g}. Low and high bound a 95% interval.",
+            rows=[
+                [name, *mse(frame, inference).values(), *correlation(frame, inference).values()]
+                for name, frame in models.items()
+            ],
+            note=f"The gain is the MSE of the controls alone, less that of both: paired t = {test.statistic:.3f}, "
+            f"p = {test.p:.3g}. Low and high bound a 95% interval ({gain.method}).",
         )
         return Findings(metrics={"gain": gain}, tables=[table])

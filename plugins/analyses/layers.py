@@ -2,11 +2,10 @@
 
 from collections import Counter
 from itertools import groupby
+from math import comb
 from typing import Any
 
-from harness import Analysis, Figure, Findings, Options, Run, Series, Table, Trial
-
-from ..statistics import holm
+from harness import Analysis, Figure, Findings, Inference, Options, Run, Series, Table, Trial
 
 BEST_SHOWN = 10
 WORSE = "\u2193"
@@ -38,10 +37,20 @@ class LayerSearch(Analysis[Options]):
         table = Table(
             name="layer_search",
             title=f"The {BEST_SHOWN} best candidates of each step",
-            columns={"step": "", "rank": "", "layers": "", f"CV {loss}": "#.5g", "p": "#.3g", "Holm p": "#.3g", "": ""},
+            columns={
+                "step": "",
+                "rank": "",
+                "layers": "",
+                f"CV {loss}": "#.5g",
+                "p": "#.3g",
+                "Holm p": "#.3g",
+                "": "",
+                "plain p": "#.3g",
+            },
             rows=[row for trials in steps for row in _best(trials)],
-            note=f"{scope} {WORSE} marks p < .05, uncorrected, in a paired t-test against the step's best. "
-            "Holm's correction is over all the candidates of a step.",
+            note=f"{scope} {WORSE} marks p < .05 in a paired t-test against the step's best, which allows for the "
+            "training people that folds share; the plain p does not. Holm's correction is over every pair of a "
+            "step's candidates, since its best was picked on the same people.",
         )
         singles = steps[0]
         series = Series(
@@ -64,17 +73,10 @@ class LayerSearch(Analysis[Options]):
 
 def _best(trials: list[Trial]) -> list[list[Any]]:
     best, *others = sorted(trials, key=lambda trial: trial.loss)
-    p_values = [1 if trial.p is None else trial.p for trial in others]
-    tests = [(None, None), *zip(p_values, holm(p_values) if others else [], strict=True)]
-    return [
-        [
-            trial.step,
-            rank,
-            "+".join(map(str, trial.layers)),
-            trial.loss,
-            p,
-            adjusted,
-            WORSE if p is not None and p < 0.05 else "",
-        ]
-        for rank, (trial, (p, adjusted)) in enumerate(zip([best, *others], tests, strict=True), 1)
-    ][:BEST_SHOWN]
+    p_values = [trial.p if trial.corrected_p is None else trial.corrected_p for trial in others]
+    tests = [(None, None), *zip(p_values, Inference.holm(p_values, comb(len(trials), 2)), strict=True)]
+    rows = []
+    for rank, (trial, (p, holm_p)) in enumerate(zip([best, *others], tests, strict=True), 1):
+        mark = WORSE if p is not None and p < 0.05 else ""
+        rows.append([trial.step, rank, "+".join(map(str, trial.layers)), trial.loss, p, holm_p, mark, trial.p])
+    return rows[:BEST_SHOWN]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from harness import Analysis, Figure, Findings, Fit, Fold, Options, Run, Series, Table, deal
+from harness import Analysis, Figure, Findings, Fit, Fold, Inference, Options, Run, Series, Table, deal
 
-from .regression import mse, pooled_r, with_predictions
+from .regression import correlation, mse, with_predictions
 
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 FEWEST_PEOPLE = 20
@@ -19,16 +19,17 @@ class LearningCurve(Analysis[Options]):
             for size in sizes:
                 frames[size] = with_predictions(run, (run.refit(_part(fit, size)).predictions for fit in run.fits))
                 self.context.advance()
-        frames[people] = run.predictions
+        frames[people], inference = run.predictions, Inference.of(run.predictions)
+        errors = {size: list(mse(frame, inference).values()) for size, frame in frames.items()}
         table = Table(
             name="learning_curve",
             title="Learning curve",
             columns={"training people": ""} | dict.fromkeys(("MSE", "low", "high"), "#.5g") | {"r": ".4f"},
-            rows=[[size, *mse(frame), pooled_r(frame).value] for size, frame in frames.items()],
+            rows=[[size, *errors[size], correlation(frame, inference)["value"]] for size, frame in frames.items()],
             note="One seeded draw of people for each size, with every choice made anew and the same test people. "
             "Low and high bound a 95% interval.",
         )
-        y, low, high = map(list, zip(*map(mse, frames.values()), strict=True))
+        y, low, high = map(list, zip(*errors.values(), strict=True))
         series = [Series(label="MSE, with its 95% interval", x=list(frames), y=y, low=low, high=high)]
         figure = Figure(name=table.name, title=table.title, x_label="training people", y_label="MSE", series=series)
         return Findings(tables=[table], figures=[figure])

@@ -7,7 +7,12 @@ from pydantic import Field, PositiveFloat
 from harness import Options
 
 
-class PairedTOptions(Options):
+class PairedOptions(Options):
+    corrected: bool = True
+    """For the training people that folds share. Without it, the test rejects too often under cross-validation."""
+
+
+class PairedTOptions(PairedOptions):
     errors: Literal["squared", "absolute"] = "squared"
 
 

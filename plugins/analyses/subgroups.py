@@ -4,11 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness import Analysis, Figure, Findings, Run, Series, Table, Units
+from harness import Analysis, Figure, Findings, Inference, Run, Series, Table, Units
 
-from ..statistics import mean_interval
 from .options import SubgroupOptions
-from .regression import mse, pooled_r
+from .regression import correlation, mse
 
 # Smaller groups say little, and their names could single people out.
 SMALLEST = 10
@@ -21,19 +20,22 @@ class Subgroups(Analysis[SubgroupOptions]):
             units.covariate(name)
 
     def analyse(self, run: Run) -> Findings:
-        rows, left_out = [], 0
+        rows, left_out, everyone = [], 0, Inference.of(run.predictions)
         for name in self.options.by:
             groups = _groups(run.units.covariate(name).iloc[run.predictions.index])
             for group, frame in run.predictions.groupby(groups, observed=True):
                 if frame["author"].nunique() < SMALLEST:
                     left_out += len(frame)
                 else:
-                    rows.append([f"{name} {group}", len(frame), *_errors(frame, bool(run.classes))])
+                    inference = Inference.of(frame, corrected=everyone.corrected)
+                    rows.append([f"{name} {group}", len(frame), *_errors(frame, inference, bool(run.classes))])
         measure = "error rate" if run.classes else "MSE"
         columns = {"group": "", "n": ""} | dict.fromkeys((measure, "low", "high"), "#.4g")
         if not run.classes:
             columns |= dict.fromkeys(("bias", "bias low", "bias high"), "+#.3g") | {"r": ".3f"}
-        note = "Low and high bound a 95% t interval." + ("" if run.classes else " Bias is predicted less observed.")
+        note = f"Low and high bound a 95% interval ({everyone.method('t interval')})." + (
+            "" if run.classes else " Bias is predicted less observed."
+        )
         if left_out:
             note += f" Groups of fewer than {SMALLEST} people are not shown ({left_out} units)."
         table = Table(name="subgroups", title="Error by subgroup", columns=columns, rows=rows, note=note)
@@ -55,8 +57,9 @@ def _groups(values: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names)), values.index)
 
 
-def _errors(frame: pd.DataFrame, classes: bool) -> list[Any]:
+def _errors(frame: pd.DataFrame, inference: Inference, classes: bool) -> list[Any]:
     if classes:
-        wrong = (frame["predicted"] != frame["observed"]).groupby(frame["author"]).mean()
-        return [min(max(figure, 0), 1) for figure in mean_interval(wrong.to_numpy())]
-    return [*mse(frame), *mean_interval((frame["predicted"] - frame["observed"]).to_numpy()), pooled_r(frame).value]
+        wrong = (frame["predicted"] != frame["observed"]).to_numpy(float)
+        return [min(max(figure, 0), 1) for figure in inference.mean(wrong)]
+    bias = inference.mean((frame["predicted"] - frame["observed"]).to_numpy())
+    return [*mse(frame, inference).values(), *bias, correlation(frame, inference)["value"]]

@@ -11,7 +11,7 @@ from .options import FinetuneOptions, LogisticOptions, OpenRidgeOptions, RidgeOp
 def register_heads() -> Iterator[Plugin]:
     yield Plugin(
         "ridge",
-        "Ridge regression on pooled layers",
+        "Ridge regression on pooled layers; alphas=fine has three a decade, from 0.01 to 1e7",
         f"{__name__}.ridge.head:Ridge",
         options=RidgeOptions,
         needs=["regression", "encoder", "layers"],

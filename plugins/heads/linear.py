@@ -36,9 +36,22 @@ def at_best_alpha(losses: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(losses[np.arange(len(losses)), losses.mean(axis=2).argmin(axis=1)])
 
 
-def best_alpha(losses: NDArray[Any], alphas: Sequence[float], head: str, context: Context) -> float:
-    """`losses` is `[alpha, unit]`."""
+def best_alpha(
+    losses: NDArray[Any], alphas: Sequence[float], head: str, context: Context, fine: Sequence[float] = ()
+) -> float:
+    """`losses` is `[alpha, unit]`. `fine` is the head's grid of that name, if it has one."""
     alpha = alphas[int(losses.mean(axis=1).argmin())]
-    if len(alphas) > 1 and alpha in (min(alphas), max(alphas)):
-        context.warn(f"Alpha is {alpha:g}, at the edge of its grid. Try a wider --set {head}.alphas=A,B,...")
+    if len(alphas) > 1 and alpha == max(alphas):
+        meaning = "the top edge of its grid: the features show little or no signal for this outcome"
+        # Where the fine grid adds a decade at most, predictions are already all but constant.
+        helps = fine and max(fine) > 10 * alpha
+        context.warn(
+            f"Alpha is {alpha:g}, {meaning}." + (f" --set {head}.alphas=fine reaches higher." if helps else "")
+        )
+    elif len(alphas) > 1 and alpha == min(alphas):
+        lower = "fine" if fine and min(fine) < alpha else "A,B,..."
+        context.warn(
+            f"Alpha is {alpha:g}, the bottom edge of its grid: less shrinkage may predict better. "
+            f"Reach lower with --set {head}.alphas={lower}"
+        )
     return alpha

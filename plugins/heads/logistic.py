@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from harness import Head, Model, Training, Units, UserError
 
-from ..statistics import balanced_weights
+from ..classes import balanced_weights
 from .linear import Scaling, at_best_alpha, best_alpha, design
 from .options import LogisticOptions
 

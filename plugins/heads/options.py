@@ -1,13 +1,22 @@
 """The heads' options, apart from their code so that listing them imports nothing heavy."""
 
-from pydantic import Field, FilePath, PositiveFloat
+from pydantic import Field, FilePath, PositiveFloat, field_validator
 
 from harness import Options
+
+PER_DECADE = 3
+FINE = tuple(10 ** (step / PER_DECADE) for step in range(-2 * PER_DECADE, 7 * PER_DECADE + 1))
 
 
 class RidgeOptions(Options):
     alphas: tuple[PositiveFloat, ...] = Field((1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1)
+    """The default is the paper's grid, and `fine` stands for `FINE`."""
     standardise: bool = True
+
+    @field_validator("alphas", mode="before")
+    @classmethod
+    def _named_grid(cls, value: object) -> object:
+        return FINE if isinstance(value, str | list) and value in ("fine", ["fine"]) else value
 
 
 class LogisticOptions(Options):

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import Scorer, Selection, Strategy, Trial, UserError
+from harness import Inference, Scorer, Selection, Strategy, Trial, UserError
 
-from ..statistics import paired_t
 from . import GreedyOptions
 
 
@@ -26,7 +25,7 @@ class Greedy(Strategy[GreedyOptions]):
             with self.context.progress(f"Searching layers, step {len(chosen) + 1}", 1):
                 losses = scorer.losses(candidates)
             best = int(losses.mean(axis=1).argmin())
-            trace += _trials(candidates, losses, best, scorer.folds)
+            trace += _trials(candidates, losses, best, scorer)
             if not steps and losses[best].mean() >= lowest:
                 break
             lowest = losses[best].mean()
@@ -34,13 +33,16 @@ class Greedy(Strategy[GreedyOptions]):
         return Selection(tuple(chosen), trace)
 
 
-def _trials(candidates: list[list[int]], losses: NDArray[Any], best: int, folds: NDArray[Any]) -> Iterator[Trial]:
+def _trials(candidates: list[list[int]], losses: NDArray[Any], best: int, scorer: Scorer) -> Iterator[Trial]:
+    authors = np.arange(len(scorer.folds)) if scorer.authors is None else scorer.authors
+    plain, corrected = (Inference(authors, scorer.folds, corrected=own) for own in (False, True))
     for at, (layers, loss) in enumerate(zip(candidates, losses, strict=True)):
-        by_fold = np.bincount(folds, loss) / np.bincount(folds)
+        p, corrected_p = (None if at == best else own.test(loss - losses[best]).p for own in (plain, corrected))
         yield Trial(
             step=len(layers),
             layers=layers,
             loss=loss.mean(),
-            standard_error=by_fold.std(ddof=1) / np.sqrt(len(by_fold)),
-            p=None if at == best else paired_t(loss, losses[best]).p,
+            standard_error=plain.error_over_folds(loss),
+            p=p,
+            corrected_p=corrected_p,
         )

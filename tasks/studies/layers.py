@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
+from statistics import stdev
 from typing import Any
 
-from harness import Figure, Findings, Options, Result, Study, Table, UserError
+from harness import Difference, Figure, Findings, Options, Result, Study, Table, UserError
 
 from .parts import renamed
 
@@ -12,6 +13,12 @@ BASE = ("xlnet-base-cased", "bert-base-uncased", "albert-base-v2", "roberta-base
 SIZES = ("roberta-base", "roberta-large", "distilroberta-base")
 PLOTTED = ("roberta-base", "roberta-large")
 REFERENCE = "bert-base-uncased"
+FORMATS = {
+    **dict.fromkeys(("r", "r_dis"), ".4f"),
+    **dict.fromkeys(("MSE", "low", "high"), "#.5g"),
+    **dict.fromkeys(("p", "Holm p", "plain p", "MSE SD", "difference SD"), "#.3g"),
+}
+CROSSED_ONLY, SPLITS_ONLY = {"plain p"}, {"MSE SD", "difference SD"}
 
 
 class Layers(Study[Options]):
@@ -56,10 +63,7 @@ class Layers(Study[Options]):
             self._chosen_layers(deepest, standard[deepest], searches[deepest]),
             *renamed(record.tables, "layer_choices", "Stability"),
         ]
-        notes = list(record.notes)
-        if len(record.fits) > 1:
-            notes.append("Cross-validated predictions share training people, so the paired tests are approximate.")
-        return Findings(tables=tables, figures=[_figure(_by_name(searches))], notes=notes)
+        return Findings(tables=tables, figures=[_figure(_by_name(searches))], notes=record.notes)
 
     def _standard_runs(self, encoders: Sequence[str]) -> dict[str, Result]:
         results = {}
@@ -98,29 +102,54 @@ class Layers(Study[Options]):
         self, label: str, name: str, title: str, results: Mapping[str, Result], reference: str, *, sized: bool = False
     ) -> Table:
         differences = self._compare({reference: results[reference], **results}).differences if len(results) > 1 else {}
-        tests: dict[str, list[Any]] = {
-            model: [own.p, own.holm_p, "*" if own.p is not None and own.p < 0.05 else ""]
-            for model, own in differences.items()
-        }
-        rows = []
-        for model, result in results.items():
-            r, r_dis, error = (result.metrics[metric] for metric in ("r", "r_dis", "mse"))
-            facts = result.record.encoder_facts
-            size = [facts.depth, facts.width] if sized and facts else []
-            scores = [r.value, r_dis.value, error.value, error.low, error.high]
-            rows.append([model, *size, *scores, *tests.get(model, [None, None, ""])])
+        rows = [
+            {"model": model} | (_size(result) if sized else {}) | _scores(result) | _test(differences.get(model))
+            for model, result in results.items()
+        ]
+        first = next(iter(results.values()))
+        crossed, splits = len(first.record.fits) > 1, len(first.metrics["mse"].by_split)
+        absent = (set() if crossed else CROSSED_ONLY) | (set() if splits else SPLITS_ONLY)
+        headings = [heading for heading in rows[0] if heading not in absent]
+        notes = [
+            f"Low and high bound the MSE's 95% interval. * marks an error that differs from that of {reference} at "
+            "p < .05 in a paired t-test. Holm's correction is over this table."
+        ]
+        if crossed:
+            notes.append(
+                "The test allows for the training people that folds share; the plain p, the paper's, does not."
+            )
+        if splits:
+            notes.append(f"SDs are over {splits} splits, and all else is the first split's.")
         table = Table(
             name=name,
             title=title,
-            columns=dict.fromkeys(["model", "layers", "width"] if sized else ["model"], "")
-            | {"r": ".4f", "r_dis": ".4f"}
-            | dict.fromkeys(("MSE", "low", "high"), "#.5g")
-            | {"p": "#.3g", "Holm p": "#.3g", "": ""},
-            rows=rows,
-            note=f"Low and high bound the MSE's 95% interval. * marks an error that differs from that of {reference} "
-            "at p < .05, uncorrected, in a paired t-test. Holm's correction is over this table.",
+            columns={heading: FORMATS.get(heading, "") for heading in headings},
+            rows=[[row[heading] for heading in headings] for row in rows],
+            note=" ".join(notes),
         )
         return renamed([table], name, label)[0]
+
+
+def _size(result: Result) -> dict[str, Any]:
+    facts = result.record.encoder_facts
+    return {"layers": facts.depth, "width": facts.width} if facts else {}
+
+
+def _scores(result: Result) -> dict[str, Any]:
+    r, r_dis, error = (result.metrics[metric] for metric in ("r", "r_dis", "mse"))
+    interval = {"low": error.low, "high": error.high}
+    return {"r": r.value, "r_dis": r_dis.value, "MSE": error.value, **interval, "MSE SD": _spread(error.by_split)}
+
+
+def _test(difference: Difference | None) -> dict[str, Any]:
+    own = difference or Difference(p=None, holm_p=None)
+    mark = "*" if own.p is not None and own.p < 0.05 else ""
+    return {"difference SD": _spread(own.by_split), "p": own.p, "Holm p": own.holm_p, "": mark, "plain p": own.plain_p}
+
+
+def _spread(by_split: Sequence[float | None]) -> float | None:
+    values = [value for value in by_split if value is not None]
+    return stdev(values) if len(values) > 1 else None
 
 
 def _depth(result: Result) -> int:

@@ -41,12 +41,22 @@ def test_a_missing_control_is_counted_and_a_mistyped_one_refused(given, tables):
 
 
 def test_calibration_equals_scipy(given):
-    result = harness.run(**given, analyses=["calibration"])
+    result = harness.run(**given, analyses=["calibration"], options={"corpus.test_size": 30})
     line = stats.linregress(result.predictions["predicted"], result.predictions["observed"])
     slope, intercept = result.metrics["calibration_slope"], result.metrics["calibration_intercept"]
     assert (slope.value, intercept.value) == pytest.approx((line.slope, line.intercept))
-    assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 58) * line.stderr)
-    assert len(result.record.figures[0].series[0].x) == 6
+    assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 28) * line.stderr)
+    assert len(result.record.figures[0].series[0].x) == 3
+
+
+def test_under_cross_validation_every_analysis_doubles_its_variance(given, tables):
+    result = harness.run(**given, controls=["age"], analyses=["calibration", "subgroups", "learning-curve"])
+    assert all("variance doubled" in metric.method for metric in result.metrics.values() if metric.low is not None)
+    mse, errors = result.metrics["mse"], result.predictions["predicted"] - result.predictions["observed"]
+    assert table_rows(result.record, "controls")[-1]["MSE high"] == mse.high
+    assert table_rows(result.record, "learning_curve")[-1]["high"] == mse.high
+    row, plain = table_rows(result.record, "subgroups")[0], stats.ttest_1samp(errors[tables[1]["gender"] == "f"], 0)
+    assert row["bias high"] - row["bias low"] == pytest.approx(2**0.5 * np.ptp(plain.confidence_interval()))
 
 
 def test_subgroups_hide_groups_that_could_single_people_out(given, tables):

@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from harness import Context, CorpusCard, Options
 from harness_plugins.analyses.classification import ClassificationMetrics
+from harness_plugins.analyses.options import PairedOptions
 from harness_plugins.analyses.paired_bootstrap import PairedBootstrap
 from support import bench, bench_json, live_run, table_rows
 
@@ -22,7 +23,12 @@ PAPER = {
 
 
 def frame_of(observed, predicted, **columns):
-    named = {"observed": np.take(RISKS, observed), "predicted": np.take(RISKS, predicted), "baseline": "none"}
+    named = {
+        "observed": np.take(RISKS, observed),
+        "predicted": np.take(RISKS, predicted),
+        "baseline": "none",
+        "fold": 0,
+    }
     return pd.DataFrame({"author": np.arange(len(observed)), **named, **columns})
 
 
@@ -71,7 +77,8 @@ def test_copies_of_an_authors_post_do_not_narrow_intervals_or_tests():
     copied = {label: pd.concat([frame] * 5) for label, frame in frames.items()}
     assert findings_of(frames["good"]).metrics["macro_f1"] == findings_of(copied["good"]).metrics["macro_f1"]
     once, often = (
-        table_rows(PairedBootstrap(Options(), Context()).compare(own), "paired_bootstrap") for own in (frames, copied)
+        table_rows(PairedBootstrap(PairedOptions(), Context()).compare(own), "paired_bootstrap")
+        for own in (frames, copied)
     )
     assert once == often
     assert once[0]["difference"] == pytest.approx(
@@ -80,6 +87,24 @@ def test_copies_of_an_authors_post_do_not_narrow_intervals_or_tests():
     assert once[0]["95% low"] > 0
     assert once[0]["p"] < 0.01
     assert once[1]["p"] == 1
+
+
+def test_cross_validation_widens_the_bootstrap_and_its_correction_can_be_turned_off():
+    random = np.random.default_rng(0)
+    observed = random.integers(4, size=400)
+    guesses = [np.where(random.random(400) < skill, observed, random.integers(4, size=400)) for skill in (0.5, 0.56)]
+    single, crossed = (
+        {at: frame_of(observed, guesses[at], fold=fold) for at in (0, 1)} for fold in (0, np.arange(400) % 5)
+    )
+    narrow, wide = (findings_of(frames[0]).metrics["macro_f1"] for frames in (single, crossed))
+    assert wide.high - wide.low == pytest.approx(2**0.5 * (narrow.high - narrow.low), rel=0.01)
+
+    def difference(frames, **options):
+        named = {str(at): frame for at, frame in frames.items()}
+        return PairedBootstrap(PairedOptions(**options), Context()).compare(named).differences["1"]
+
+    assert difference(crossed).p > difference(crossed).plain_p == difference(single).p
+    assert difference(crossed, corrected=False) == difference(single)
 
 
 @pytest.mark.parametrize("layers", ["last", "top-4", "greedy"])

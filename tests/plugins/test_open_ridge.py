@@ -87,4 +87,4 @@ def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
 @needs_corpus("phq9")
 def test_it_is_a_fair_opponent():
     """Plain tf-idf with ridge reaches .575."""
-    assert harness.run("ddep", head="open-ridge").metrics["r"].value >= 0.575
+    assert harness.run("ddep", head="open-ridge").metrics["r_pooled"].value >= 0.575

@@ -1,6 +1,8 @@
+import re
+
 import numpy as np
 import pytest
-from scipy.stats import ttest_rel
+from scipy.stats import t, ttest_rel
 from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -78,6 +80,9 @@ def test_a_whole_greedy_search_equals_sklearn(solver, shape):
         by_fold = [errors[folds == fold].mean() for fold in range(5)]
         assert trial.standard_error == pytest.approx(np.std(by_fold, ddof=1) / np.sqrt(5), rel=1e-3)
         assert trial.p == (None if errors is best else pytest.approx(ttest_rel(errors, best).pvalue, abs=1e-3))
+        if errors is not best:
+            halved = abs(ttest_rel(errors, best).statistic) / 2**0.5
+            assert trial.corrected_p == pytest.approx(2 * t.sf(halved, len(y) - 1), abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -107,11 +112,36 @@ def test_an_alpha_too_small_for_float32_is_still_exact(solver):
     assert errors([[0, 1]]).mean() == pytest.approx(expected.mean(), rel=1e-5)
 
 
-def test_an_alpha_at_the_edge_of_the_grid_is_a_warning():
-    features, y = layered_features(60, 1, 8)
-    context = Context("cpu")
-    Ridge(RidgeOptions(alphas=(1e-3, 1e-2)), context).fit(training_of(features, y, np.arange(60) % 5, (0,)))
-    assert "edge of its grid" in context.warnings[0]
+@pytest.mark.parametrize(
+    ("alphas", "signal", "said"),
+    [
+        (ALPHAS, 1, r"10, the bottom edge .* ridge.alphas=fine$"),
+        ("fine", 1, r"0.01, the bottom edge .* ridge.alphas=A,B,...$"),
+        (ALPHAS, 0, r"1e\+06, the top edge .* little or no signal for this outcome.$"),
+        ((1, 2), 0, r"2, the top edge .* ridge.alphas=fine reaches higher.$"),
+    ],
+)
+def test_an_alpha_at_the_edge_of_the_grid_says_what_that_means(alphas, signal, said):
+    x, noise = np.random.default_rng(3).normal(size=(2, 60, 8))
+    noise -= x @ np.linalg.lstsq(x, noise, rcond=None)[0]
+    context, y = Context("cpu"), x.sum(axis=1) if signal else noise[:, 0]
+    Ridge(RidgeOptions(alphas=alphas), context).fit(training_of([x], y, np.arange(60) % 5, (0,)))
+    assert re.match(f"Alpha is {said}", *context.warnings)
+
+
+@pytest.mark.parametrize("exhaustive_up_to", [0, 128])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_fine_grid_finds_sklearns_best_alpha(solver, seed, exhaustive_up_to, monkeypatch):
+    monkeypatch.setattr(search, "EXHAUSTIVE_UP_TO", exhaustive_up_to)
+    features, y = layered_features(80, 3, [8, 10, 20, 50, 90][seed], seed)
+    y = y + [30, 0, 3, 0, 10][seed] * features[0][:, 0]
+    folds, options, grid = np.arange(80) % 4, RidgeOptions(alphas="fine"), np.logspace(-2, 7, 28)
+    np.testing.assert_allclose(options.alphas, grid)
+    errors = search.cross_validation(training_of(features, y, folds), options, "cpu")
+    for sets in ([[0], [1]], [[0, 1], [0, 2]]):
+        for layers, ours in zip(sets, errors(sets).mean(axis=2), strict=True):
+            expected = [sklearn_errors(side_by_side(features, layers), y, folds, alpha).mean() for alpha in grid]
+            assert (ours.argmin(), ours.min()) == (np.argmin(expected), pytest.approx(min(expected), rel=1e-5))
 
 
 def test_a_fixed_number_of_steps_goes_past_the_stop():

@@ -14,10 +14,14 @@ def test_distilroberta_gives_the_reference_values():
     references = {"second-to-last": (0.6608, 31.930), "top-4": (0.6584, 32.869), "greedy": (0.6701, 31.211)}
     for layers, (r, mse) in references.items():
         result = harness.run("ddep", encoder="distilroberta-base", layers=layers, device="cpu")
-        assert result.metrics["r"].value == pytest.approx(r, abs=1e-4)
+        assert result.metrics["r_pooled"].value == pytest.approx(r, abs=1e-4)
         assert result.metrics["mse"].value == pytest.approx(mse, abs=1e-3)
     assert [fit.layers for fit in result.record.fits] == [[4]] * 5
-    assert result.metrics["r_dis"].value == pytest.approx(0.6701 / 0.89**0.5, abs=1e-4)
+    assert result.metrics["r_dis"].value == pytest.approx(result.metrics["r"].value / 0.89**0.5)
+    fine = harness.run(
+        "ddep", encoder="distilroberta-base", layers="top-4", options={"ridge.alphas": "fine"}, device="cpu"
+    )
+    assert fine.metrics["mse"].value == pytest.approx(31.744, abs=1e-3)
     assert harness.run("anxiety", encoder="distilroberta-base", device="cpu").record.encoded == 0
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from harness import Analysis, Findings, Fit, Run, Table, UserError
 
+from ...classes import balanced_weights
 from ...protocols import Differentiable, LeavesOneOut
-from ...statistics import balanced_weights
 from ..options import InfluenceOptions
 from .errors import error_table
 from .gauss_newton import gauss_newton

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness import Figure, Findings, Series, Table
-
-from ...statistics import holm
+from harness import Figure, Findings, Inference, Series, Table
 
 PERMUTATIONS = 1999
 MEASURES = {"helpful": "helpful influence", "harmful": "harmful influence", "own": "self-influence"}
@@ -51,7 +49,7 @@ def _tests(examples: pd.DataFrame) -> Table:
         for measure, label in MEASURES.items():
             ours, theirs = pair.groupby("source")[measure].mean()[[source, largest]]
             rows.append([label, source, ours, theirs, ours - theirs, *adjusted_difference(pair, measure, source)])
-    adjusted = holm([1 if np.isnan(row[-1]) else row[-1] for row in rows])
+    adjusted = Inference.holm([row[-1] for row in rows])
     return Table(
         name="source_influence",
         title=f"Mean size of influence by source, against {largest}",

@@ -14,8 +14,8 @@ from torch.nn.functional import cross_entropy
 
 from harness import Context, Head, Model, Training, Units, UserError
 
+from ...classes import balanced_weights, confusion, macro_f1
 from ...protocols import SplitModel, Splittable
-from ...statistics import balanced_weights, confusion, macro_f1
 from ..options import FinetuneOptions
 from .states import StoredExamples, TokenStates
 

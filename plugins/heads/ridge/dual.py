@@ -18,20 +18,23 @@ class DualSolver:
         self._held = [problem.folds == fold for fold in range(problem.fold_count)]
         self._kernels: dict[int, list[torch.Tensor]] = {}
 
-    def predict(self, shared: Sequence[int], candidates: Sequence[int]) -> NDArray[Any]:
+    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> NDArray[Any]:
         """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
         problem = self._problem
         new = sorted({*shared, *candidates} - set(self._kernels))
         self._kernels.update(zip(new, in_streams(self._layer_kernels, new, problem.device), strict=True))
-        predictions = np.empty((len(candidates), len(problem.alphas), len(problem.y)))
-        by_fold = in_streams(partial(self._predict_fold, shared, candidates), range(len(self._held)), problem.device)
+        predictions = np.empty((len(candidates), len(alphas), len(problem.y)))
+        predict_fold = partial(self._predict_fold, shared, candidates, problem.tensor(np.array(alphas)))
+        by_fold = in_streams(predict_fold, range(len(self._held)), problem.device)
         for held, own in zip(self._held, by_fold, strict=True):
             predictions[..., held] = own.cpu().numpy()
         return predictions
 
-    def _predict_fold(self, shared: Sequence[int], candidates: Sequence[int], fold: int) -> torch.Tensor:
+    def _predict_fold(
+        self, shared: Sequence[int], candidates: Sequence[int], alphas: torch.Tensor, fold: int
+    ) -> torch.Tensor:
         problem = self._problem
-        alphas, y = problem.tensor(np.array(problem.alphas)), problem.tensor(problem.y[~self._held[fold]])
+        y = problem.tensor(problem.y[~self._held[fold]])
         base = sum(self._kernels[layer][fold] for layer in shared)
         # Symmetric, so the transposed view is the same matrix in LAPACK's own order.
         factors = y.new_empty(len(alphas), len(y), len(y)).mT

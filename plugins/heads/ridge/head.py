@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from harness import Head, Model, Training, Units
 
 from ..linear import Scaling, at_best_alpha, best_alpha, design
-from ..options import RidgeOptions
+from ..options import FINE, RidgeOptions
 from .search import cross_validation
 
 
@@ -51,7 +51,7 @@ class Ridge(Head[RidgeOptions]):
 
     def fit(self, training: Training) -> Model:
         errors = cross_validation(training, self.options, self.context.device)([training.layers])[0]
-        alpha = best_alpha(errors, self.options.alphas, "ridge", self.context)
+        alpha = best_alpha(errors, self.options.alphas, "ridge", self.context, FINE)
         x = design(training.units, training.layers)
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)

@@ -54,12 +54,12 @@ class PrimalSolver:
         y = problem.tensor(problem.y[self._order])
         self._means = self._trains @ y / self._counts
         self._targets = y - self._means[:, None]
-        self._alphas = problem.tensor(np.sort(problem.alphas)).to(dtype)
         self._layers: dict[int, Layer] = {}
-        self._factor = BorderedFactor(self._alphas)
+        self._factors: dict[tuple[float, ...], BorderedFactor] = {}
 
-    def predict(self, shared: Sequence[int], candidates: Sequence[int]) -> NDArray[Any]:
+    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> NDArray[Any]:
         """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
+        self._use(alphas)
         new = sorted({*shared, *candidates} - set(self._layers))
         self._layers.update(zip(new, in_streams(self._read, new, self._problem.device), strict=True))
         self._factor.prepare(shared, candidates, {number: layer.x for number, layer in self._layers.items()})
@@ -74,8 +74,15 @@ class PrimalSolver:
         if self._refine(weights[:FIRST_CHECKED], held)[-1] > NEGLIGIBLE and len(weights) > FIRST_CHECKED:
             self._refine(weights, held)
         predictions = (held + self._means @ (1 - self._trains)).cpu().numpy()
-        ranks = np.argsort(np.argsort(self._problem.alphas))
+        ranks = np.argsort(np.argsort(alphas))
         return np.asarray(predictions[ranks][..., np.argsort(self._order)].transpose(1, 0, 2))
+
+    def _use(self, alphas: tuple[float, ...]) -> None:
+        self._alphas = self._problem.tensor(np.sort(alphas)).to(self._dtype)
+        if alphas not in self._factors:
+            # Factors fill the memory. The first alphas come back at every step of a search, and the latest may.
+            self._factors = dict(list(self._factors.items())[:1]) | {alphas: BorderedFactor(self._alphas)}
+        self._factor = self._factors[alphas]
 
     def _refine(self, weights: Tensor, held: Tensor) -> Tensor:
         """Corrects the first alphas' solutions in place, and returns how far off each alpha's was."""

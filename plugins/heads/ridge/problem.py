@@ -1,6 +1,6 @@
 """The cross-validation problem that both solvers take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,6 @@ class Problem:
     """A layer's features, `[unit, width]`."""
     y: NDArray[Any]
     folds: NDArray[Any]
-    alphas: Sequence[float]
     standardise: bool
     device: torch.device
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from numpy.typing import NDArray
 
 from harness import Training, UserError
 
-from ..options import RidgeOptions
+from ..options import FINE, RidgeOptions
 from .dual import DualSolver
+from .fine import bracketed
 from .primal import PrimalSolver
 from .problem import Imprecise, Problem
 
 # Entries in one layer's kernels, over all folds: up to 800 people in 10 folds, they are cheap to keep and to factor.
 DUAL_UP_TO = 10 * 800**2
+# Up to this many people or features, every alpha of the fine grid is cheap to solve.
+EXHAUSTIVE_UP_TO = 128
 
 
 def cross_validation(
@@ -27,17 +31,16 @@ def cross_validation(
         layer=lambda layer: training.units.features([layer])[:, 0],
         y=training.y,
         folds=training.folds,
-        alphas=options.alphas,
         standardise=options.standardise,
         # Both solvers need float64, which MPS lacks.
         device=torch.device(device if device.startswith("cuda") else "cpu"),
     )
-    return Search(problem).squared_errors
+    return Search(problem, options.alphas).squared_errors
 
 
 class Search:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, alphas: tuple[float, ...]) -> None:
+        self._problem, self._alphas = problem, alphas
         # The first that is precise enough does the work.
         self._solvers: list[DualSolver | PrimalSolver] = (
             [DualSolver(problem)]
@@ -50,18 +53,25 @@ class Search:
         families = defaultdict(list)
         for at, layers in enumerate(sets):
             families[tuple(layers[:-1])].append(at)
-        predictions = np.empty((len(sets), len(self._problem.alphas), len(self._problem.y)))
+        errors = np.empty((len(sets), len(self._alphas), len(self._problem.y)))
         for shared, members in families.items():
-            predictions[members] = self._predict(shared, [sets[at][-1] for at in members])
-        return np.asarray((predictions - self._problem.y) ** 2)
+            solve = partial(self._solve, shared, [sets[at][-1] for at in members])
+            errors[members] = bracketed(solve) if self._brackets(sets[members[0]]) else solve(self._alphas)
+        return errors
 
-    def _predict(self, shared: tuple[int, ...], candidates: list[int]) -> NDArray[Any]:
+    def _brackets(self, layers: Sequence[int]) -> bool:
+        if self._alphas != FINE:
+            return False
+        people, width = self._problem.layer(layers[0]).shape
+        return bool(min(people, width * len(layers)) > EXHAUSTIVE_UP_TO)
+
+    def _solve(self, shared: tuple[int, ...], candidates: list[int], alphas: tuple[float, ...]) -> NDArray[Any]:
         while self._solvers:
             try:
-                return self._solvers[0].predict(shared, candidates)
+                return np.asarray((self._solvers[0].predict(shared, candidates, alphas) - self._problem.y) ** 2)
             except Imprecise:
                 self._solvers.pop(0)
         raise UserError(
-            f"Ridge cannot be solved precisely at alpha {min(self._problem.alphas):g} on these features. "
+            f"Ridge cannot be solved precisely at alpha {min(alphas):g} on these features. "
             "Raise the smallest of ridge.alphas, or leave ridge.standardise on."
         )

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from scipy.stats import ttest_rel
 
 import harness
 from support import bench, bench_json, refusal
@@ -29,7 +30,14 @@ def test_compare(run, tables):
     (row,) = bench_json("compare", "a", "b")["paired_t"]
     assert row["difference"] == pytest.approx(second.metrics["mse"].value - first.metrics["mse"].value)
     assert row["p"] < 0.05
-    assert "approximate" in bench("compare", "a", "b").stdout
+    assert "variance doubled" in bench("compare", "a", "b").stdout
+    plain = bench_json("compare", "a", "b", "--set", "paired-t.corrected=false")
+    errors = [(own.predictions["predicted"] - own.predictions["observed"]) ** 2 for own in (second, first)]
+    assert plain["paired_t"][0]["p"] == pytest.approx(ttest_rel(*errors).pvalue)
+    assert "too many differences" in plain["notes"][0]
+    assert row["detectable"] == pytest.approx(2**0.5 * plain["paired_t"][0]["detectable"])
+    run(options={"corpus.split_seed": 1}, out="reseeded")
+    assert "different folds" in refusal("compare", "a", "reseeded")
     run(outcomes=tables[1][:50], out="fewer")
     run(outcome="age", out="other")
     assert "different people" in refusal("compare", "a", "fewer")

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness_plugins.analyses.regression import DisattenuatedR
 from support import bench
 
 FAULTY = Path(__file__).with_name("faulty.py")
@@ -75,11 +74,9 @@ def test_an_analysis_works_on_a_copy(run):
     assert (attacked.metrics, attacked.record.tables) == (clean.metrics, clean.record.tables)
 
 
-def test_a_later_built_in_metric_yields_to_a_plugins(run, tables, monkeypatch):
-    later = harness.Findings(metrics={"r_pooled": harness.Metric(label="built in", value=1)})
-    monkeypatch.setattr(DisattenuatedR, "analyse", lambda self, run: later)
+def test_a_later_built_in_metric_yields_to_a_plugins(run, tables):
     result = run("own-r-pooled")
-    again = harness.analyse(result, "disattenuated-r", messages=tables[0], outcomes=tables[1])
+    again = harness.analyse(result, "regression-metrics", messages=tables[0], outcomes=tables[1])
     assert result.metrics["r_pooled"].value == again.metrics["r_pooled"].value == 7
     assert any("Two analyses give the metric 'r_pooled'" in warning for warning in result.record.warnings)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
-from scipy.stats import ttest_rel
+from scipy.stats import pearsonr, t, ttest_1samp, ttest_rel
 from statsmodels.stats.multitest import multipletests
 
 import harness
@@ -65,7 +65,8 @@ def edit_mean(change):
 def test_ranks_and_ties_come_from_a_paired_test_with_holm(built):
     errors = [(run.predictions["predicted"] - run.predictions["observed"]) ** 2 for run in built.values()]
     best, *others = sorted(errors, key=pd.Series.mean)
-    expected = multipletests([ttest_rel(own, best).pvalue for own in others], method="holm")[1]
+    p_values = [2 * t.sf(abs(ttest_rel(own, best).statistic) / 2**0.5, 59) for own in others]
+    expected = multipletests([*p_values, 1], method="holm")[1][:2]  # three rows make three pairs
     table = pd.read_csv(BOARD / "board.csv")
     assert table["mse"].tolist() == pytest.approx([own.mean() for own in (best, *others)], rel=1e-5)
     assert table["Holm p"][1:].tolist() == pytest.approx(expected, rel=1e-2)
@@ -92,6 +93,42 @@ def test_an_entry_is_scored_on_a_real_run_whose_models_are_fitted_only_when_aske
     assert run.fits[2].predictions == pytest.approx(
         run.predictions["predicted"][run.folds[2].test].to_numpy(), abs=1e-4
     )
+
+
+def as_released(path, predictions):
+    """The entry as release 0.1 wrote it, by scipy."""
+    entry, errors = json.loads(path.read_text()), (predictions["predicted"] - predictions["observed"]) ** 2
+    r, parts = pearsonr(predictions["observed"], predictions["predicted"]), ("value", "low", "high")
+    metrics = {
+        "mse": (errors.mean(), *ttest_1samp(errors, 0).confidence_interval()),
+        "r": [None] * 3 if entry["method"]["head"] == "mean" else (r.statistic, *r.confidence_interval()),
+        "r_dis": [None] * 3,
+    }
+    entry |= {
+        "schema_version": 1,
+        "metrics": {name: dict(zip(parts, own, strict=True)) for name, own in metrics.items()},
+    }
+    path.write_text(json.dumps(entry))
+    return entry
+
+
+def test_released_entries_are_checked_by_their_formulas_and_shown_by_todays(built):
+    before, (ridge,) = (BOARD / "board.csv").read_text(), BOARD.glob("entries/*second-to-last*")
+    as_released(BOARD / "entries/mean.json", built["c"].predictions)
+    entry = as_released(ridge, built["a"].predictions)
+    assert "Entries recomputed: 3. Problems: 0." in bench("leaderboard", "check").stdout
+    bench("leaderboard", "build")
+    assert (BOARD / "board.csv").read_text() == before
+    entry["metrics"]["r"]["value"] = built["a"].metrics["r"].value
+    ridge.write_text(json.dumps(entry))
+    assert "r value is stated" in bench("leaderboard", "check", status=1).stdout
+
+    as_released(ridge, built["a"].predictions)
+    Path("site/open.csv").unlink()
+    assert "Problems: 0." in bench("leaderboard", "check").stdout
+    shown = bench("leaderboard").stdout
+    assert f"{built['b'].metrics['r'].value:.4f}" in shown
+    assert f"{built['a'].metrics['r_pooled'].value:.4f}" not in shown
 
 
 def test_classifiers_are_recomputed_too(runs, tiny):

@@ -39,12 +39,18 @@ def assert_holds(now, before):
 
 def test_a_run():
     result = harness.Result.load("run")
-    assert_holds(result.record.model_dump(mode="json"), stored("run/record.json"))
+    now, before = result.record.model_dump(mode="json"), stored("run/record.json")
+    assert now["metrics"]["r_pooled"]["value"] == before["metrics"]["r"]["value"]
+    for name in ("r", "r_dis"):
+        assert now["metrics"][name]["label"] == before["metrics"][name].pop("label") + " (pooled)"
+        assert now["metrics"][name]["method"] == "pooled over the folds; " + before["metrics"][name].pop("method")
+    assert_holds(now, before)
     assert result.record.unfinished == []
     errors = (result.predictions["predicted"] - result.predictions["observed"]) ** 2
     assert errors.mean() == pytest.approx(result.metrics["mse"].value)
     bench("report", "run", "--show-text")
     assert "Calibration" in Path("run/report.html").read_text()
+    assert "too narrow" in Path("run/report.html").read_text()
 
 
 def test_a_card_and_a_store():
@@ -69,8 +75,37 @@ def test_a_released_run_takes_new_analyses_and_keeps_what_it_had():
     record = harness.Result.load("run").record
     assert [figure.name for figure in record.figures] == ["layer_errors", "calibration"]
     assert [table.name for table in record.tables] == ["layer_choices", "layer_search"]
-    assert record.metrics["mse"].model_dump() == before["metrics"]["mse"]
-    assert record.warnings == before["warnings"]
+    assert_holds(record.metrics["mse"].model_dump(), before["metrics"]["mse"])
+    assert record.released_metrics == ["mse", "r", "r_dis", "r_pooled"]
+    assert not any("stored predictions" in warning for warning in record.warnings)
+
+
+def test_a_released_run_gets_todays_metrics_from_its_predictions():
+    names = ["regression-metrics", "disattenuated-r", "calibration"]
+    again = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy", analyses=names)
+    record = harness.analyse("run", names).record
+    assert (record.metrics["r"].value, record.metrics["mse"].high) == pytest.approx(
+        (again.metrics["r"].value, again.metrics["mse"].high)
+    )
+    assert record.released_metrics == []
+
+
+def test_a_released_runs_entry_says_which_formulas_made_it():
+    record = stored("run/record.json")
+    record["corpus_facts"] |= {"access": "private", "synthetic": False}
+    Path("run/record.json").write_text(json.dumps(record))
+    bench("leaderboard", "add", "run")
+    bench("leaderboard", "build")
+    (row,) = pd.read_csv(next(Path("leaderboards").glob("*/board.csv"))).to_dict("records")
+    assert row["mse"] == pytest.approx(record["metrics"]["mse"]["value"], rel=1e-5)
+    assert np.isnan([row["mse_low"], row["r"]]).all()
+
+
+@pytest.mark.parametrize(("path", "model"), [("run/record.json", Record), ("entry.json", Entry)])
+def test_version_2(path, model):
+    path = ROOT / "tests/fixtures/v2" / path
+    assert_holds(model.read(path).model_dump(mode="json"), stored(path))
+    assert len(harness.Result.load(ROOT / "tests/fixtures/v2/run").further_splits) == 1
 
 
 @pytest.mark.parametrize("model", [Record, StudyRecord, Entry, Manifest])
@@ -80,7 +115,7 @@ def test_each_version_has_its_migration(model):
 
 @pytest.mark.parametrize(
     ("change", "said"),
-    [({"schema_version": 3}, "Upgrade"), ({"fits": 3}, "damaged at fits"), ({"plugins": 3}, "no whole file")],
+    [({"schema_version": 3}, "Upgrade"), ({"counts": 3}, "damaged at counts"), ({"plugins": 3}, "no whole file")],
 )
 def test_a_newer_or_damaged_record_is_refused(change, said):
     Path("run/record.json").write_text(json.dumps(stored("run/record.json") | change))

@@ -1,0 +1,43 @@
+"""A small, seeded part of `benchmarks.coverage`. Its bounds are wider by the noise of so few data sets."""
+
+import numpy as np
+import pytest
+
+import harness
+from benchmarks.coverage import real_run
+from benchmarks.simulated import Cell, cross_validate, estimates, rates
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [Cell(100, "none", False, False, 6), Cell(100, "strong", True, False, 6), Cell(100, "weak", True, True, 6)],
+    ids=["people", "posts", "classes"],
+)
+def test_intervals_cover_and_equal_methods_are_seldom_called_different(cell):
+    found = rates(cell, 200)
+    assert min(found[name] for name in found.keys() & {"MSE", "r", "slope", "r_between", "r_within", "macro-F1"}) >= 0.9
+    assert max(found["pairs"], found["boards"]) <= 0.06 < found["plain pairs"]
+    if cell.signal == "none":
+        assert abs(found["mean r"]) < 0.03
+
+
+def test_a_worse_method_is_found():
+    found = rates(Cell(500, "strong", False, False, 2), 20)
+    assert min(found["power"], found["board power"]) >= 0.9
+
+
+@pytest.mark.parametrize("posts", [False, True])
+def test_the_simulation_computes_what_a_run_does(posts):
+    cell = Cell(100, "weak", posts, False)
+    sample = cell.sample(np.random.default_rng(0), 100, 2)
+    folds, predicted, _ = cross_validate(cell, sample)
+    found, _, test = estimates(cell, sample, folds, predicted)
+    runs = {
+        at: real_run(cell, sample, at, analyses=["calibration"], options={"ridge.alphas": [cell.alpha]})
+        for at in (0, 1)
+    }
+    for name, expected in found.items():
+        metric = runs[0].metrics[{"MSE": "mse", "slope": "calibration_slope"}.get(name, name)]
+        assert (metric.value, metric.low, metric.high) == pytest.approx(tuple(expected), rel=1e-4)
+    expected = test(harness.Inference(sample.authors, folds), 1, 0)
+    assert harness.compare(runs).differences["1"].p == pytest.approx(expected.p, rel=1e-4)
