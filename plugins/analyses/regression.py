@@ -78,7 +78,7 @@ class RegressionMetrics(Analysis[Options]):
         if frame.groupby("author")["observed"].nunique().max() > 1:
             metrics |= between_and_within(frame, inference)
         if len(people) > 1 and pooled.value is not None:
-            notes.append("r is the mean of the folds' own r. Pooled r, as in most papers, is biased low.")
+            notes.append("r is the mean of the folds' own r. Pooled r, the usual one, is biased low.")
         if len(people) > 1 and people.min() < SMALL_FOLD and (pooled.value is not None or people.max() == 1):
             notes.append(
                 f"A fold tests as few as {people.min()}. With under {SMALL_FOLD} people its r reads low, and with under "
