@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from .api.analyses import Analysis, Comparison, Study
 from .api.context import Context
 from .api.corpora import Corpus, CorpusCard
-from .api.encoders import Encoder
+from .api.encoders import Encoder, MessageEncoder
 from .api.findings import Difference, Figure, Findings, Metric, Series, Table, Trial
 from .api.hooks import Plugin, hookimpl
 from .api.methods import Head, Model, Scorer, Selection, Strategy, Training
-from .api.options import Options
+from .api.options import Incidental, Options
 from .base.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ __all__ = [
     "Fit",
     "Fold",
     "Head",
+    "Incidental",
     "Inference",
+    "MessageEncoder",
     "Metric",
     "Model",
     "Options",

@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from harness import Context
-from support import make_tables, tiny_model
+from support import make_tables, tiny_model, tiny_sentence_model
 
 # Test processes that run side by side would only fight over the cores.
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -47,6 +47,11 @@ def models(tmp_path_factory):
 @pytest.fixture
 def tiny(models):
     return models("roberta")
+
+
+@pytest.fixture(scope="session")
+def sentence_model(models, tmp_path_factory):
+    return tiny_sentence_model(tmp_path_factory.mktemp("sentence"), models("bert"))
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from harness.cli import main
 from harness.engine.plan import Part
 from harness.engine.recipe import EncoderRecipe
 from harness.engine.registry import Registry
-from harness.features.encoding import LocalEncoding, store_key
+from harness.features.backends import LocalEncoding
+from harness.features.encoding import store_key
 from harness.results.record import Record
 
 FIXTURES = Path(__file__).parent / "fixtures/release"
@@ -69,7 +70,9 @@ def python_surface():
     surface = {}
     things = {"hooks": Hooks, "Result.record": Record}
     for module in (harness, harness.testing, harness_plugins.encoders):
-        things |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
+        things |= {
+            f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__ if name != "Incidental"
+        }
     for name, thing in things.items():
         plain = not inspect.isclass(thing)
         built_by_users = plain or not (issubclass(thing, Exception) or name in ("harness.Units", "Result.record"))

@@ -4,6 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +36,9 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=64):
     import torch
     import transformers as hf
 
-    tokenizer = hf.AutoTokenizer.from_pretrained(ROOT / "tests/fixtures/tokenizers" / architecture)
+    # The decoders borrow RoBERTa's, which has a start token, as Llama's does.
+    borrowed = architecture if architecture in ARCHITECTURES else "roberta"
+    tokenizer = hf.AutoTokenizer.from_pretrained(ROOT / "tests/fixtures/tokenizers" / borrowed)
     size = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": 2 * width}
     size |= {"max_position_embeddings": positions, "hidden_dropout_prob": 0.0}
     config = {
@@ -41,6 +46,9 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=64):
         "roberta": hf.RobertaConfig(**size, pad_token_id=tokenizer.pad_token_id),
         "albert": hf.AlbertConfig(**size, embedding_size=8),
         "xlnet": hf.XLNetConfig(d_model=width, n_layer=layers, n_head=2, d_inner=2 * width),
+        "llama": hf.LlamaConfig(**size),
+        "mistral": hf.MistralConfig(**size, num_key_value_heads=1),
+        "opt": hf.OPTConfig(**size, ffn_dim=2 * width, word_embed_proj_dim=width),
     }[architecture]
     config.vocab_size, config.initializer_range = len(tokenizer), 0.2
     torch.manual_seed(0)
@@ -57,6 +65,19 @@ def tiny_model(folder, architecture, *, layers=4, width=16, positions=64):
             embeddings[ids] += torch.randn(embeddings.shape[1])
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def tiny_sentence_model(folder, transformer):
+    """With all that such a model can have: a default prompt, a short window, a projection and normalisation."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
+
+    torch.manual_seed(0)
+    modules = [Transformer(transformer, max_seq_length=16), Pooling(16, "max"), Dense(16, 12), Normalize()]
+    model = SentenceTransformer(modules=modules, prompts={"own": "today "}, default_prompt_name="own", device="cpu")
+    model.save(str(folder), create_model_card=False)
     return str(folder)
 
 
@@ -177,6 +198,31 @@ def shell(*command, **options):
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+@contextmanager
+def serving(answer):
+    """A stand-in server's address. `answer(request)` gives a status, headers and JSON; `request.json` is its body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def reply(self):
+            self.json = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+            status, headers, body = answer(self)
+            self.send_response_only(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(json.dumps(body).encode())
+
+        do_GET = do_HEAD = do_POST = reply
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def needs_corpus(name):

@@ -9,7 +9,8 @@ import pytest
 
 import harness
 from harness.corpus.cards import read_card
-from support import ROOT, shell
+from harness_tasks.corpora.sample import BRIGHT, GLOOMY
+from support import ROOT, serving, shell
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SECTIONS = (ROOT / "docs/plugins.md").read_text().split("\n## ")
@@ -20,11 +21,11 @@ def blocks(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
-def run_commands(text):
+def run_commands(text, **variables):
     # pip installs into this test's folder, and from nowhere else. Its flag for build isolation reads backwards.
     pip = {"PIP_TARGET": "site", "PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = {**os.environ, **pip, "PATH": path, "PYTHONPATH": str(Path("site").resolve())}
+    environment = {**os.environ, **pip, **variables, "PATH": path, "PYTHONPATH": str(Path("site").resolve())}
     return shell("bash", "-ec", "".join(blocks(text, "bash")), env=environment).stdout
 
 
@@ -42,6 +43,36 @@ def test_a_plugin_example(title, tiny):
     assert re.search("^ok |^MAE |^Report: ", run_commands(EXAMPLES[title]), re.M)
     if "encoder" in title:
         assert len(list(filter(None, lines))) <= (10 if "Hugging Face" in title else 30)
+
+
+def test_the_encoder_recipes_against_a_stand_in_service():
+    page, seen = (ROOT / "docs/encoders.md").read_text(), []
+    for source in blocks(page, "python"):
+        Path(source.splitlines()[0].removeprefix("# ")).write_text(source)
+
+    def gloom(text):
+        return sum(word in text for word in GLOOMY) / sum(word in text for word in [*GLOOMY, *BRIGHT, ""])
+
+    def answer(request):
+        seen.append(request.path)
+        if request.headers["Authorization"] != "Bearer sk-stand-in" or len(request.json.get("input", [])) > 96:
+            return 400, {}, {}
+        if len(seen) % 3 == 0:
+            return 429, {"Retry-After": "0"}, {}
+        if request.path == "/v1/embeddings":
+            vectors = [{"index": at, "embedding": [gloom(text), 1]} for at, text in enumerate(request.json["input"])]
+            return 200, {}, {"data": vectors[::-1]}
+        rating = f"I would say {10 * gloom(request.json['messages'][1]['content']):.1f}."
+        return 200, {}, {"choices": [{"message": {"content": rating}}]}
+
+    with serving(answer) as address:
+        assert "layer" not in run_commands(page, ENDPOINT=f"{address}/v1", API_KEY="sk-stand-in")
+    r = {
+        result.record.encoder: result.metrics["r"].value for result in map(harness.Result.load, Path("runs").iterdir())
+    }
+    assert r["service"] == pytest.approx(r["rater"], abs=0.01)
+    assert r["service"] > 0.5
+    assert len([line for line in blocks(page, "python")[0].splitlines()[1:] if line]) <= 10
 
 
 def test_the_example_card_is_valid_and_every_field_is_documented():

@@ -9,6 +9,7 @@ from typing import IO
 
 from ..base.errors import UserError, first_line
 from ..base.files import scratch_file
+from ..base.secrets import scrubbed
 
 log = logging.getLogger("harness")
 
@@ -55,6 +56,7 @@ class Context:
 
     def warn(self, message: str) -> None:
         """Tell the user once, and keep it in the record. So it must hold no text and no id."""
+        message = scrubbed(message)
         if message not in self.warnings:
             self.warnings.append(message)
             log.warning("%s", message)

@@ -1,11 +1,18 @@
 """Typed, validated settings: a plugin's options and a card's fields."""
 
 from collections.abc import Mapping
-from typing import Any, Self, get_origin
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
 
 from ..base.errors import UserError, listing, suggestion
+from ..base.secrets import MASK
+
+T = TypeVar("T")
+_INCIDENTAL = object()
+
+Incidental = Annotated[T, _INCIDENTAL]
+"""Marks an encoder's option, such as a timeout, that does not change its features: `timeout: Incidental[float]`."""
 
 
 class Options(BaseModel):
@@ -33,5 +40,28 @@ class Options(BaseModel):
             raise UserError(f"{owner} has no option {field!r}.{suggestion(field, cls.model_fields) or known}")
         if problem["type"] == "missing":
             raise UserError(f"{owner} needs a value for {field!r}.")
+        if field.partition(".")[0] in secret_fields(cls):
+            raise UserError(f"{owner}: {field} cannot be what was given ({problem['type'].replace('_', ' ')}).")
         cause = problem["msg"].removeprefix("Value error, ")
         raise UserError(f"{owner}: {field} cannot be {problem['input']!r}. {cause}." if field else cause)
+
+
+def secret_fields(options: type[Options]) -> list[str]:
+    return [name for name, field in options.model_fields.items() if _holds_secret(field.annotation)]
+
+
+def _holds_secret(annotation: Any) -> bool:
+    return annotation is SecretStr or any(map(_holds_secret, get_args(annotation)))
+
+
+def public_values(options: Options) -> dict[str, Any]:
+    """With a mask for each secret, whether or not it has a value."""
+    secrets = secret_fields(type(options))
+    return options.model_dump(exclude=set(secrets)) | dict.fromkeys(secrets, MASK)
+
+
+def deciding_values(options: Options) -> dict[str, Any]:
+    """Those that decide an encoder's features, as JSON."""
+    secrets = secret_fields(type(options))
+    incidental = {name for name, field in type(options).model_fields.items() if _INCIDENTAL in field.metadata}
+    return options.model_dump(mode="json", exclude={*secrets, *incidental}) | dict.fromkeys(secrets, MASK)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from traceback import walk_tb
 
 from .errors import UserError, first_line
+from .secrets import scrubbed
 
 BYSTANDERS = {"harness", "pluggy", *sys.stdlib_module_names}
 
@@ -20,6 +21,7 @@ def blamed(plugin: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        error.args = tuple(scrubbed(own) if isinstance(own, str) else own for own in error.args)
         if not isinstance(error, UserError) and blame_of(error) is None:
             error.add_note(Blame(f"{plugin} failed: {located(error)}"))
         raise
@@ -41,4 +43,4 @@ def located(error: BaseException) -> str:
         if (package := frame.f_globals.get("__name__", "").partition(".")[0]) not in BYSTANDERS
     ]
     place = dict(places)[places[0][0]] if places else ""
-    return ": ".join(dict.fromkeys([type(error).__name__, first_line(error)])) + place
+    return ": ".join(dict.fromkeys([type(error).__name__, scrubbed(first_line(error))])) + place

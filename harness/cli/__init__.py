@@ -9,6 +9,7 @@ import click
 from ..base.blame import blame_of
 from ..base.errors import UserError
 from ..base.files import DISK_FULL, cache_folder, cannot_write
+from ..base.secrets import scrubbed
 from .analyse import analyse
 from .cache import cache
 from .compare import compare
@@ -31,7 +32,7 @@ class Bench(click.Group):
             with log_to_stderr():
                 return super().invoke(ctx)
         except UserError as error:
-            print_error(str(error))
+            print_error(scrubbed(str(error)))
             sys.exit(2)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_FULL:

@@ -15,7 +15,9 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     for pair in given:
         if "=" not in pair or "." not in pair.partition("=")[0]:
-            raise UserError(f"--set takes plugin.option=value, such as ridge.standardise=false, not {pair!r}.")
+            # What follows the sign may be a secret, and so may a long word without one.
+            shown = pair.partition("=")[0] + "=..." if "=" in pair else pair[:12] + ("..." if pair[12:] else "")
+            raise UserError(f"--set takes plugin.option=value, such as ridge.standardise=false, not {shown!r}.")
     return dict(pair.split("=", 1) for pair in given)
 
 

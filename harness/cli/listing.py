@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ..api.options import secret_fields
 from ..engine.registry import HOOKS, Entry, Registry
 from . import flags
 
@@ -34,8 +35,10 @@ def list_plugins(kind: str | None, plugins: tuple[Path, ...], as_json: bool) -> 
 
 
 def _options(entry: Entry) -> dict[str, Any]:
+    secrets = {name: f"${entry.variable(name)}" for name in secret_fields(entry.card.options)}
     return {
-        name: "(required)" if field.is_required() else field.get_default(call_default_factory=True)
+        name: secrets.get(name)
+        or ("(required)" if field.is_required() else field.get_default(call_default_factory=True))
         for name, field in entry.card.options.model_fields.items()
         if name not in entry.card.preset
     }
@@ -55,7 +58,15 @@ def _facts(entry: Entry) -> dict[str, Any]:
 def _shown(value: Any) -> str:
     if isinstance(value, tuple):
         return ",".join(map(_shown, value))
-    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
+    return (
+        ""
+        if value is None
+        else f"{value:g}"
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
 
 
 def _print(entries: list[Entry]) -> None:

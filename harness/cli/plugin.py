@@ -9,7 +9,7 @@ import click
 from ..engine.registry import HOOKS
 from . import flags
 
-KINDS = [*HOOKS, "comparison"]
+KINDS = [*HOOKS, "comparison", "message-encoder"]
 STYLES = {"ok": "", "warn": "yellow", "skip": "dim", "FAIL": "red"}
 
 
@@ -27,7 +27,7 @@ def new(name: Path, kind: str) -> None:
     from .terminal import print_line
 
     source, command = write_package(name, kind)
-    print_line(f"Wrote {name}. Put your {kind} in {source}, then:")
+    print_line(f"Wrote {name}. Put your code in {source}, then:")
     print_line(f"  pip install -e {name if name.is_absolute() else f'./{name}'}")
     print_line(f"  bench plugin check {name.name}")
     print_line(f"  {command}")

@@ -17,7 +17,11 @@ RUNS = Path("runs")
 
 
 @click.command()
-@click.option("--encoder", metavar="NAME|HUB_ID|DIR", help="A registered encoder, any hub id, or a local folder.")
+@click.option(
+    "--encoder",
+    metavar="NAME|HUB_ID|DIR",
+    help="A registered encoder, a hub id or a folder; st:ID for a sentence model.",
+)
 @click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24.")
 @click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]")
 @click.option("--analysis", "analyses", multiple=True, metavar="NAME", help="A further analysis. Repeats.")
@@ -48,26 +52,30 @@ def run(
 
 
 def _print_dry_run(job: Job, as_json: bool) -> None:
+    from ..base.blame import blamed
     from ..corpus.flow import describe_flow
     from ..engine.recording import counts
-    from ..results.record import title_of
+    from ..output.cells import describe_tally
+    from ..results.record import title_of, unknown_share
     from . import terminal
 
     plan, card = job.plan, job.plan.dataset.card
     synthetic = card.access == "synthetic"
     words = int(job.units.words.sum())
-    tokens = sum(map(job.units.encoder.count_tokens, job.units.texts())) if job.features else None
+    tally = job.tally(stored=False)
+    if job.features:
+        with blamed(job.features.backend.title):
+            tally = tally | {"tokens": sum(map(job.units.encoder.count_tokens, job.units.texts()))}
     if as_json:
         facts = {"task": plan.task.name, "corpus": plan.corpus, "synthetic": synthetic, "flow": plan.dataset.flow}
-        click.echo(
-            json.dumps({**facts, "counts": counts(plan).model_dump(), "words": words, "tokens": tokens}, indent=1)
-        )
+        sizes = {"words": words, "tokens": None, **tally, "unknown_share": unknown_share(tally)}
+        click.echo(json.dumps({**facts, "counts": counts(plan).model_dump(), **sizes}, indent=1))
         return
     terminal.print_heading(title_of(plan.task.name, plan.corpus, synthetic), "dry run: the checks passed")
     terminal.print_facts(
         {
             "corpus": describe_flow(plan.dataset.flow, card.unit, card.min_words),
             "outcome": f"{card.outcome}: " + (", ".join(plan.dataset.classes) or "a score"),
-            "text": f"{words:,} words" + ("" if tokens is None else f", {tokens:,} tokens"),
+            "text": describe_tally({"words": words, **tally}),
         }
     )

@@ -15,8 +15,9 @@ from ..api.runs import Fit, Fold
 from ..api.units import Units
 from ..base.blame import blamed
 from ..base.errors import UserError, WrongResult, suggestion
+from ..features.backends import LocalEncoding
 from ..features.cluster import ClusterEncoding, Pool
-from ..features.encoding import Features, LocalEncoding
+from ..features.encoding import Features
 from .controls import Controls
 from .plan import Plan
 from .recipe import EncoderRecipe
@@ -31,10 +32,26 @@ class Fitter:
         self.units = plan.dataset.units(self.features)
 
     def check(self) -> None:
-        """Refuse what cannot work, before anything is encoded."""
-        _ = self._depth, self._head, self._strategy
+        """Refuse what cannot work, as far as that is known without encoding."""
+        _ = self._head, self._strategy
+        if self._plan.encoder and self.features:
+            try:
+                layers = self.features.known_shape[0]
+            except UserError as error:
+                close = suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder"))
+                raise type(error)(f"{error}{close}") from error
+            if isinstance(layers, int):
+                self._check_layers(layers - 1)
+
+    def encode(self) -> None:
+        if self.features and self._strategy:
+            self._check_layers(self.features.manifest.layers - 1)
+            self.features.fill()
+
+    def _check_layers(self, depth: int) -> None:
+        """A strategy that needs no scores can choose now, so that a bad layer is refused before the long work."""
         if self._plan.strategy and "scorer" not in self._plan.strategy.entry.card.needs:
-            self._choose(Scorer(losses=_no_scores, folds=np.zeros(0, int)))
+            self._choose(depth, Scorer(losses=_no_scores, folds=np.zeros(0, int)))
 
     def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
         request, dataset = self._plan.request, self._plan.dataset
@@ -54,7 +71,7 @@ class Fitter:
             validation_y=validation_y if len(validation) else None,
             seed=request.seed if seed is None else seed,
         )
-        selection = self._choose(self._scorer(training))
+        selection = self._choose(self.features.manifest.layers - 1, self._scorer(training)) if self.features else None
         training = replace(training, layers=selection.layers if selection else ())
         model, predictions = self._train_and_test(training, test)
         from_controls = fitted.predict(test) if fitted else None
@@ -77,17 +94,6 @@ class Fitter:
     def _strategy(self) -> Strategy[Any] | None:
         return self._plan.strategy.build(self._context) if self._plan.strategy else None
 
-    @cached_property
-    def _depth(self) -> int:
-        if self._plan.encoder is None or self.features is None:
-            return 0
-        try:
-            return self.features.manifest.layers - 1
-        except UserError as error:
-            if close := suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
-                raise UserError(f"{error}{close}") from error
-            raise
-
     def _scorer(self, training: Training) -> Scorer:
         build = cache(lambda: self._head.scorer(training))
 
@@ -97,19 +103,18 @@ class Fitter:
 
         return Scorer(losses=losses, folds=training.folds, authors=training.units.authors)
 
-    def _choose(self, scorer: Scorer) -> Selection | None:
+    def _choose(self, depth: int, scorer: Scorer) -> Selection | None:
         if self._plan.strategy is None or self._strategy is None:
             return None
-        title, depth = self._plan.strategy.entry.title, self._depth
+        title = self._plan.strategy.entry.title
         with blamed(title):
             selection = self._strategy.choose(depth, scorer)
             if not isinstance(selection, Selection):
                 raise WrongResult(f"{title} returned {type(selection).__name__}, not a Selection.")
             layers = tuple(map(int, selection.layers))
         if not layers or len(set(layers)) < len(layers) or not all(0 <= layer <= depth for layer in layers):
-            raise UserError(
-                f"Cannot use the layers {list(layers)}. This encoder has layers 0 to {depth}; name each once."
-            )
+            has = f"has layers 0 to {depth}; name each once" if depth else "gives a single vector; leave --layers out"
+            raise UserError(f"Cannot use the layers {list(layers)}. This encoder {has}.")
         return replace(selection, layers=layers)
 
     def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:

@@ -12,11 +12,14 @@ from ..base.files import private_folder
 from ..base.names import slug
 from ..features.cluster import Pool
 from ..results.folder import FEATURE_KEYS, Result, save, stored_signature
+from ..results.record import unknown_share
 from .analyse import Analyses, Outcome
 from .fit import Fitter
 from .plan import Plan
 from .predictions import predictions_frame, run_of
-from .recording import make_record, signature
+from .recording import layers_name, make_record, signature
+
+MANY_UNKNOWN = 0.05
 
 
 class Job:
@@ -32,7 +35,8 @@ class Job:
 
     def folder_name(self) -> str:
         plan = self.plan
-        names = [plan.task.name, plan.corpus, *(part.name for part in (plan.encoder, plan.strategy, plan.head) if part)]
+        method = [plan.encoder.name if plan.encoder else None, layers_name(plan, self.features), plan.head.name]
+        names = [plan.task.name, plan.corpus, *filter(None, method)]
         return "_".join([*map(slug, names), signature(plan, self.features)[:8]])
 
     def finished_in(self, folder: Path) -> Result | None:
@@ -40,6 +44,18 @@ class Job:
             return None
         result = Result.load(folder)
         return None if result.record.unfinished else result
+
+    def tally(self, *, stored: bool) -> dict[str, int]:
+        """The encoder's counts over the corpus, with a warning if it cannot read much of it."""
+        if self.features is None:
+            return {}
+        tally = self.features.stored_tally() if stored else self.features.fresh_tally()
+        if (share := unknown_share(tally) or 0) > MANY_UNKNOWN:
+            self._context.warn(
+                f"{share:.0%} of the tokens are unknown to this encoder, so it cannot read them. "
+                "Try one that is made for this language or script."
+            )
+        return tally
 
     def execute(self, out: Path | None) -> Outcome:
         if out is not None:
@@ -56,8 +72,7 @@ class Job:
 
     def _predict(self) -> tuple[list[Fit], list[pd.DataFrame]]:
         """The first split's fits, and every split's predictions. The other models are not kept."""
-        if self.features and self.plan.strategy:
-            self.features.fill()
+        self._fitter.encode()
         first, *others = splits = self.plan.dataset.splits()
         with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(splits) * len(first.folds)):
             fits = [self._fit(fold) for fold in first.folds]
@@ -72,14 +87,16 @@ class Job:
 
     def _result(self, fits: list[Fit], frames: list[pd.DataFrame]) -> Result:
         plan, seconds = self.plan, time.monotonic() - self._started
-        per_unit = {}
+        per_unit, tally = {}, self.tally(stored=plan.strategy is not None)
         if plan.strategy:
             per_unit[FEATURE_KEYS] = pd.DataFrame(
                 {"id": self.units.ids, "key": [key.hex() for key in plan.dataset.keys]}
             )
-        request = to_jsonable_python(plan.request.arguments(), fallback=lambda frame: None)
+        request = to_jsonable_python(plan.arguments(), fallback=lambda frame: None)
         return Result(
-            record=make_record(plan, self.features, fits, warnings=list(self._context.warnings), seconds=seconds),
+            record=make_record(
+                plan, self.features, fits, tally, warnings=list(self._context.warnings), seconds=seconds
+            ),
             predictions=frames[0].reset_index(drop=True),
             further_splits=[frame.reset_index(drop=True) for frame in frames[1:]],
             per_unit=per_unit,

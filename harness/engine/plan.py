@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..api.context import Context
-from ..api.options import Options
+from ..api.options import Options, secret_fields
 from ..base.errors import UserError, listing, suggestion
+from ..base.secrets import MASK
 from ..corpus.cards import TaskCard
 from ..corpus.dataset import Dataset, load_dataset
 from .controls import check_controls
@@ -57,6 +58,26 @@ class Plan:
     encoder: Part | None
     strategy: Part | None
     analyses: list[Part]
+
+    def arguments(self) -> dict[str, Any]:
+        """The request's, with a mask in place of each secret. In a study, some are for the plugins of other runs."""
+        secrets = {name for entry in self.registry.entries for name in secret_fields(entry.card.options)}
+        plain = {
+            (owner, name)
+            for part in self.parts
+            for owner in owners(part.entry)
+            for name in type(part.options).model_fields.keys() - secret_fields(type(part.options))
+        }
+        options = {}
+        for key, value in self.request.options.items():
+            owner, _, name = key.rpartition(".")
+            name = name.replace("-", "_")
+            options[key] = MASK if name in secrets and owner != CORPUS and (owner, name) not in plain else value
+        # So that a stored run can be planned again without the secrets that came from the environment.
+        for part in self.parts:
+            given = [name for name in secret_fields(type(part.options)) if getattr(part.options, name) is not None]
+            options |= {f"{part.entry.name}.{name}": MASK for name in given}
+        return self.request.arguments() | {"options": options}
 
     @property
     def parts(self) -> list[Part]:

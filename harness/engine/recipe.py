@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import SecretStr
+
 from ..api.context import Context
 from ..api.encoders import Encoder
+from ..api.options import secret_fields
 from ..base.errors import UserError
 from .plan import Part
 from .registry import Registry
@@ -18,6 +21,8 @@ class EncoderRecipe:
     """As it is shown: a hub id, say, where `card` is the plugin that claims it."""
     card: str
     options: str
+    secrets: tuple[tuple[str, SecretStr], ...]
+    """Apart from the options, whose JSON would mask them."""
     plugins: tuple[Path, ...]
     part: Part | None = field(default=None, compare=False)
     """Stays in this process."""
@@ -25,10 +30,14 @@ class EncoderRecipe:
     @classmethod
     def of(cls, part: Part, plugins: tuple[Path, ...]) -> Self:
         files = tuple(path.resolve() for path in plugins)
-        return cls(part.name, part.entry.name, part.options.model_dump_json(), files, part)
+        names = secret_fields(type(part.options))
+        secrets = tuple(
+            (name, getattr(part.options, name)) for name in names if getattr(part.options, name) is not None
+        )
+        return cls(part.name, part.entry.name, part.options.model_dump_json(exclude=set(names)), secrets, files, part)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.card, self.options, self.plugins)
+        return type(self), (self.name, self.card, self.options, self.secrets, self.plugins)
 
     def build(self, context: Context) -> Encoder[Any]:
         encoder: Encoder[Any] = (self.part or self._found_again()).build(context)
@@ -39,4 +48,4 @@ class EncoderRecipe:
         if self.card not in registry.names("encoder"):
             raise UserError(f"It lacks the plugin that provides the encoder {self.card!r}. Install it on every worker.")
         entry = registry.find("encoder", self.card)
-        return Part(entry, entry.configure(json.loads(self.options)))
+        return Part(entry, entry.configure(json.loads(self.options) | dict(self.secrets)))

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from ..api.options import public_values
 from ..api.runs import Fit
 from ..base.blame import blamed
 from ..base.names import PACKAGE, digest
 from ..features.encoding import Features
-from ..results.record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record
+from ..results.record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record, unknown_share
 from .plan import Part, Plan
 from .privacy import without_paths
 
@@ -31,7 +32,7 @@ LIBRARIES = {
 
 def signature(plan: Plan, features: Features | None) -> str:
     dataset = plan.dataset
-    parts = [(part.entry.name, part.entry.version, _with_contents(part.options.model_dump())) for part in plan.parts]
+    parts = [(part.entry.name, part.entry.version, _with_contents(public_values(part.options))) for part in plan.parts]
     unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
     return digest(
         [
@@ -61,6 +62,13 @@ def _with_contents(value: Any) -> Any:
     return digest(value.read_bytes().hex()) if isinstance(value, Path) and value.is_file() else value
 
 
+def layers_name(plan: Plan, features: Features | None) -> str | None:
+    """A single vector has no layers to speak of, unless the user does."""
+    if plan.strategy is None or features is None or (features.manifest.layers == 1 and not plan.request.layers):
+        return None
+    return plan.strategy.name
+
+
 def counts(plan: Plan) -> Counts:
     folds = plan.dataset.folds
     return Counts(
@@ -72,7 +80,13 @@ def counts(plan: Plan) -> Counts:
 
 
 def make_record(
-    plan: Plan, features: Features | None, fits: Sequence[Fit], *, warnings: list[str], seconds: float
+    plan: Plan,
+    features: Features | None,
+    fits: Sequence[Fit],
+    tally: dict[str, int],
+    *,
+    warnings: list[str],
+    seconds: float,
 ) -> Record:
     """Before any analysis."""
     dataset, card = plan.dataset, plan.dataset.card
@@ -84,7 +98,7 @@ def make_record(
         task_title=plan.task.title,
         corpus=plan.corpus,
         encoder=plan.encoder.name if plan.encoder else None,
-        layers=plan.strategy.name if plan.strategy else None,
+        layers=layers_name(plan, features),
         head=plan.head.entry.name,
         controls=list(plan.request.controls),
         seed=plan.request.seed,
@@ -105,9 +119,9 @@ def make_record(
             credit=dataset.corpus.credit,
             licence=dataset.corpus.licence,
         ),
-        encoder_facts=_encoder_facts(features) if features else None,
+        encoder_facts=_encoder_facts(features, tally) if features else None,
         plugins=[plugin_facts(part) for part in plan.parts],
-        arguments=without_paths(plan.request.arguments()),
+        arguments=without_paths(plan.arguments()),
         signature=signature(plan, features),
         device=features.backend.device if features else "cpu",
         encoded=features.encoded if features else 0,
@@ -133,13 +147,18 @@ def _fit_record(fit: Fit) -> FitRecord:
     )
 
 
-def _encoder_facts(features: Features) -> EncoderFacts:
+def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
     manifest = features.manifest
     return EncoderFacts(
-        store_key=features.shelf.key, depth=manifest.layers - 1, width=manifest.width, description=manifest.description
+        store_key=features.shelf.key,
+        depth=manifest.layers - 1,
+        width=manifest.width,
+        description=manifest.description,
+        tally=tally,
+        unknown_share=unknown_share(tally),
     )
 
 
 def plugin_facts(part: Part) -> PluginFacts:
-    entry, options = part.entry, without_paths(part.options.model_dump())
+    entry, options = part.entry, without_paths(public_values(part.options))
     return PluginFacts(kind=entry.kind, name=entry.name, package=entry.package, version=entry.version, options=options)

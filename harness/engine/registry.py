@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import pluggy
+from pydantic import SecretStr
 
 from ..api.context import Context
 from ..api.hooks import ENTRY_POINT, Hooks, Plugin
-from ..api.options import Options
+from ..api.options import Options, secret_fields
 from ..base.blame import blamed, located
 from ..base.errors import UserError, first_line, listing, suggestion
+from ..base.secrets import MASK, remember
 
 log = logging.getLogger("harness")
 
@@ -54,7 +56,20 @@ class Entry:
         return f"The {self.kind} {self.name}"
 
     def configure(self, values: Mapping[str, Any]) -> Options:
-        return self.card.options.parse({**self.card.preset, **values}, self.title)
+        """A secret that is not given, or only as the mask of a stored request, may come from the environment."""
+        values, secrets = {**self.card.preset, **values}, secret_fields(self.card.options)
+        for name in secrets:
+            if values.get(name, MASK) == MASK and os.environ.get(self.variable(name)):
+                values[name] = os.environ[self.variable(name)]
+            if name not in values and self.card.options.model_fields[name].is_required():
+                raise UserError(f"{self.title} needs its {name}. Put it in the environment as {self.variable(name)}.")
+        options = self.card.options.parse(values, self.title)
+        for secret in filter(None, (getattr(options, name) for name in secrets)):
+            remember(secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret))
+        return options
+
+    def variable(self, option: str) -> str:
+        return re.sub(r"\W", "_", f"BENCH_{self.name}_{option}").upper()
 
     def factory(self) -> Callable[..., Any]:
         if not isinstance(self.card.factory, str):

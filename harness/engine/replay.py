@@ -9,6 +9,7 @@ from ..api.corpora import CorpusCard
 from ..base.errors import UserError
 from ..results.folder import REQUEST, Result, request_of
 from .plan import Plan, make_plan
+from .privacy import SCHEME
 from .request import CORPUS, Request
 
 CARD_OPTIONS = {f"{CORPUS}.{field}" for field in CorpusCard.model_fields}
@@ -27,8 +28,10 @@ def stored_request(result: Result) -> Request:
         "plugins": tuple(home / path for path in request.plugins if (home / path).is_file()),
     }
     registered = [plugin.name for plugin in result.record.plugins]
-    if request.encoder and request.encoder not in registered and (home / request.encoder).is_dir():
-        changes["encoder"] = str(home / request.encoder)
+    if request.encoder and request.encoder not in registered:
+        scheme = found[0] if (found := SCHEME.match(request.encoder)) else ""
+        if (folder := home / request.encoder.removeprefix(scheme)).is_dir():
+            changes["encoder"] = f"{scheme}{folder}"
     return request.model_copy(update=changes)
 
 

@@ -10,12 +10,10 @@ from itertools import islice
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from numpy.typing import NDArray
-
 from ..api.context import Context
 from ..base.errors import UserError, first_line
 from . import worker
-from .encoding import LocalEncoding, Recipe
+from .backends import Encoded, LocalEncoding, Recipe, Shape
 from .shards import Shard, ShardPlan
 
 T = TypeVar("T")
@@ -101,10 +99,13 @@ class ClusterEncoding(LocalEncoding):
     def fingerprint(self) -> Mapping[str, Any]:
         return self._identity[0]
 
-    def facts(self) -> tuple[tuple[int, int], Mapping[str, Any]]:
-        return self._ask(worker.facts)
+    def shape(self) -> Shape:
+        return self._ask(worker.shape)
 
-    def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, NDArray[Any]]]:
+    def describe(self) -> Mapping[str, Any]:
+        return self._ask(worker.describe)
+
+    def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
         from distributed import as_completed
 
         def room() -> int:
@@ -125,12 +126,12 @@ class ClusterEncoding(LocalEncoding):
                     return
                 future = next(finishing)
                 shard = running.pop(future)
-                features, seconds, tokens, warnings = _outcome(future)
+                encoded, seconds, tokens, warnings = _outcome(future)
                 plan.took(shard, seconds)
                 context.advance(0, tokens=tokens)
                 for warning in warnings:
                     context.warn(warning)
-                yield shard, features
+                yield shard, encoded
         finally:
             self._client.cancel(list(running))
 

@@ -1,64 +1,28 @@
 """A corpus's features: read from the store, and encoded where it lacks them."""
 
-import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
-from ..api.context import Context
+from ..api.context import log
 from ..api.encoders import Encoder
-from ..base.blame import blamed
+from ..base.errors import UserError, listing
 from ..base.names import digest
-from .shards import KeyedTexts, Shard, ShardPlan
+from .backends import LocalEncoding, Shape
+from .shards import KeyedTexts, ShardPlan
 from .store import Manifest, Shelf
 
+TALLIED_AT_ONCE = 64
 
-class Recipe(Protocol):
-    """Builds an encoder, in any process."""
-
-    @property
-    def name(self) -> str: ...
-
-    def build(self, context: Context) -> Encoder[Any]: ...
-
-
-class LocalEncoding:
-    """Runs an encoder in this process."""
-
-    def __init__(self, recipe: Recipe, context: Context) -> None:
-        self.recipe, self.context = recipe, context
-        self.title = f"The encoder {recipe.name}"
-
-    @cached_property
-    def encoder(self) -> Encoder[Any]:
-        return self.recipe.build(self.context)
-
-    @property
-    def device(self) -> str:
-        return self.context.device
-
-    def fingerprint(self) -> Mapping[str, Any]:
-        with blamed(self.title):
-            return {"class": type(self.encoder).__name__, **self.encoder.fingerprint()}
-
-    def facts(self) -> tuple[tuple[int, int], Mapping[str, Any]]:
-        with blamed(self.title):
-            return self.encoder.shape(), self.encoder.describe()
-
-    def encode_texts(self, units: list[list[str]]) -> NDArray[Any]:
-        with blamed(self.title):
-            return self.encoder.encode(units)
-
-    def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, NDArray[Any]]]:
-        for shard in plan:
-            started = time.monotonic()
-            features = self.encode_texts(plan.texts(shard))
-            plan.took(shard, time.monotonic() - started)
-            yield shard, features
+Batch = tuple[list[bytes], NDArray[Any], dict[str, NDArray[Any]]]
+"""Keys, their features and their tally."""
 
 
 def store_key(fingerprint: Mapping[str, Any]) -> str:
@@ -85,38 +49,107 @@ class Features:
         return Shelf(store_key(self._fingerprint))
 
     @cached_property
+    def known_shape(self) -> Shape:
+        """As far as it is known without encoding."""
+        stored = self.shelf.manifest()
+        return (stored.layers, stored.width) if stored else self.backend.shape()
+
+    @cached_property
     def manifest(self) -> Manifest:
+        """Where the encoder states no shape, this encodes and stores the first unit."""
         if stored := self.shelf.manifest():
             return stored
-        (layers, width), description = self.backend.facts()
-        name = self.backend.recipe.name
-        return Manifest(
-            name=name, fingerprint=self._fingerprint, layers=layers, width=width, description=dict(description)
+        (layers, width), first = self.known_shape, None
+        if isinstance(layers, str) or isinstance(width, str):
+            (first,) = self._batches(ShardPlan(self._rows[:1].tolist(), self._texts, 1), self.known_shape)
+            layers, width = first[1].shape[1:]
+        manifest = Manifest(
+            name=self.backend.recipe.name,
+            fingerprint=self._fingerprint,
+            layers=layers,
+            width=width,
+            description=dict(self.backend.describe()),
         )
+        if first:
+            self._create(manifest)
+            self._store(first)
+        return manifest
 
     def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]:
-        return self._filled.read([self._texts.keys[row] for row in rows], layers, self.manifest.width)
+        return self._filled.read(self._keys(rows), layers, self.manifest.width)
 
     def fill(self) -> None:
         _ = self._filled
 
+    def stored_tally(self) -> dict[str, int]:
+        return self._filled.tally(self._keys(self._rows))
+
+    def fresh_tally(self) -> dict[str, int]:
+        """From the texts, with nothing encoded."""
+        sums, units = Counter[str](), (self._texts[row] for row in self._rows)
+        while (chunk := list(islice(units, TALLIED_AT_ONCE))) and (tally := self.backend.tally(chunk)):
+            sums.update({name: int(sum(counts)) for name, counts in tally.items()})
+        return dict(sums)
+
+    def _keys(self, rows: Any) -> list[bytes]:
+        return [self._texts.keys[row] for row in rows]
+
     @cached_property
     def _filled(self) -> Shelf:
-        stored = self.shelf.scan()
-        missing = {self._texts.keys[row]: row for row in self._rows.tolist() if self._texts.keys[row] not in stored}
-        if missing:
-            self._encode(list(missing.values()))
+        shape, rows = (
+            (self.manifest.layers, self.manifest.width),
+            dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True)),
+        )
+        stored = self.shelf.scan(rows)
+        if missing := [row for key, row in rows.items() if key not in stored]:
+            self._create(self.manifest)
+            context, sizes = self.backend.context, self._texts.sizes
+            with context.progress(f"Encoding with {self.backend.recipe.name}", int(sizes[missing].sum())) as bar:
+                finished = 0
+                for batch in self._batches(ShardPlan(missing, self._texts, 4 * shape[0] * shape[1]), shape):
+                    self._store(batch)
+                    finished += sum(int(sizes[rows[key]]) for key in batch[0])
+                    context.advance(finished - bar.done)
         return self.shelf
 
-    def _encode(self, rows: list[int]) -> None:
-        self.shelf.create(self.manifest)
-        backend, shape = self.backend, (self.manifest.layers, self.manifest.width)
-        plan, finished = ShardPlan(rows, self._texts, 4 * shape[0] * shape[1]), 0
-        total = int(self._texts.sizes[rows].sum())
-        with backend.context.progress(f"Encoding with {backend.recipe.name}", total) as bar:
-            for shard, given in backend.encode(plan):
-                features = checked_numbers(given, (len(shard), *shape), backend.title, np.float32)
-                self.shelf.write([self._texts.keys[row] for row in shard], features)
-                self.encoded += len(shard)
-                finished += int(self._texts.sizes[shard].sum())
-                backend.context.advance(finished - bar.done)
+    def _batches(self, plan: ShardPlan, shape: Shape) -> Iterator[Batch]:
+        """An encoder's failure is raised once all that it finished has been given."""
+        title, errors = self.backend.title, []
+        for shard, (units, features, tally, error) in self.backend.encode(plan):
+            if error:
+                errors.append(error)
+                plan.stop()
+            if units:
+                counts = {name: checked_numbers(own, (units,), f"{title}'s tally()") for name, own in tally.items()}
+                yield self._keys(shard[:units]), checked_numbers(features, (units, *shape), title, np.float32), counts
+        if errors:
+            raise errors[0]
+
+    def _store(self, batch: Batch) -> None:
+        self.shelf.write(*batch)
+        self.encoded += len(batch[0])
+
+    def _create(self, manifest: Manifest) -> None:
+        if self.shelf.manifest() is None and (changed := _changes_since_last(manifest)):
+            log.info("Encoding with %s again, since this has changed: %s.", manifest.name, listing(changed))
+        self.shelf.create(manifest)
+
+
+def _changes_since_last(manifest: Manifest) -> list[str]:
+    """Against the nearest fingerprint that the store has under this name."""
+    found = []
+    for shelf in Shelf.all():
+        with suppress(UserError):
+            if (other := shelf.manifest()) and other.name == manifest.name:
+                found.append(_differing(other.fingerprint, manifest.fingerprint))
+    return min(found, key=len, default=[])
+
+
+def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    names = []
+    for name in dict.fromkeys([*now, *before]):
+        if digest(before.get(name)) != digest(now.get(name)):
+            nested = [own.get(name, {}) for own in (before, now)]
+            inner = _differing(*nested) if all(isinstance(own, Mapping) for own in nested) else []
+            names += [f"{name} {part}" for part in inner] or [name]
+    return names

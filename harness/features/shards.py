@@ -28,6 +28,7 @@ class ShardPlan:
     def __init__(self, rows: list[int], texts: KeyedTexts, unit_bytes: int) -> None:
         self._rows, self._texts = rows, texts
         self._most_units = max(1, MAX_SHARD_FEATURE_BYTES // unit_bytes)
+        self._stopped = False
         self._budget: float = FIRST_SHARD_BYTES
         self._largest: float = MAX_SHARD_TEXT_BYTES
 
@@ -35,16 +36,23 @@ class ShardPlan:
         self._largest = min(self._largest, self._texts.sizes[self._rows].sum() / shards)
         self._budget = min(self._budget, self._largest)
 
+    def stop(self) -> None:
+        """Hand out no more."""
+        self._stopped = True
+
     def __iter__(self) -> Iterator[Shard]:
         shard: Shard = []
         size = 0
         for row in self._rows:
             if shard and (size + self._texts.sizes[row] > self._budget or len(shard) == self._most_units):
+                if self._stopped:
+                    return
                 yield shard
                 shard, size = [], 0
             shard.append(row)
             size += self._texts.sizes[row]
-        yield shard
+        if not self._stopped:
+            yield shard
 
     def texts(self, shard: Shard) -> list[list[str]]:
         return [self._texts[row] for row in shard]

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from numpy.typing import NDArray
-
 from ..api.context import Context
 from ..base.errors import UserError
-from .encoding import LocalEncoding, Recipe
+from .backends import Encoded, LocalEncoding, Recipe, Shape
 
 
 @dataclass(frozen=True)
@@ -62,16 +60,21 @@ def identify(order: Order) -> tuple[Mapping[str, Any], str]:
         return local.fingerprint(), local.device.partition(":")[0]
 
 
-def facts(order: Order) -> tuple[tuple[int, int], Mapping[str, Any]]:
+def shape(order: Order) -> Shape:
     with _on_worker(order) as local:
-        return local.facts()
+        return local.shape()
 
 
-def encode(order: Order, fingerprint: Mapping[str, Any], shard: Sealed) -> tuple[NDArray[Any], float, int, list[str]]:
+def describe(order: Order) -> Mapping[str, Any]:
+    with _on_worker(order) as local:
+        return local.describe()
+
+
+def encode(order: Order, fingerprint: Mapping[str, Any], shard: Sealed) -> tuple[Encoded, float, int, list[str]]:
     with _on_worker(order) as local:
         if local.fingerprint() != fingerprint:
             raise UserError("Its model or precision differs from another worker's. Use workers that are alike.")
         context, started = local.context, time.monotonic()
         with context.progress("shard", 0) as bar:
-            features = local.encode_texts(shard.texts)
-        return features, time.monotonic() - started, bar.tokens, context.warnings
+            encoded = local.attempt(shard.texts)
+        return encoded, time.monotonic() - started, bar.tokens, context.warnings

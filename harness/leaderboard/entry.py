@@ -9,6 +9,7 @@ from ..api.corpora import FLAGS, Kind, takes_several
 from ..api.findings import Metric, Number
 from ..base.errors import UserError
 from ..base.names import PACKAGE, digest, slug
+from ..base.secrets import MASK, looks_like_a_key
 from ..base.stored import Fields, Stored, Versioned
 from ..engine.request import CORPUS, Request
 from ..results.folder import Result
@@ -203,12 +204,21 @@ def entry_of(result: Result) -> Entry:
 def _settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     """The user's settings of the corpus, and of the method. Those of analyses change no prediction."""
     analyses = {plugin.name for plugin in record.plugins if plugin.kind == "analysis"}
+    # Release 0.1 masked a secret among its plugin's options, but not among the arguments.
+    secrets = {name for plugin in record.plugins for name, value in plugin.options.items() if value == MASK}
     overrides, options = {}, {}
     for key, value in sorted(record.arguments["options"].items()):
         owner, _, name = key.rpartition(".")
+        if value == MASK or name.replace("-", "_") in secrets or owner in analyses:
+            continue
+        if looks_like_a_key(name) and isinstance(value, str) and value:
+            raise UserError(
+                f"The option {key} looks like a key, and the entry would publish it. "
+                "Declare it as pydantic.SecretStr in its plugin, and run it again."
+            )
         if owner == CORPUS:
             overrides[name] = value
-        elif owner not in analyses:
+        else:
             options[key] = value
     return overrides, options
 

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from ..api.findings import Cell, Difference, Metric, Table
 from ..corpus.flow import describe_flow
-from ..results.record import Record
+from ..results.record import Record, unknown_share
 
 NONE = "\u2013"
 FIRST_SPLIT = "Intervals and tests are the first split's: more splits of the same people cannot narrow them."
@@ -103,6 +103,13 @@ def _spread(by_split: Sequence[float | None]) -> list[Cell]:
     ]
 
 
+def describe_tally(tally: dict[str, int]) -> str:
+    parts = {name: f"{count:,} {name.replace('_', ' ')}" for name, count in tally.items() if count}
+    if (share := unknown_share(tally)) is not None:
+        parts["unknown_tokens"] = f"{share:.1%} unknown"
+    return ", ".join(parts.values())
+
+
 def run_facts(record: Record) -> dict[str, str]:
     corpus, counts = record.corpus_facts, record.counts
     facts = {"corpus": describe_flow(record.flow, corpus.unit, corpus.min_words)}
@@ -113,8 +120,11 @@ def run_facts(record: Record) -> dict[str, str]:
         facts["split"] = f"{counts.train:,} training, {validation}{counts.test:,} test"
     if encoder := record.encoder_facts:
         revision = f" @ {encoder.description['revision'][:8]}" if encoder.description.get("revision") else ""
-        facts["encoder"] = f"{record.encoder}{revision}, {encoder.depth} layers of {encoder.width}, on {record.device}"
-    if record.layers:
+        size = f"{encoder.depth} layers of {encoder.width}" if encoder.depth else f"a vector of {encoder.width}"
+        facts["encoder"] = f"{record.encoder}{revision}, {size}, on {record.device}"
+        if encoder.tally:
+            facts["text"] = describe_tally(encoder.tally)
+    if record.layers and encoder and encoder.depth:
         chosen = _per_fit(["+".join(map(str, fit.layers or [])) for fit in record.fits])
         facts["layers"] = chosen if chosen == record.layers.replace(",", "+") else f"{record.layers}: {chosen}"
     summaries = [fit.model_extra or {} for fit in record.fits]

@@ -24,7 +24,7 @@ def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
         raise UserError(f"{result.record.encoder} has layers 0 to {facts.depth}.")
     units, shelf = result.per_unit[FEATURE_KEYS], Shelf(facts.store_key)
     keys = [bytes.fromhex(key) for key in units["key"]]
-    if not shelf.scan() >= set(keys):
+    if not shelf.scan(keys) >= set(keys):
         raise UserError(f"The store at {cache_folder()} no longer holds this run's features. Run it again.")
     columns = [f"layer{layer}_{at}" for layer in layers for at in range(facts.width)]
     features = shelf.read(keys, layers, facts.width).reshape(len(keys), -1)

@@ -34,6 +34,13 @@ class EncoderFacts(Stored):
     depth: int
     width: int
     description: dict[str, Any]
+    tally: dict[str, int] = Field(default_factory=dict)
+    """The encoder's counts over the corpus. Features from release 0.1 have none."""
+    unknown_share: float | None = None
+
+
+def unknown_share(tally: dict[str, int]) -> float | None:
+    return tally["unknown_tokens"] / tally["tokens"] if tally.get("tokens") and "unknown_tokens" in tally else None
 
 
 class PluginFacts(Stored):

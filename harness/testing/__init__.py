@@ -11,7 +11,7 @@ from ..engine.registry import Entry
 from ..engine.request import Request
 from .encoders import encoder_checks
 from .suite import all_verdicts
-from .verdicts import Verdict, attempted
+from .verdicts import Verdict, attempted, with_secrets_check
 
 __all__ = ["check_encoder", "check_plugin"]
 
@@ -22,7 +22,8 @@ def check_encoder(card: Plugin, **options: Any) -> None:
     A check that cannot run on it is a warning.
     """
     entry = Entry("encoder", card, "this test", "")
-    _assert_passed(card.name, attempted(encoder_checks(Part(entry, entry.configure(options)))))
+    checks = encoder_checks(Part(entry, entry.configure(options)))
+    _assert_passed(card.name, attempted(with_secrets_check(checks, card.options)))
 
 
 def check_plugin(

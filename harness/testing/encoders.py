@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
 from ..api.context import Quiet
-from ..features.encoding import LocalEncoding, Recipe
+from ..features.backends import LocalEncoding, Recipe
 from .processes import require_same_in_new_process
 from .samples import AWKWARD, PEOPLE, VARIED
 from .verdicts import Checks, gap, require, require_same
@@ -22,7 +22,7 @@ def _encoding(recipe: Recipe) -> LocalEncoding:
 
 def _encode(encoding: LocalEncoding, units: list[list[str]]) -> NDArray[Any]:
     shape = (len(units), "layers", "width")
-    return np.array(checked_numbers(encoding.encode_texts(units), shape, encoding.title, np.float32))
+    return np.array(checked_numbers(encoding.encode_all(units), shape, encoding.title, np.float32))
 
 
 def _fresh_features(recipe: Recipe) -> NDArray[Any]:
@@ -35,7 +35,7 @@ def encoder_checks(recipe: Recipe) -> Checks:
     base, singles = cache(lambda: encode(PEOPLE)), cache(lambda: encode([[text] for text in VARIED]))
 
     def shaped(units: list[list[str]]) -> None:
-        checked_numbers(encode(units), (len(units), *encoding.facts()[0]), encoding.title)
+        checked_numbers(encode(units), (len(units), *encoding.shape()), encoding.title)
 
     def deterministic() -> None:
         require_same(base(), encode(PEOPLE), "a second call differs")

@@ -12,7 +12,7 @@ from .comparisons import comparison_checks, study_checks
 from .encoders import encoder_checks
 from .methods import method_checks
 from .tasks import task_checks
-from .verdicts import Checks, Verdict, attempted
+from .verdicts import Checks, Verdict, attempted, with_secrets_check
 
 
 def all_verdicts(name: str, request: Request) -> Iterator[Verdict]:
@@ -21,7 +21,7 @@ def all_verdicts(name: str, request: Request) -> Iterator[Verdict]:
     for kind in dict.fromkeys(entry.kind for entry in registry.entries if entry.name == name) or ["encoder"]:
         entry = registry.find(kind, name)
         checks = CHECKS[COMPARISON if COMPARISON in entry.card.needs else kind]
-        yield from attempted(checks(entry, registry, request))
+        yield from attempted(with_secrets_check(checks(entry, registry, request), entry.card.options))
 
 
 def _registered_encoder_checks(entry: Entry, registry: Registry, request: Request) -> Checks:

@@ -3,13 +3,15 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 from unittest.mock import patch
 
 import numpy as np
 
+from ..api.options import Options
 from ..base.blame import in_one_line
 from ..base.errors import WrongResult
+from ..base.secrets import looks_like_a_key
 
 TOLERANCE = 1e-4
 
@@ -53,6 +55,21 @@ def _attempt(title: str, check: Callable[[], object]) -> Verdict:
     except Exception as error:
         return Verdict("FAIL", title, in_one_line(error))
     return Verdict("ok", title)
+
+
+def with_secrets_check(checks: Checks, options: type[Options]) -> Checks:
+    """A warning only, since a name is just a hint."""
+
+    def warn() -> None:
+        raise Inconclusive(f"{exposed[0]} looks like a key, and records keep it. Declare it as pydantic.SecretStr")
+
+    fields = options.model_fields.items()
+    exposed = [
+        name
+        for name, field in fields
+        if looks_like_a_key(name) and str in (field.annotation, *get_args(field.annotation))
+    ]
+    return {**checks, "secrets": warn} if exposed else checks
 
 
 def require(condition: Any, problem: str) -> None:

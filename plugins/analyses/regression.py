@@ -81,8 +81,8 @@ class RegressionMetrics(Analysis[Options]):
             notes.append("r is the mean of the folds' own r. Pooled r, the usual one, is biased low.")
         if len(people) > 1 and people.min() < SMALL_FOLD and (pooled.value is not None or people.max() == 1):
             notes.append(
-                f"A fold tests as few as {people.min()}. With under {SMALL_FOLD} people its r reads low, and with under "
-                "4 it has none. Fewer, larger folds would help: --set corpus.outer_folds=N."
+                f"A fold tests as few as {people.min()}. With under {SMALL_FOLD} people its r reads low, and with "
+                "under 4 it has none. Fewer, larger folds would help: --set corpus.outer_folds=N."
             )
         return Findings(metrics=metrics, notes=notes)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .options import TransformerOptions
+from .options import SentenceOptions, TransformerOptions
+from .sentence import SentenceEncoder
 from .transformer import TransformerEncoder
 
 __all__ = ["TransformerEncoder", "TransformerOptions"]
@@ -30,5 +31,12 @@ def register_encoders() -> Iterator[Plugin]:
         TransformerEncoder,
         options=TransformerOptions,
         provides=["token-states"],
-        claims=(".+", "model"),
+        claims=("(?!st:).+", "model"),
+    )
+    yield Plugin(
+        "sentence-transformer",
+        "st:ID, for a hub id or a folder: the vectors that its makers publish",
+        SentenceEncoder,
+        options=SentenceOptions,
+        claims=("st:.*", "model"),
     )

@@ -1,17 +1,18 @@
 """Finds a model's files, and pins down exactly which they are."""
 
 import hashlib
+import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import shorten
 
 from harness import UserError
 
-MODEL_FILES = {".json", ".txt", ".model", ".safetensors", ".bin"}
-REFUSALS = {401: "private or misspelt", 403: "forbidden here, or misspelt", 404: "not found"}
+from .loading import loading
+
+CONFIG, MODULES = "config.json", "modules.json"
+# All that transformers reads. Anything else, such as a README, may change without the features being made again.
+MODEL_FILES = re.compile(r".*\.(json|txt|model|safetensors|bin|codes|spm|tokenizer|tiktoken)|tokenizer\.model\..+")
 
 
 @dataclass(frozen=True)
@@ -21,53 +22,55 @@ class Checkpoint:
     identity: str
     """The hub's commit, or a hash of the folder's files."""
 
+    def modules(self) -> list[dict[str, str]]:
+        """The parts of a sentence-transformers model. Any other has none."""
+        with loading(self.source):
+            path = _hub_file(self.source, MODULES, self.revision) if self.revision else Path(self.source, MODULES)
+            return list(json.loads(path.read_bytes())) if path and path.is_file() else []
 
-def locate(model: str, revision: str | None) -> Checkpoint:
-    folder = Path(model).expanduser()
+
+def locate(model: str, revision: str | None, *, with_modules: bool = False) -> Checkpoint:
+    """`with_modules` is for sentence-transformers, whose models have subfolders and may lack a config at the top."""
+    folder, marks = Path(model).expanduser(), [MODULES, CONFIG] if with_modules else [CONFIG]
     if folder.is_dir():
-        if not (folder / "config.json").is_file():
-            raise UserError(f"{folder} has no config.json. Save the model there with save_pretrained().")
-        return Checkpoint(str(folder), None, _hash_folder(folder))
+        if not any((folder / mark).is_file() for mark in marks):
+            raise UserError(f"{folder} has no {CONFIG}. Save the model there with save_pretrained().")
+        modules = Checkpoint(str(folder), None, "").modules() if with_modules else []
+        nested = [path for module in modules if module.get("path") for path in (folder / module["path"]).rglob("*")]
+        return Checkpoint(str(folder), None, _hash_files(folder, [*folder.iterdir(), *nested]))
     if model.startswith((".", "~")) or folder.is_absolute():
         raise UserError(f"There is no model folder {model}.")
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
         return Checkpoint(model, revision, revision)
-    from huggingface_hub import hf_hub_download
-
     with loading(model):
-        # The hub's cache keeps each commit's files in a folder of its name.
-        commit = Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
-    return Checkpoint(model, commit, commit)
+        found = next(filter(None, (_hub_file(model, mark, revision) for mark in marks)), None)
+    if found is None:
+        raise UserError(f"The model {model!r} has no {CONFIG} on the hub, so transformers cannot load it.")
+    # The hub's cache keeps each commit's files in a folder of its name.
+    return Checkpoint(model, found.parent.name, found.parent.name)
 
 
-def _hash_folder(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.suffix in MODEL_FILES and path.is_file():
-            with path.open("rb") as file:
-                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+def _hub_file(model: str, name: str, revision: str | None) -> Path | None:
+    """None if the model is known to lack it."""
+    from huggingface_hub import _CACHED_NO_EXIST, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
-
-@contextmanager
-def loading(model: str, part: str = "model") -> Iterator[None]:
-    """The libraries raise many kinds of error, and say "couldn't connect" where the hub in fact refused."""
     try:
-        yield
-    except UserError:
+        return Path(hf_hub_download(model, name, revision=revision))
+    except LocalEntryNotFoundError:
+        if try_to_load_from_cache(model, name, revision=revision) is _CACHED_NO_EXIST:
+            return None
         raise
-    except Exception as error:
-        cause: BaseException | None = error
-        while cause:
-            status = getattr(getattr(cause, "response", None), "status_code", None)
-            if status in REFUSALS:
-                raise UserError(
-                    f"The hub answered {status} for the model {model!r}: it is {REFUSALS[status]}. "
-                    "Check the name and your access, or pass a local folder."
-                ) from error
-            cause = cause.__cause__
-        reason = shorten(str(error).strip().partition("\n")[0], 160)
-        raise UserError(
-            f"Cannot load the {part} {model!r}: {reason}\n"
-            "Check the name and your connection, or pass a folder that holds the whole model."
-        ) from error
+    except EntryNotFoundError:
+        return None
+
+
+def _hash_files(folder: Path, paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(set(paths)):
+        if MODEL_FILES.fullmatch(path.name) and path.is_file():
+            with path.open("rb") as file:
+                digest.update(
+                    path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest()
+                )
+    return digest.hexdigest()

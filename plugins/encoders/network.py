@@ -1,6 +1,6 @@
 """A checkpoint's configuration, tokenizer and weights, each loaded when it is first needed."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -10,7 +10,8 @@ from transformers.utils import logging
 from harness import UserError
 
 from .batches import BatchRunner
-from .checkpoint import Checkpoint, loading
+from .checkpoint import Checkpoint
+from .loading import loading, refuse_missing_weights, refuse_unembedded
 from .options import TransformerOptions
 from .windows import Windower
 
@@ -40,8 +41,7 @@ class Network:
             model, report = AutoModel.from_pretrained(
                 self._source, config=self.config, dtype=getattr(torch, dtype), output_loading_info=True, **self._where
             )
-        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
-            raise UserError(f"{self._source} lacks {len(missing)} weights, such as {missing[0]}; they would be random.")
+        refuse_missing_weights(self._source, self.config, report["missing_keys"])
         # XLNet's attention weights ignore `dtype`. Buffers, such as rotary frequencies, must keep their precision.
         for weight in model.parameters():
             weight.data = weight.data.to(getattr(torch, dtype))
@@ -60,7 +60,20 @@ class Network:
         limit = min(tokenizer.model_max_length, self._positions())
         if (self._options.window or 0) > limit:
             raise UserError(f"{self._source} reads at most {limit} tokens at once. Set a smaller window.")
-        return Windower(tokenizer, self._options.window or int(min(limit, DEFAULT_WINDOW)))
+        window = self._options.window or int(min(limit, DEFAULT_WINDOW))
+        return Windower(
+            tokenizer, window, self._options.prefix, partial(refuse_unembedded, self._source, self.config, tokenizer)
+        )
+
+    def hidden_states(self, inputs: dict[str, Any]) -> list[torch.Tensor]:
+        """`[text, token, width]` for each layer. Some models, such as BigBird, pad their input further."""
+        states, length = self.model(**inputs, output_hidden_states=True).hidden_states, inputs["input_ids"].shape[1]
+        if len(states) != self.depth + 1 or any(own.shape[1] < length or own.shape[2] != self.width for own in states):
+            raise UserError(
+                f"The layers of {self._source} do not each give one state of {self.width} for each token, "
+                "so they cannot be pooled. Try another model, or st: before its name."
+            )
+        return [own[:, :length] for own in states]
 
     def _positions(self) -> float:
         stated = getattr(self.config, "max_position_embeddings", None) or -1

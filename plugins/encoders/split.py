@@ -50,9 +50,13 @@ class Split:
         """The quickest form that gives the whole model's own output."""
         network, model = self._network, self._network.load("float32")
         inputs, _ = network.windower.inputs(network.windower.beginnings(PROBES)[0], np.arange(2), network.device)
-        lengths, at_end = inputs["attention_mask"].sum(1), network.windower.classifies_at_end
+        lengths = inputs["attention_mask"].sum(1)
         with torch.no_grad():
-            expected = _classification_token(model(**inputs).last_hidden_state, lengths, at_end)
+            last = model(**inputs).last_hidden_state
+            # A decoder's start token sees no text, and XLNet's classification token is last.
+            blind = bool((last[0, 0] - last[1, 0]).abs().max() <= 1e-6 * last[0, 0].abs().max())
+            at_end = blind or not network.windower.has_start_token
+            expected = _classification_token(last, lengths, at_end)
             with _Bottom(model, network.depth - self._blocks) as bottom:
                 states = bottom(inputs)
             library = LibraryTop(model, self._blocks, at_end, inputs.get("token_type_ids"))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from harness import Encoder, Plugin
+from harness import Encoder, Plugin, UserError
 
 from .options import TransformerOptions
 
@@ -22,6 +23,9 @@ METHOD_VERSION = 1
 
 
 class TransformerEncoder(Encoder[TransformerOptions]):
+    _last_tally: tuple[object, Mapping[str, Any]] = (None, {})
+    """With the units that it is of. Encoding them has counted their tokens already."""
+
     @classmethod
     def card(cls, name: str, model: str, *, revision: str | None = None) -> Plugin:
         """The card that registers a hub id or a folder under `name`."""
@@ -31,7 +35,9 @@ class TransformerEncoder(Encoder[TransformerOptions]):
     def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
         from .pooling import pool
 
-        return pool(self._network, units, self.options.pooling, self.context)
+        features, tally = pool(self._network, units, self.options.pooling, self.context)
+        self._last_tally = units, tally
+        return features
 
     def fingerprint(self) -> Mapping[str, Any]:
         return {
@@ -40,6 +46,8 @@ class TransformerEncoder(Encoder[TransformerOptions]):
             "pooling": self.options.pooling,
             "window": self.options.window,
             "dtype": self._dtype,
+            # Only where there is one, so that the other keys stay as they have always been.
+            **{name: own for name, own in (("prefix", self.options.prefix), ("code", self.own_code())) if own},
         }
 
     def shape(self) -> tuple[int, int]:
@@ -56,9 +64,20 @@ class TransformerEncoder(Encoder[TransformerOptions]):
     def count_tokens(self, messages: Sequence[str]) -> int:
         return int(self._network.windower.cut(messages).lengths.sum())
 
+    def tally(self, units: Sequence[Sequence[str]]) -> Mapping[str, Any]:
+        from .pooling import tally_of
+
+        counted, tally = self._last_tally
+        return tally if counted is units else tally_of(self._network, units)
+
     def _split(self, blocks: int) -> Split:
         from .split import Split
 
+        if type(self).encode is not TransformerEncoder.encode:
+            raise UserError(
+                f"finetune reads token states, and would bypass {type(self).__name__}'s own encode(). "
+                "Pass --head logistic."
+            )
         return Split(self._network, blocks)
 
     @cached_property
@@ -73,7 +92,12 @@ class TransformerEncoder(Encoder[TransformerOptions]):
     def _checkpoint(self) -> Checkpoint:
         from .checkpoint import locate
 
-        return locate(self.options.model, self.options.revision)
+        checkpoint = locate(self.options.model, self.options.revision)
+        # Whoever pins a revision has chosen this reading. And a hint is not worth an error.
+        with suppress(UserError):
+            if not self.options.revision and checkpoint.modules():
+                self.context.warn("This is a sentence encoder. For its makers' own vectors, put st: before its name.")
+        return checkpoint
 
     @cached_property
     def _network(self) -> Network:

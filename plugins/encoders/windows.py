@@ -1,7 +1,7 @@
 """Messages -> windows of tokens -> padded inputs. No token is lost, and none of a user's is a control token."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from tokenizers.models import Unigram
+
+from harness import UserError
 
 
 @dataclass(frozen=True)
@@ -23,35 +25,53 @@ class Windows:
 
 
 class Windower:
-    def __init__(self, tokenizer: Any, window: int) -> None:
-        self.window = window
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, window: int, prefix: str, check_highest: Callable[[int], None]) -> None:
+        self.window, self.unknown = window, tokenizer.unk_token_id
+        self._tokenizer, self._prefix, self._check_highest = tokenizer, prefix, check_highest
         self._pad = tokenizer.pad_token_id or 0
         probe = tokenizer("a", return_special_tokens_mask=True)
         body = np.flatnonzero(np.array(probe["special_tokens_mask"]) == 0)
         self._before, self._after = int(body[0]), len(probe["input_ids"]) - int(body[-1]) - 1
         self.specials = self._before + self._after
         self._frames = {name: np.array(probe[name]) for name in ("input_ids", "token_type_ids") if name in probe}
-        # XLNet's classification token is last, and a decoder has seen the whole text only at its last token.
-        self.classifies_at_end = self._before == 0
+        self.has_start_token = self._before > 0
         _hide_special_pieces(tokenizer)
+        # Its closing space belongs to the word that follows.
+        (self._opening,) = self._ids([prefix.rstrip()])
+        if 2 * len(self._opening) > window - self.specials:
+            raise UserError(f"The prefix has {len(self._opening)} tokens: over half of the window of {window}.")
 
     def cut(self, messages: Sequence[str]) -> Windows:
         # "replace" is for lone surrogates, which tokenizers refuse.
         texts = [message.encode(errors="replace").decode() if message.strip() else "" for message in messages]
-        flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
-        ids = self._tokenizer(texts, add_special_tokens=False, **flags)["input_ids"] if texts else []
-        sizes = np.array([len(row) for row in ids], int)
         room = self.window - self.specials
+        ids = self._ids([text and self._prefix + text for text in texts])
+        if self._opening:
+            ids = [self._reopened(row, room) for row in ids]
+        sizes = np.array([len(row) for row in ids], int)
+        tokens = np.fromiter(chain.from_iterable(ids), np.int64, sizes.sum())
+        self._check_highest(int(tokens.max(initial=self._frames["input_ids"].max())))
         counts = -(-sizes // room)
         owners = np.repeat(np.arange(len(ids)), counts)
         offsets = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) * room
         return Windows(
-            tokens=np.fromiter(chain.from_iterable(ids), np.int64, sizes.sum()),
+            tokens=tokens,
             messages=owners,
             starts=(np.cumsum(sizes) - sizes)[owners] + offsets,
             lengths=np.minimum(sizes[owners] - offsets, room),
         )
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
+        return list(self._tokenizer(texts, add_special_tokens=False, **flags)["input_ids"]) if texts else []
+
+    def _reopened(self, ids: list[int], room: int) -> list[int]:
+        """With the prefix again wherever a further window will start."""
+        step = room - len(self._opening)
+        return [
+            *ids[:room],
+            *chain.from_iterable(self._opening + ids[at : at + step] for at in range(room, len(ids), step)),
+        ]
 
     def beginnings(self, messages: Sequence[str]) -> tuple[Windows, NDArray[Any]]:
         """One window for each message, and whether it leaves any of the message out."""

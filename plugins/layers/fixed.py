@@ -16,6 +16,8 @@ class SecondToLast(Strategy[Options]):
 
 class TopFour(Strategy[Options]):
     def choose(self, depth: int, scorer: Scorer) -> Selection:
+        if not depth:
+            raise UserError("This encoder gives a single vector, so top-4 has nothing to choose. Leave --layers out.")
         if depth < 4:
             raise UserError(f"top-4 needs four layers, and this encoder has {depth}. Pass other --layers.")
         return Selection(tuple(range(depth - 3, depth + 1)))

@@ -1,6 +1,7 @@
 """Encoding `phq9`, beside a plain length-sorted transformers loop and this machine's matrix-product rate.
 
 Ours goes from a cold store to stored shards. Loading the model is timed on neither side. Each side's best round counts.
+An `st:` encoder is set beside sentence-transformers instead.
 """
 
 import argparse
@@ -59,11 +60,31 @@ def ours(encoder):
         return seconds, job.units.features(range(job.features.manifest.layers)), list(job.units.texts())
 
 
+def beside_sentence_transformers(encoder, device):
+    """The library is given every message at once. It drops what is past its window, which we encode too."""
+    from sentence_transformers import SentenceTransformer
+
+    library, best = SentenceTransformer(encoder.removeprefix("st:"), device=device), defaultdict(lambda: np.inf)
+    for _ in range(ROUNDS):
+        seconds, _, people = ours(encoder)
+        texts = [text for own in people for text in own]
+        best["personbench"] = min(best["personbench"], seconds)
+        for size in (32, 8):
+            name = f"SentenceTransformer.encode, batches of {size}"
+            best[name] = min(best[name], timed(partial(library.encode, texts, batch_size=size))[0])
+    print(f"{encoder} on {hardware(device)}")
+    for name, seconds in best.items():
+        print(f"{name}: {len(texts) / seconds:,.1f} messages/s; ours is {seconds / best['personbench']:.2f}x")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default="distilbert/distilroberta-base")
     encoder = parser.parse_args().encoder
     device = Context().device
+    if encoder.startswith("st:"):
+        beside_sentence_transformers(encoder, device)
+        return
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     dtype = torch.bfloat16 if device == "cuda" else torch.float32
     model = AutoModel.from_pretrained(encoder, dtype=dtype).eval().to(device)

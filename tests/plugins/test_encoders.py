@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from harness import Context, UserError
 from harness_plugins.encoders import TransformerEncoder, TransformerOptions, pooling
-from harness_plugins.encoders.checkpoint import loading
+from harness_plugins.encoders.loading import loading
 from support import ARCHITECTURES, make_tables
 
 PEOPLE = [
@@ -68,6 +68,25 @@ def test_a_long_message_is_windowed_and_loses_no_token(models, architecture, poo
     windows = [" ".join(words[start : start + 10]) for start in (0, 10, 20)]
     features = encoder_of(models(architecture), window=12, pooling=pooled).encode([[" ".join(words)]])
     np.testing.assert_allclose(features, mean_of_words(plain_states(models(architecture)), [windows]), atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_prefix_goes_before_each_window(models, architecture):
+    states, encoder = (
+        plain_states(models(architecture)),
+        encoder_of(models(architecture), prefix="today so ", window=16),
+    )
+    room = 14 - states("today so").shape[1]
+    words = np.random.default_rng(0).choice(["sad", "glad", "bus", "tea"], 2 * room + 3)
+    windows = ["today so " + " ".join(words[start : start + room]) for start in (0, room, 2 * room)]
+    units = [[" ".join(words)], ["sad", " "]]
+    np.testing.assert_allclose(encoder.encode(units), mean_of_words(states, [windows, ["today so sad"]]), atol=1e-5)
+    assert (
+        encoder.tally(units)["cut_messages"].tolist() == encoder.tally(list(units))["cut_messages"].tolist() == [1, 0]
+    )
+    assert encoder.fingerprint() != encoder_of(models(architecture), window=16).fingerprint()
+    with pytest.raises(UserError, match="over half of the window"):
+        encoder_of(models(architecture), prefix="so " * 9, window=16).encode(units)
 
 
 @pytest.mark.parametrize(("architecture", "window"), [("bert", 64), ("roberta", 62), ("albert", 64), ("xlnet", 512)])

@@ -1,6 +1,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -11,7 +12,7 @@ from harness import Context
 from harness_plugins.encoders import TransformerEncoder, TransformerOptions
 from harness_plugins.encoders.first_token import FirstTokenBlock, first_token_form
 from harness_plugins.encoders.split import block_list
-from support import ARCHITECTURES, QUICK_TRAINING, refusal
+from support import ARCHITECTURES, GLAD, QUICK_TRAINING, SAD, refusal
 
 TEXTS = ["i felt so tired today", "sad", "the bus was late and the tea was flat"]
 
@@ -137,3 +138,39 @@ def test_what_cannot_work_is_refused_before_training(tiny, tables, files):
     outcomes.loc[outcomes["risk"] == "high", "part"] = "train"
     outcomes.to_csv("outcomes.csv", index=False)
     assert "'high' is missing from the test set" in refusal(*own, "--head", "finetune", "--split-column", "part")
+
+
+def test_the_prefix_reaches_the_frozen_layers(tiny):
+    prefixed = TransformerEncoder(TransformerOptions(model=tiny, prefix="today "), Context("cpu"))._split(1)
+    ((_, ours, _),), ((_, expected, _),) = prefixed.states(["sad"]), split_of(tiny).states(["today sad"])
+    np.testing.assert_array_equal(ours, expected)
+
+
+def test_a_subclasss_own_encode_is_not_bypassed(tiny):
+    class Lowered(TransformerEncoder):
+        def encode(self, units):
+            return super().encode([[text.lower() for text in unit] for unit in units])
+
+    with pytest.raises(harness.UserError, match="would bypass Lowered's own encode"):
+        Lowered(TransformerOptions(model=tiny), Context("cpu"))._split(1)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "opt"])
+def test_a_decoder_classifies_from_its_last_real_token(models, architecture):
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(models(architecture)),
+        AutoModel.from_pretrained(models(architecture)),
+    )
+    expected = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, -1] for text in TEXTS]
+    split = split_of(models(architecture))
+    torch.testing.assert_close(split.top()(*padded_states(split)), torch.stack(expected), atol=1e-5, rtol=0)
+
+
+def test_a_decoder_learns_separable_classes_and_has_influence(models):
+    random, sad = np.random.default_rng(0), np.arange(300) % 2 == 0
+    texts = [" ".join(random.choice(SAD if own else GLAD, random.integers(2, 7))) for own in sad]
+    posts = pd.DataFrame({"user_id": range(300), "message": texts, "mood": np.where(sad, "sad", "glad")})
+    given = {"encoder": models("llama"), "head": "finetune", "analyses": ["influence"]}
+    result = harness.run(messages=posts, outcome="mood", options=QUICK_TRAINING | {"corpus.test_size": 60}, **given)
+    assert result.metrics["macro_f1"].value > 0.9
+    assert (result.per_unit["influence"]["self_influence"] < 0).all()

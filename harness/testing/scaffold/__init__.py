@@ -10,9 +10,11 @@ from ...base.files import cannot_write
 from ...engine.registry import HOOKS, Registry
 
 SAMPLE = "--task ddep --data sample"
+REGISTERED_AS = {"comparison": "analysis", "message-encoder": "encoder"}
 FIRST_COMMANDS = {
     "task": "bench run --task {name} --head mean",
     "encoder": f"bench run {SAMPLE} --encoder {{name}}",
+    "message-encoder": f"bench run {SAMPLE} --encoder {{name}}",
     "strategy": f"bench run {SAMPLE} --encoder distilroberta-base --layers {{name}}",
     "head": f"bench run {SAMPLE} --encoder distilroberta-base --head {{name}}",
     "analysis": f"bench run {SAMPLE} --head mean --analysis {{name}}",
@@ -23,17 +25,18 @@ FIRST_COMMANDS = {
 
 def write_package(folder: Path, kind: str) -> tuple[Path, str]:
     """Returns the file that holds the plugin's code, and a command that uses it."""
-    name, registered_as = folder.name, kind if kind in HOOKS else "analysis"
+    name, registered_as = folder.name, REGISTERED_AS.get(kind, kind)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise UserError(f"{name!r} cannot name a package. Use letters, digits and hyphens, starting with a letter.")
     if name in Registry().names(registered_as):
         raise UserError(f"The {registered_as} {name!r} exists already. Choose another name.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists, and is left as it is. Choose another name.")
+    noun = kind.rpartition("-")[2]
     module = f"personbench_{name.lower().replace('-', '_')}"
     files = {
         "pyproject.toml": "pyproject.toml",
-        f"{kind}.py": f"{module}/{kind}.py",
+        f"{kind}.py": f"{module}/{noun}.py",
         "test.py": "tests/test_conformance.py",
     }
     if kind == "task":
@@ -43,7 +46,7 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True, trim_blocks=True
     )
-    values = {"name": name, "module": module, "kind": kind, "hook": HOOKS[registered_as]}
+    values = {"name": name, "module": module, "kind": noun, "hook": HOOKS[registered_as]}
     try:
         for template, target in files.items():
             (folder / target).parent.mkdir(parents=True, exist_ok=True)

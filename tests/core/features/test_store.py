@@ -36,6 +36,30 @@ def test_a_truncated_shard_is_encoded_again(run, monkeypatch):
     np.testing.assert_allclose(after.predictions["predicted"], before.predictions["predicted"], atol=1e-5)
 
 
+@pytest.mark.parametrize("place", [0.02, 0.3, 0.999, "a key"])
+def test_a_damaged_shard_is_named_and_encoded_again(run, place, caplog):
+    before = run(out="run")
+    (shard,) = Path("store").rglob("*.safetensors")
+    content = bytearray(shard.read_bytes())
+    key = bytes.fromhex(before.per_unit["feature_keys"]["key"][5])
+    content[content.index(key) if place == "a key" else int(place * len(content))] ^= 1
+    shard.write_bytes(content)
+    assert "no longer holds" in refusal("export", "run", "--features", "f.csv")
+    shard.write_bytes(content)
+    caplog.clear()
+    after = run()
+    assert f"{shard} is damaged" in caplog.text
+    assert (after.record.encoded, after.metrics) == (60, before.metrics)
+
+
+def test_a_shard_that_nobody_wants_is_still_named_if_its_keys_are_damaged(caplog):
+    Shelf("a").write([b"k" * 32], np.ones((1, 1, 2)))
+    (shard,) = Path("store").rglob("*.safetensors")
+    shard.write_bytes(shard.read_bytes().replace(b"kkkk", b"kkkx"))
+    assert Shelf("a").scan([b"k" * 32]) == set()
+    assert "is damaged" in caplog.text
+
+
 def test_a_shelf_returns_what_it_was_given_in_any_order():
     random = np.random.default_rng(0)
     keys, features = [bytes([at]) * 32 for at in range(20)], random.normal(size=(20, 5, 3)).astype(np.float32)

@@ -36,7 +36,7 @@ def test_every_other_kind_passes_its_test_and_runs_the_command_that_is_shown(kin
     command = bench("plugin", "new", name, "--kind", kind).stdout.splitlines()[-1]
     install(f"./{name}")
     monkeypatch.syspath_prepend(Path("site").resolve())
-    runpy.run_path(f"{name}/tests/test_conformance.py")[f"test_the_{kind}_conforms"]()
+    runpy.run_path(f"{name}/tests/test_conformance.py")[f"test_the_{kind.rpartition('-')[2]}_conforms"]()
     for out, method in (("a", ["--head", "mean"]), ("b", ["--encoder", tiny])) if kind == "comparison" else ():
         bench("run", "--task", "ddep", "--data", "sample", *method, "--out", out)
     shown = bench(*shlex.split(command.replace("distilroberta-base", tiny).replace("RUN RUN", "a b"))[1:]).stdout

@@ -1,0 +1,112 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.torch import load_file, save_file
+from sentence_transformers import SentenceTransformer
+
+import harness
+from harness import Context, UserError
+from harness_plugins.encoders.options import SentenceOptions
+from harness_plugins.encoders.sentence import SentenceEncoder
+from support import FILLER, bench, bench_json, make_tables, refusal, shell
+
+PEOPLE = [list(own) for _, own in make_tables(12)[0].groupby("user_id")["message"]]
+
+
+def encoder_of(model, **options):
+    return SentenceEncoder(SentenceOptions(model=f"st:{model}", **options), Context("cpu"))
+
+
+@pytest.mark.parametrize("prefix", [None, "so ", ""])
+def test_a_person_is_the_mean_of_the_librarys_vectors(sentence_model, prefix, two_streams):
+    library = SentenceTransformer(sentence_model, device="cpu")
+    expected = [[library.encode(messages, prompt=prefix).mean(axis=0)] for messages in PEOPLE]
+    for batch_tokens in (40, None):
+        features = encoder_of(sentence_model, prefix=prefix, batch_tokens=batch_tokens).encode(PEOPLE)
+        np.testing.assert_allclose(features, expected, atol=1e-6)
+    assert (
+        encoder_of(sentence_model, prefix=prefix).fingerprint() != encoder_of(sentence_model, prefix="a").fingerprint()
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_message_is_cut_into_pieces_that_fit_and_lose_nothing(sentence_model, seed):
+    random, library = np.random.default_rng(seed), SentenceTransformer(sentence_model, device="cpu")
+    text = (" " if seed else "").join(random.choice([*FILLER, "unheard", "!?!"], random.integers(15, 200)))
+    encoder = encoder_of(sentence_model)
+    (pieces,) = encoder._model.cutter.cut([text])
+    texts = [piece.text for piece in pieces]
+    assert (" " if seed else "").join(texts) == text
+    sizes = np.array([len(ids) for ids in library.tokenizer(["today " + own for own in texts])["input_ids"]])
+    assert sizes.max() <= 16
+    expected = np.average(library.encode(texts), axis=0, weights=sizes - 2)
+    np.testing.assert_allclose(encoder.encode([[text]])[0, 0], expected, atol=1e-6)
+    assert encoder.tally([[text, "sad"], ["glad"]])["cut_messages"] == [1, 0]
+
+
+def test_a_run_speaks_of_no_layers_and_of_no_path_and_the_second_loads_no_model(sentence_model, files, tables):
+    tables[0].assign(message=tables[0]["message"].mask(tables[0].index < 3, "sad " * 40)).to_csv("messages.csv")
+    command = ("run", *files, "--outcome", "score", "--encoder", f"st:{sentence_model}")
+    done = bench(*command)
+    (folder,) = Path("runs").iterdir()
+    bench("report", folder)
+    assert "3 cut messages" in done.stdout
+    for shown in (done.stdout, folder.name, (folder / "report.html").read_text().partition("<body>")[2]):
+        assert "layer" not in shown
+        assert "second-to-last" not in shown
+    record = (folder / "record.json").read_text()
+    assert json.loads(record)["encoder"] == f"st:{Path(sentence_model).name}"
+    assert str(Path(sentence_model).parent) not in record
+    script = f"""
+import sys
+from harness.cli import main
+main({[*command, "--json"]!r}, standalone_mode=False)
+print(sorted({{"transformers", "sentence_transformers"}} & set(sys.modules)), file=sys.stderr)"""
+    again = shell(sys.executable, "-c", script)
+    assert again.stderr.splitlines()[-1] == "[]"
+    assert json.loads(again.stdout)["encoder_facts"] == json.loads(record)["encoder_facts"]
+    assert "single vector" in refusal(*command, "--layers", "top-4", "--dry-run")
+    assert "single vector" in refusal(*command, "--layers", "3")
+
+
+def test_it_conforms_and_a_worker_gives_the_same(sentence_model, files):
+    assert "FAIL" not in bench("plugin", "check", f"st:{sentence_model}", "--set", "encoder.prefix=so ").stdout
+    command = ("run", *files, "--outcome", "score", "--encoder", f"st:{sentence_model}", "--device", "cpu")
+    remote = bench_json(*command, "--workers", 1)
+    bench("cache", "purge")
+    local = bench_json(*command)
+    assert remote["metrics"]["mse"]["value"] == pytest.approx(local["metrics"]["mse"]["value"], rel=1e-5)
+    assert remote["encoder_facts"] == local["encoder_facts"]
+
+
+def test_a_plain_name_keeps_its_meaning_and_gets_a_hint(sentence_model, models, tables):
+    given = {"messages": tables[0], "outcomes": tables[1], "outcome": "score"}
+    plain, bare = (harness.run(**given, encoder=model) for model in (sentence_model, models("bert")))
+    assert sum("put st: before" in warning for warning in plain.record.warnings) == 1
+    assert not any("st:" in warning for warning in bare.record.warnings)
+    assert plain.record.layers == "second-to-last"
+
+
+def test_the_fingerprint_covers_the_subfolders(sentence_model):
+    (path,) = Path(shutil.copytree(sentence_model, "copy")).glob("*Dense/model.safetensors")
+    assert encoder_of("copy").fingerprint() == encoder_of(sentence_model).fingerprint()
+    save_file({name: weight + 1 for name, weight in load_file(path).items()}, path)
+    assert encoder_of("copy").fingerprint() != encoder_of(sentence_model).fingerprint()
+
+
+def test_missing_weights_and_a_folders_own_code_are_refused(sentence_model):
+    path = Path(shutil.copytree(sentence_model, "copy"), "model.safetensors")
+    save_file(
+        {name: weight for name, weight in load_file(path).items() if ".layer.3." not in name}, path, {"format": "pt"}
+    )
+    with pytest.raises(UserError, match="lacks 16 weights"):
+        encoder_of("copy").encode([["sad"]])
+    Path("copy/modules.json").write_text('[{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]')
+    Path("copy/own.py").write_text("open('ran', 'w')")
+    with pytest.raises(UserError, match="needs remote code"):
+        encoder_of("copy").encode([["sad"]])
+    assert not Path("ran").exists()
