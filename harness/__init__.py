@@ -19,6 +19,7 @@ from .base.errors import UserError
 if TYPE_CHECKING:
     from .api.inference import Inference
     from .api.runs import Fit, Fold, Run
+    from .api.tokens import words
     from .api.units import Units
     from .corpus.downloads import download
     from .corpus.folds import deal
@@ -65,6 +66,7 @@ __all__ = [
     "hookimpl",
     "read_table",
     "run",
+    "words",
 ]
 
 # These bring pandas with them, which `bench list` cannot afford.
@@ -81,6 +83,7 @@ _LAZY = {
     "download": "corpus.downloads",
     "read_table": "corpus.tables.source",
     "run": "engine.functions",
+    "words": "api.tokens",
 }
 
 if not TYPE_CHECKING:

@@ -15,11 +15,19 @@ def pinned(name):
     return json.loads((released.FIXTURES / f"{name}.json").read_text())
 
 
+def holds(before, now):
+    """A flag that could be given once may come to repeat."""
+    once = isinstance(before[0], list) and now and [[now[0][0], False, *now[0][2:]], now[1]]
+    return before in (now, once)
+
+
 def breaks(before, now):
     """All that was there still is, in its place and with its default, and nothing new is required."""
     found = [f"{name} is gone" for name in before if name not in now]
     for name in before.keys() & now.keys():
-        found += [f"{name}: {part} changed" for part, shape in before[name].items() if now[name].get(part) != shape]
+        found += [
+            f"{name}: {part} changed" for part, shape in before[name].items() if not holds(shape, now[name].get(part))
+        ]
         added = {part: shape for part, shape in now[name].items() if part not in before[name]}
         found += [f"{name}: {part} is newly required" for part, shape in added.items() if shape[1] == "required"]
     return found

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .options import Options
 
@@ -39,7 +39,7 @@ class CorpusCard(Options):
     folder: Path | None = None
 
     messages: Annotated[
-        Any, Flag("--messages", "FILE", "Your own texts: CSV, TSV, JSON Lines, Parquet, xlsx or SQLite.")
+        Any, Flag("--messages", "FILE", "Your own texts: CSV, JSON, xlsx, SPSS, Stata, R and more, or a folder.")
     ] = None
     outcomes: Annotated[Any, Flag("--outcomes", "FILE", "Your scores or classes, unless --messages holds them.")] = None
     outcome: Annotated[str, Flag("--outcome", "COLUMN", "The column to predict.", for_loaders_too=True)] = ""
@@ -69,6 +69,15 @@ class CorpusCard(Options):
     decimal: Annotated[
         Literal[".", ","] | None, Flag("--decimal", None, "Their decimal mark, where it is ambiguous.")
     ] = None
+    separator: Annotated[
+        str | None, Flag("--separator", "CHARACTER", "Between their cells, or `tab`.  [default: the header's]")
+    ] = None
+    quoting: Annotated[
+        Literal["on", "off"] | None, Flag("--quoting", None, "off: every quote is part of its text.")
+    ] = None
+    missing: Annotated[
+        tuple[str, ...], Flag("--missing", "CODE", "A value that means no answer, such as -99. Repeats.")
+    ] = ()
 
     kind: Kind | None = None
     classes: tuple[str, ...] = ()
@@ -86,20 +95,39 @@ class CorpusCard(Options):
     test_size: int | None = Field(None, ge=1)
 
     outcomes_id_column: str | None = None
+    exact_ids: bool = False
     keep: dict[str, str] = Field(default_factory=dict)
     repeats: Literal["refuse", "first", "mean"] = "refuse"
     items: tuple[str, ...] = ()
     reversed_items: tuple[str, ...] = ()
     item_range: tuple[float, float] = (1, 5)
+    item_score: Literal["mean", "sum"] = "mean"
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        separator = {"tab": "\t", "\\t": "\t"}.get((given or "").lower(), given)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError("It must be one character, or tab")
+        return separator
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _codes_as_text(cls, given: Any) -> Any:
+        codes = given if isinstance(given, list | tuple) else [given]
+        return [part.strip() for code in codes for part in str(code).split(",")]
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _kept_as_text(cls, given: Any) -> Any:
+        return {name: str(own) for name, own in given.items()} if isinstance(given, dict) else given
 
 
-FLAGS = {
-    name: own for name, field in CorpusCard.model_fields.items() for own in field.metadata if isinstance(own, Flag)
-}
+FLAGS = {name: own for name, info in CorpusCard.model_fields.items() for own in info.metadata if isinstance(own, Flag)}
 
 
-def takes_several(field: str) -> bool:
-    return isinstance(CorpusCard.model_fields[field].default, tuple)
+def takes_several(name: str) -> bool:
+    return isinstance(CorpusCard.model_fields[name].default, tuple)
 
 
 @dataclass(frozen=True)
@@ -117,3 +145,9 @@ class Corpus:
     credit: str = ""
     licence: str = ""
     cronbach_alpha: float | None = None
+    classes: tuple[str, ...] = ()
+    """Lowest first, where the data itself orders them. The card's come before these."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Which were read as `id` and as `text`, for the user to see."""
+    warnings: Sequence[str] = ()
+    """For the record, so without a text, an id or a folder."""

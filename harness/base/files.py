@@ -27,6 +27,11 @@ def cache_folder() -> Path:
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:
+    if Path(path).is_relative_to(cache_folder()):
+        return UserError(
+            f"Cannot write to the store at {cache_folder()}: {error.strerror}. What it holds is whole. "
+            "Make room, or set BENCH_CACHE_DIR to another folder, then run the same command again."
+        )
     return UserError(
         f"Cannot write to {path}: {error.strerror}. What was stored before is whole. "
         "Make room or choose another folder, then run the same command again."
@@ -60,4 +65,7 @@ def scratch_file(in_memory: int = 0) -> IO[bytes]:
     folder = private_folder(cache_folder())
     if in_memory:
         return tempfile.SpooledTemporaryFile(in_memory, dir=str(folder))
-    return tempfile.TemporaryFile(dir=folder)
+    try:
+        return tempfile.TemporaryFile(dir=folder)
+    except OSError as error:
+        raise cannot_write(folder, error) from error

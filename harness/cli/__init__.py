@@ -14,6 +14,7 @@ from .analyse import analyse
 from .cache import cache
 from .compare import compare
 from .export import export
+from .flags import Group
 from .leaderboard import leaderboard
 from .listing import list_plugins
 from .plugin import plugin
@@ -22,7 +23,7 @@ from .run import run
 from .study import study
 
 
-class Bench(click.Group):
+class Bench(Group):
     def invoke(self, ctx: click.Context) -> Any:
         from .terminal import log_to_stderr, print_error
 

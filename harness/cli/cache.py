@@ -50,7 +50,7 @@ def purge(encoder: str | None) -> None:
     for shelf in shelves:
         shelf.purge()
     if encoder is None:
-        # A run that is killed while it reads a table leaves its working copy here.
+        # Release 0.1, if it was killed while it read a table, left its working copy here.
         for leftover in cache_folder().glob("reading-*"):
             shutil.rmtree(leftover)
     terminal.print_line(f"Freed {decimal(freed)}.")

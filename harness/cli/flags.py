@@ -1,11 +1,13 @@
 """Flags that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from ..api.context import log
 from ..api.corpora import FLAGS, CorpusCard, takes_several
 from ..base.errors import UserError
 
@@ -18,7 +20,30 @@ def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
             # What follows the sign may be a secret, and so may a long word without one.
             shown = pair.partition("=")[0] + "=..." if "=" in pair else pair[:12] + ("..." if pair[12:] else "")
             raise UserError(f"--set takes plugin.option=value, such as ridge.standardise=false, not {shown!r}.")
+    for key, count in Counter(pair.partition("=")[0] for pair in given).items():
+        if count > 1:
+            log.warning("--set %s is given %d times, and only the last counts.", key, count)
     return dict(pair.split("=", 1) for pair in given)
+
+
+def joined(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str:
+    """For a flag that takes a list, and adds up when it is repeated."""
+    return ",".join(dict.fromkeys(part for own in given for part in own.split(",")))
+
+
+class Group(click.Group):
+    """Warns of a flag that is given twice and cannot add up."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            trial = command.context_class(command, parent=ctx, resilient_parsing=True, **command.context_settings)
+            for flag, count in Counter(command.make_parser(trial).parse_args(list(rest))[2]).items():
+                if count > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+                    log.warning("%s is given %d times, and only the last counts.", flag.opts[0], count)
+        return name, command, rest
 
 
 def _together(*flags: Decorator) -> Decorator:
@@ -56,7 +81,13 @@ corpus = _together(
     click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
     click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
     *map(_card_flag, FLAGS),
-    click.option("--controls", metavar="A,B", help="Covariates to fit first; language then predicts the rest."),
+    click.option(
+        "--controls",
+        multiple=True,
+        callback=joined,
+        metavar="A,B",
+        help="Covariates to fit first; language then predicts the rest.",
+    ),
 )
 execution = _together(
     settings,

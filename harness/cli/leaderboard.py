@@ -5,10 +5,12 @@ from pathlib import Path
 
 import click
 
+from .flags import Group
+
 folder = click.option("--dir", "root", type=Path, default="leaderboards", show_default=True, help="The boards' folder.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @folder
 @click.pass_context
 def leaderboard(ctx: click.Context, root: Path) -> None:

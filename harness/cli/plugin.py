@@ -13,7 +13,7 @@ KINDS = [*HOOKS, "comparison", "message-encoder"]
 STYLES = {"ok": "", "warn": "yellow", "skip": "dim", "FAIL": "red"}
 
 
-@click.group()
+@click.group(cls=flags.Group)
 def plugin() -> None:
     """Start a plugin, or check one."""
 

@@ -27,5 +27,11 @@ def report(run: Path, show_text: bool, out: Path | None) -> None:
         result = Result.load(run)
         page = run_page(result.record, quotes(result) if show_text else [])
     path = out or (run if run.is_dir() else run.parent) / REPORT
+    if (
+        path.is_file()
+        and path.suffix.lower() not in (".html", ".htm")
+        and not path.read_bytes().startswith(page[:15].encode())
+    ):
+        raise UserError(f"{path} is no page, and would be lost. Write somewhere else.")
     write_private(path, page)
     print_line(f"Wrote {path}")

@@ -11,6 +11,9 @@ from ..api.findings import Table
 from ..api.options import Options
 from ..base.errors import UserError
 from ..base.stored import migrated
+from .text_files import TextFile
+
+CHOICES = ("kind", "access", "unit", "repeats", "split_order", "item_score", "quoting")
 
 
 class TaskCard(Options):
@@ -28,11 +31,26 @@ class TaskCard(Options):
     """Published figures that cannot be recomputed. Leaderboards show them apart."""
 
 
-def read_card(path: Path) -> TaskCard:
+def card_fields(path: Path) -> dict[str, Any]:
+    """The names of fields may be in any case, and so may a choice among words. Those of corpora are as written."""
     try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        fields = _lowered(tomllib.loads(TextFile(path, None).read()))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read the task card {path}: {error}.") from error
+    if isinstance(corpora := fields.get("corpora"), dict):
+        fields["corpora"] = {name: _lowered(own) if isinstance(own, dict) else own for name, own in corpora.items()}
+    return fields
+
+
+def _lowered(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name.lower(): own.lower() if name.lower() in CHOICES and isinstance(own, str) else own
+        for name, own in fields.items()
+    }
+
+
+def read_card(path: Path) -> TaskCard:
+    fields = card_fields(path)
     fields = migrated({"schema_version": 1, "name": path.stem, **fields}, (), path)
     card = TaskCard.parse(fields, f"The task card {path}")
     if card.folder_corpus not in (None, *card.corpora):

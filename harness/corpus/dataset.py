@@ -19,7 +19,7 @@ from .flow import describe_flow
 from .folds import Splitter
 from .tables import loader as table_loader
 from .tables import values
-from .tables.source import as_text
+from .tables.cells import as_text, shown
 from .texts import TextSpool
 
 MAX_CLASSES = 100
@@ -79,6 +79,8 @@ def load_dataset(
     card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context, splits: int = 1
 ) -> Dataset:
     corpus = _load(card)
+    for warning in corpus.warnings:
+        context.warn(warning)
     table = corpus.units.reset_index(drop=True)
     if not table["id"].is_unique:
         raise WrongResult(f"The loader {card.loader} gave the same id to several units.")
@@ -106,7 +108,9 @@ def load_dataset(
 
     table = table[kept].sort_values("id")
     try:
-        y, classes, ordered = _labels(table["outcome"], card)
+        y, classes, ordered = _labels(
+            table["outcome"], card, card.classes or _present(corpus.classes, table["outcome"])
+        )
         splitter = Splitter(table, y, classes, card)
         folds = splitter.folds(with_validation=with_validation)
         further = [splitter.reseeded(number).folds(with_validation=with_validation) for number in range(1, splits)]
@@ -130,7 +134,7 @@ def load_dataset(
     )
     for split in dataset.splits():
         _check_parts(split)
-    _warn(dataset, context)
+    _warn(dataset, controls, context)
     return dataset
 
 
@@ -151,24 +155,32 @@ def _load(card: CorpusCard) -> Corpus:
 
 
 def _typed(covariates: pd.DataFrame | None, card: CorpusCard, rows: int) -> pd.DataFrame:
+    if covariates is None:
+        return pd.DataFrame(index=range(rows))
     typed = {}
-    for name, column in ({} if covariates is None else covariates.reset_index(drop=True)).items():
+    for name, column in covariates.items():
         if pd.api.types.is_numeric_dtype(column):
-            typed[name] = column.astype(float)
-            continue
-        cells = column.astype(object).map(as_text).astype(object)
-        try:
-            typed[name] = values.numbers(cells, "", card.decimal)
-        except UserError:
-            typed[name] = values.labels(cells)
+            typed[name] = column.to_numpy(float, na_value=np.nan)
+        else:
+            cells = [as_text(cell) for cell in column.to_numpy(object, na_value="")]
+            typed[name] = values.covariate(cells, card.decimal)
     return pd.DataFrame(typed, index=range(rows))
 
 
-def _labels(outcome: pd.Series, card: CorpusCard) -> tuple[NDArray[Any], tuple[str, ...], bool]:
+def _present(classes: tuple[str, ...], outcome: pd.Series) -> tuple[str, ...]:
+    found = set(outcome) if classes else set()
+    return tuple(name for name in classes if name in found)
+
+
+def _labels(
+    outcome: pd.Series, card: CorpusCard, declared: tuple[str, ...]
+) -> tuple[NDArray[Any], tuple[str, ...], bool]:
     if outcome.empty:
         raise UserError("Nobody is left to analyse. Check that the ids match, and the word minimum.")
     if outcome.nunique() == 1:
-        raise UserError(f"The outcome {card.outcome!r} is {outcome.iloc[0]} for everyone: there is nothing to predict.")
+        raise UserError(
+            f"The outcome {card.outcome!r} is {shown(outcome.iloc[0])} for everyone: there is nothing to predict."
+        )
     if pd.api.types.is_numeric_dtype(outcome) and card.kind != "classification":
         return outcome.to_numpy(float), (), False
     outcome = outcome.map(as_text)
@@ -179,13 +191,13 @@ def _labels(outcome: pd.Series, card: CorpusCard) -> tuple[NDArray[Any], tuple[s
             "Is it the right column, and does the head fit it?"
         )
     numeric = all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in found)
-    classes = card.classes or tuple(sorted(found, key=float) if numeric else found)
+    classes = declared or tuple(sorted(found, key=float) if numeric else found)
     codes = {name.casefold(): code for code, name in enumerate(classes)}
     if len(codes) < len(classes):
-        raise UserError(f"Some classes differ only in case: {listing(classes)}. Spell each one way.")
+        raise UserError(f"Some classes differ only in case: {listing(map(shown, classes))}. Spell each one way.")
     if strangers := [name for name in found if name.casefold() not in codes]:
-        raise UserError(f"The class {strangers[0]!r} is not one of the task's: {listing(classes)}.")
-    ordered = (numeric or bool(card.classes)) if card.ordered is None else card.ordered
+        raise UserError(f"The class {shown(strangers[0])} is not one of the task's: {listing(classes)}.")
+    ordered = (numeric or bool(declared)) if card.ordered is None else card.ordered
     return outcome.map(str.casefold).map(codes).to_numpy(int), classes, ordered
 
 
@@ -199,14 +211,22 @@ def _check_parts(dataset: Dataset) -> None:
             for code, name in enumerate(dataset.classes):
                 if len(rows) and code not in dataset.y[rows]:
                     raise UserError(
-                        f"The class {name!r} is missing from the {part} set; it has {(dataset.y == code).sum()} "
+                        f"The class {shown(name)} is missing from the {part} set; it has {(dataset.y == code).sum()} "
                         "units in all. Merge it with another, or change the split."
                     )
 
 
-def _warn(dataset: Dataset, context: Context) -> None:
+def _warn(dataset: Dataset, controls: tuple[str, ...], context: Context) -> None:
+    scores = {name: dataset.units().covariate(name).to_numpy() for name in controls}
+    for name, own in ({dataset.card.outcome: dataset.y} | scores).items():
+        if own.dtype == float and dataset.card.loader is None and (codes := values.likely_codes(own)):
+            shown_codes = [f"{code:.10g}" for code in codes]
+            context.warn(
+                f"{name} is {' or '.join(shown_codes)} for {np.isin(own, codes).sum():,} units, far outside its other "
+                f"values. If that means no answer, pass --missing {' --missing '.join(shown_codes)}"
+            )
     if dataset.texts.blank_messages:
-        context.warn(f"Blank messages were left out: {dataset.texts.blank_messages:,}.")
+        context.warn(f"Blank messages were left out: {dataset.texts.blank_messages:,}. A mark such as NA is a blank.")
     if "source" in dataset.table and dataset.table["source"].nunique() == 1 and not dataset.card.only_source:
         context.warn("All labels have a single source, so sources cannot be compared.")
     rows = dataset.spool_rows

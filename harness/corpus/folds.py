@@ -12,6 +12,7 @@ from ..api.corpora import MAX_FOLDS, CorpusCard
 from ..api.runs import Fold
 from ..base.errors import UserError, listing
 from .tables import values
+from .tables.cells import shown
 
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -85,13 +86,14 @@ class Splitter:
         cells = values.labels(self._table[role].iloc[rows].fillna("").map(str).map(str.casefold))
         if cells.isna().any():
             who = self._authors[rows][cells.isna().to_numpy()][0]
-            raise UserError(f"{who!r} has no value in the {role} column. Fill it in.")
+            raise UserError(f"{shown(who)} has no value in the {role} column. Fill it in.")
         if role == "split":
             cells = cells.map(lambda cell: PARTS.get(cell, cell))
         places = cells.groupby(self._authors[rows]).unique()
         for author, found in places[places.map(len) > 1].items():
             raise UserError(
-                f"{author!r} is on both sides in the {role} column ({listing(found)}). Keep each person in one."
+                f"{shown(author)} is on both sides in the {role} column ({listing(map(shown, found))}). "
+                "Keep each person in one."
             )
         return cells
 
@@ -99,7 +101,7 @@ class Splitter:
         found = set(cells)
         if not {"train", "test"} <= found <= {"train", "validation", "test"}:
             raise UserError(
-                f"The split column holds {listing(sorted(found))}. It must hold train and test "
+                f"The split column holds {listing(map(shown, sorted(found)))}. It must hold train and test "
                 "(and perhaps validation), or else fold numbers."
             )
         train, validation, test = (self._all[(cells == part).to_numpy()] for part in ("train", "validation", "test"))

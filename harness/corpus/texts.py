@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..api.tokens import count_words
 from ..base.errors import UserError
 from ..base.files import cache_folder, cannot_write, scratch_file
+from .tables.cells import shown
 
 MAX_MESSAGE_BYTES = 10_000_000
+MAX_UNIT_BYTES = 250_000_000
 # Shorter messages ("thank you") repeat by chance.
 DISTINCTIVE_WORDS = 8
 
@@ -27,16 +30,22 @@ class TextSpool:
         self.blank_messages = 0
         rows = {unit: row for row, unit in enumerate(ids)}
         hashers = [hashlib.sha256() for _ in ids]
-        facts = array("q")
+        facts, sizes = array("q"), [0] * len(ids)
         try:
             for unit, text in messages:
-                row, words = rows.get(unit), len(text.split())
+                row, words = rows.get(unit), count_words(text)
                 if row is None:
                     self.unknown_ids.add(unit)
                 elif not words:
                     self.blank_messages += 1
                 else:
                     content = _encode(unit, text)
+                    sizes[row] += len(content)
+                    if sizes[row] > MAX_UNIT_BYTES:
+                        raise UserError(
+                            f"{shown(unit)} has over {MAX_UNIT_BYTES // 10**6} MB of text, which is the limit for one "
+                            "person. Check the id column."
+                        )
                     self._file.write(content)
                     hashers[row].update(len(content).to_bytes(8, "little") + content)
                     facts.extend((row, len(content), words, hash(content)))
@@ -50,7 +59,7 @@ class TextSpool:
         self.messages = np.bincount(self._owners, minlength=len(ids))
         self._ends = np.cumsum(self.messages)
         self.words = np.bincount(self._owners, self._words, len(ids)).astype(int)
-        self.sizes = np.bincount(self._owners, self._sizes, len(ids)).astype(int)
+        self.sizes = np.array(sizes, int)
         self.keys = [hasher.digest() for hasher in hashers]
 
     def __getitem__(self, row: int) -> list[str]:
@@ -79,7 +88,7 @@ def _encode(unit: str, text: str) -> bytes:
     content = text.replace("\r\n", "\n").encode(errors="replace")
     if len(content) > MAX_MESSAGE_BYTES:
         raise UserError(
-            f"A message of {unit!r} has {len(content):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "
+            f"A message of {shown(unit)} has {len(content):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "
             "Split it, or look for a quote that is never closed."
         )
     return content

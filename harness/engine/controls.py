@@ -20,8 +20,8 @@ def check_controls(units: Units, names: Sequence[str]) -> None:
         column = units.covariate(name)
         if column.dtype == float:
             continue
-        if values.mostly_numbers(column):
-            values.numbers(column.set_axis([f"of {name!r}" for name in units.ids]), "The covariates", None)
+        if values.mostly_numbers(column.dropna()):
+            values.numbers(column.fillna("").set_axis([f"of {name!r}" for name in units.ids]), "The covariates", None)
         if column.nunique() > MAX_LEVELS:
             raise UserError(f"The control {name!r} has {column.nunique()} categories; the limit is {MAX_LEVELS}.")
 

@@ -11,10 +11,11 @@ from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
 from ..features.cluster import Pool
-from ..results.folder import FEATURE_KEYS, Result, save, stored_signature
+from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import Analyses, Outcome
 from .fit import Fitter
+from .inputs import inputs_of, refuse_overwriting
 from .plan import Plan
 from .predictions import predictions_frame, run_of
 from .recording import layers_name, make_record, signature
@@ -59,6 +60,8 @@ class Job:
 
     def execute(self, out: Path | None) -> Outcome:
         if out is not None:
+            if any((out / name).exists() for name in RUN_FILES):
+                refuse_overwriting((out / name for name in RUN_FILES), inputs_of(self.plan.request))
             private_folder(out)
         fits, frames = self._predict()
         result = self._result(fits, frames)

@@ -22,7 +22,10 @@ def without_paths(value: Any) -> Any:
         return [without_paths(item) for item in value]
     if isinstance(value, Path):
         return value.resolve().name
-    if isinstance(value, str) and "," in value and not os.path.lexists(value):
+    if isinstance(value, str) and "::" in value:
+        file, _, table = value.partition("::")
+        return f"{without_paths(file)}::{table}"
+    if isinstance(value, str) and "," in value and not os.path.lexists(os.path.expanduser(value)):  # noqa: PTH111
         parts = [part.strip() for part in value.split(",")]
         return value if without_paths(parts) == parts else ",".join(without_paths(parts))
     if isinstance(value, str) and (scheme := SCHEME.match(value)) and not os.path.lexists(value):

@@ -16,10 +16,12 @@ from ..api.options import public_values
 from ..api.runs import Fit
 from ..base.blame import blamed
 from ..base.names import PACKAGE, digest
+from ..corpus.tables.loader import locate
 from ..features.encoding import Features
 from ..results.record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record, unknown_share
 from .plan import Part, Plan
 from .privacy import without_paths
+from .request import CORPUS
 
 LIBRARIES = {
     "numpy": "numpy",
@@ -118,10 +120,11 @@ def make_record(
             min_words=card.min_words,
             credit=dataset.corpus.credit,
             licence=dataset.corpus.licence,
+            found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,
         plugins=[plugin_facts(part) for part in plan.parts],
-        arguments=without_paths(plan.arguments()),
+        arguments=_recorded_arguments(plan),
         signature=signature(plan, features),
         device=features.backend.device if features else "cpu",
         encoded=features.encoded if features else 0,
@@ -133,6 +136,20 @@ def make_record(
             **{name: version(name) for module, name in LIBRARIES.items() if module in sys.modules},
         },
     )
+
+
+def _recorded_arguments(plan: Plan) -> dict[str, Any]:
+    """The corpus's folders are not named at all, and its files by their last part."""
+    arguments, card = plan.arguments(), plan.dataset.card
+    if arguments["data"] not in (None, plan.corpus):
+        arguments["data"] = "DIR"
+    for field in ("messages", "outcomes", "folder"):
+        given = arguments["options"].get(f"{CORPUS}.{field}")
+        if isinstance(given, str | Path):
+            hidden = field == "folder" or locate(given, card).is_dir()
+            file, mark, table = str(given).partition("::")
+            arguments["options"][f"{CORPUS}.{field}"] = "DIR" if hidden else Path(file).name + mark + table
+    return dict(without_paths(arguments))
 
 
 def _fit_record(fit: Fit) -> FitRecord:

@@ -13,6 +13,8 @@ from ..corpus.cards import TaskCard, read_card
 from .registry import Registry
 
 CORPUS = "corpus"
+ITEMS_OUTCOME = "score"
+"""What a questionnaire's outcome is called, unless the user names it."""
 
 
 class Request(Options):
@@ -39,7 +41,9 @@ class Request(Options):
         for name in FLAGS:
             value = given.pop(name, ())
             if not (isinstance(value, tuple) and not value):
-                options[f"{CORPUS}.{name}"] = [value] if takes_several(name) and isinstance(value, str) else value
+                options[f"{CORPUS}.{name}"] = (
+                    [value] if takes_several(name) and isinstance(value, str | int | float) else value
+                )
         if not isinstance(given.get("layers", ""), str):
             layers = given["layers"]
             given["layers"] = str(layers) if isinstance(layers, int) else ",".join(map(str, layers))
@@ -66,17 +70,23 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
     if request.task is None:
         if "messages" not in overrides:
             raise UserError("Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN.")
-        task = TaskCard(name=overrides.get("outcome", ""), corpora={"": {}})
+        task = TaskCard(name=overrides.get("outcome", ITEMS_OUTCOME), corpora={"": {}})
     else:
         path = (
-            home / request.task if request.task.endswith(".toml") else registry.find("task", request.task).factory()()
+            home / request.task
+            if request.task.lower().endswith(".toml")
+            else registry.find("task", request.task).factory()()
         )
         task, home = read_card(path), path.parent
 
     fields: dict[str, Any]
     if "messages" in overrides and request.data is None:
         messages = overrides["messages"]
-        name = Path(messages).name.partition(".")[0] if isinstance(messages, str | Path) else "dataframe"
+        name = (
+            _corpus_name(request.directory / Path(messages).expanduser())
+            if isinstance(messages, str | Path)
+            else "dataframe"
+        )
         fields = {"folder": request.directory}
     else:
         name, fields = _choose_corpus(task, request, home)
@@ -88,7 +98,12 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
         stale = ("items", "reversed_items", "reliability", "reliability_source", "language_reliability")
         fields = {field: value for field, value in fields.items() if field not in stale}
     card = CorpusCard.parse(_overridden({"kind": task.kind, **fields}, overrides), f"The corpus {name}")
-    return task, name, card
+    return task, name, card.model_copy(update={"outcome": ITEMS_OUTCOME}) if card.items and not card.outcome else card
+
+
+def _corpus_name(path: Path) -> str:
+    """A folder's may name a person or a project."""
+    return "folder" if path.is_dir() else path.name.partition(".")[0]
 
 
 def _choose_corpus(task: TaskCard, request: Request, home: Path) -> tuple[str, dict[str, Any]]:

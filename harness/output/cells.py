@@ -113,6 +113,8 @@ def describe_tally(tally: dict[str, int]) -> str:
 def run_facts(record: Record) -> dict[str, str]:
     corpus, counts = record.corpus_facts, record.counts
     facts = {"corpus": describe_flow(record.flow, corpus.unit, corpus.min_words)}
+    if corpus.found_id_column:
+        facts["id column"] = corpus.found_id_column
     if len(record.fits) > 1:
         facts["split"] = f"{len(record.fits)} outer folds, with every choice made inside each"
     else:

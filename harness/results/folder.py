@@ -5,12 +5,14 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ..api.findings import Metric
 from ..base.errors import UserError, first_line
@@ -24,6 +26,7 @@ SPLITS = "splits.csv"
 REQUEST = "request.json"
 PER_UNIT = "per_unit"
 FEATURE_KEYS = "feature_keys"
+RUN_FILES = (PER_UNIT, PREDICTIONS, SPLITS, REQUEST, RECORD)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +49,9 @@ class Result:
         if not (folder / RECORD).is_file():
             raise UserError(f"{folder} is not a run's folder: it has no {RECORD}.")
         record = Record.read(folder / RECORD)
-        labels = ("observed", "predicted", "baseline") if record.corpus_facts.classes else ()
         try:
-            predictions = read_csv(folder / PREDICTIONS, labels)
-            stacked = read_csv(folder / SPLITS, labels).groupby("split") if (folder / SPLITS).exists() else ()
+            predictions = _read_predictions(folder / PREDICTIONS, record)
+            stacked = _read_predictions(folder / SPLITS, record).groupby("split") if (folder / SPLITS).exists() else ()
             further = [frame.drop(columns="split").reset_index(drop=True) for _, frame in stacked]
             per_unit = {path.stem: read_csv(path) for path in sorted(folder.glob(f"{PER_UNIT}/*.csv"))}
         except (OSError, ValueError, KeyError) as error:
@@ -57,6 +59,16 @@ class Result:
         if len(predictions) != record.counts.test:
             raise UserError(f"{folder / PREDICTIONS} has {len(predictions)} rows, not {record.counts.test}.")
         return cls(record=record, predictions=predictions, per_unit=per_unit, folder=folder, further_splits=further)
+
+
+def _read_predictions(path: Path, record: Record) -> pd.DataFrame:
+    classes, values = record.corpus_facts.classes, ("observed", "predicted", "baseline")
+    numbers = ["fold", *([f"p_{name}" for name in classes] or values)]
+    with suppress(ValueError):
+        frame = read_csv(path, values if classes else ())
+        if {"id", "author", *values, *numbers} <= set(frame) and all(map(is_numeric_dtype, frame[numbers].dtypes)):
+            return frame
+    raise UserError(f"{path} is not as its run wrote it: a spreadsheet may have saved it again. Run it again.")
 
 
 def request_of(result: Result) -> Mapping[str, Any]:
@@ -92,14 +104,13 @@ def save(result: Result, folder: Path) -> Result:
             write_private(staging / SPLITS, to_csv(pd.concat(numbered)))
         write_private(staging / REQUEST, json.dumps(request_of(result), indent=1))
         write_private(staging / RECORD, result.record.as_json())
-        names = (PER_UNIT, PREDICTIONS, SPLITS, REQUEST, RECORD)
-        present = [name for name in reversed(names) if (folder / name).exists()]
+        present = [name for name in reversed(RUN_FILES) if (folder / name).exists()]
         if present:
             same = stored_signature(folder) == result.record.signature
             aside = private_folder(staging / "same" if same else _next_earlier(folder))
             for name in present:
                 (folder / name).rename(aside / name)
-        for name in names:
+        for name in RUN_FILES:
             if (staging / name).exists():
                 (staging / name).rename(folder / name)
     except OSError as error:

@@ -27,6 +27,8 @@ class CorpusFacts(Stored):
     min_words: int
     credit: str
     licence: str
+    found_id_column: str | None = None
+    """Where the user named none."""
 
 
 class EncoderFacts(Stored):

@@ -42,7 +42,7 @@ def locate(model: str, revision: str | None, *, with_modules: bool = False) -> C
         raise UserError(f"There is no model folder {model}.")
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
         return Checkpoint(model, revision, revision)
-    with loading(model):
+    with loading(model, revision=revision):
         found = next(filter(None, (_hub_file(model, mark, revision) for mark in marks)), None)
     if found is None:
         raise UserError(f"The model {model!r} has no {CONFIG} on the hub, so transformers cannot load it.")

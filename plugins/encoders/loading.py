@@ -11,7 +11,7 @@ REFUSALS = {401: "private or misspelt", 403: "forbidden here, or misspelt", 404:
 
 
 @contextmanager
-def loading(model: str, part: str = "model") -> Iterator[None]:
+def loading(model: str, part: str = "model", *, revision: str | None = None) -> Iterator[None]:
     try:
         yield
     except UserError:
@@ -19,7 +19,7 @@ def loading(model: str, part: str = "model") -> Iterator[None]:
     except Exception as error:
         reason = shorten(str(error).strip().partition("\n")[0], 160)
         raise UserError(
-            next(filter(None, (_explained(model, cause) for cause in _chain(error))), None)
+            next(filter(None, (_explained(model, revision, cause) for cause in _chain(error))), None)
             or f"Cannot load the {part} {model!r}: {reason}\n"
             "Check the name and your connection, or pass a folder that holds the whole model."
         ) from error
@@ -31,7 +31,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _explained(model: str, error: BaseException) -> str | None:
+def _explained(model: str, revision: str | None, error: BaseException) -> str | None:
     kind, status = type(error).__name__, getattr(getattr(error, "response", None), "status_code", None)
     if kind == "GatedRepoError":
         return f"The model {model!r} is gated. Accept its terms on the hub, then log in with `hf auth login`."
@@ -41,6 +41,8 @@ def _explained(model: str, error: BaseException) -> str | None:
         return f"{model!r} is on the hub, but lacks a file that transformers needs. Is it such a model?"
     if "trust_remote_code" in str(error):
         return needs_remote_code(model)
+    if status == 404 and revision and kind != "RepositoryNotFoundError":
+        return f"The hub has no revision {revision!r} of the model {model!r}. Check both."
     if status in REFUSALS:
         return (
             f"The hub answered {status} for the model {model!r}: it is {REFUSALS[status]}. "

@@ -23,7 +23,7 @@ class Network:
         self.device = torch.device(device)
         self._source, self._options, self._dtype = checkpoint.source, options, dtype
         self._where: dict[str, Any] = {"revision": checkpoint.revision, "trust_remote_code": False}
-        with loading(self._source):
+        with loading(self._source, revision=checkpoint.revision):
             self.config = AutoConfig.from_pretrained(self._source, **self._where)
             self.depth: int = self.config.num_hidden_layers
             self.width: int = self.config.hidden_size

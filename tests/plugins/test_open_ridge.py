@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
 import harness
-from harness import UserError
+from harness import UserError, words
 from harness_plugins.heads.open_ridge.head import _joined
 from harness_plugins.heads.open_ridge.lexica import read_lexicon
-from harness_plugins.heads.open_ridge.words import ngrams, words
+from harness_plugins.heads.open_ridge.ngrams import ngrams
 from support import SAD, live_run, needs_corpus
 
 LIWC = "%\n1\tsad\n2\tself\n%\ncry*\t1\ncrying\t1\t2\ni\t2\nkind\t<of>1/2\nfed up\t1\ncafé\t2\n"
@@ -40,6 +41,38 @@ def test_nrc_and_dlatk():
     assert scores("weights.csv", DLATK, ["cries cry sun rain"]) == {"age": 20 - 1 + 2, "topic 1": 0.125}
 
 
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_a_lexicon_as_a_spreadsheet_saves_it(separator):
+    def saved(content):
+        rows = [line.split("\t") for line in content.splitlines()]
+        return "My lexicon\n\n" + "".join(separator.join([*row, "", "", ""][:3]) + "\n" for row in rows).upper()
+
+    texts, liwc = ["I was crying", "fed up café sun cry"], LIWC.replace("kind\t<of>1/2\n", "").replace("é", "e\u0301")
+    for name, content in (("a.DIC", liwc), ("a.txt", NRC[26:]), ("a.txt", DLATK.replace(",", "\t"))):
+        clean = scores(f"clean{name}", content, texts)
+        assert list(scores(name, saved(content), texts).values()) == list(clean.values())
+        assert any(clean.values())
+
+
+def test_a_lexicon_in_hindi_or_japanese():
+    assert scores("hi.csv", "term,category\nउदास,sad\n", ["मैं आज उदास हूँ"]) == {"sad": 0.25}
+    assert scores("ja.csv", "term,category\n疲れ,sad\n", ["今日疲れた"]) == {"sad": 0.25}
+
+
+@pytest.mark.parametrize("name", ["a.dic", "a.txt", "a.csv"])
+def test_no_lexicon_gives_a_traceback(name):
+    random, parts = (
+        np.random.default_rng(0),
+        ["%", "\n", "\n", "\t", ",", ";", " ", "1", "2", "²", "-", ".", "*", "cry", '"', "\0"],
+    )
+    for _ in range(300):
+        start = {"a.dic": LIWC, "a.txt": NRC, "a.csv": DLATK}[name][: random.integers(90)]
+        with suppress(UserError):
+            assert np.isfinite(
+                list(scores(name, start + "".join(random.choice(parts, 12)), ["cry sun"]).values())
+            ).all()
+
+
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
@@ -47,6 +80,8 @@ def test_nrc_and_dlatk():
         ("a.txt", NRC + "sob sadness\n", "line 6"),
         ("a.csv", DLATK + "sob,age,heavy\n", "row 6: the weight 'heavy'"),
         ("a.dic", "just words\n", "no terms"),
+        ("a.dic", "", "no terms"),
+        ("a.csv", "", "no terms"),
     ],
 )
 def test_a_bad_lexicon_is_refused_with_its_line(name, content, said):

@@ -1,54 +1,58 @@
-"""Turns each kind of file into rows of text. Nothing is typed here: `007` and `None` stay as they are."""
+"""Turns each kind of file into rows. Nothing is typed here: `007` and `None` stay as they are."""
 
-import codecs
 import glob
-import gzip
-import io
 import json
-import logging
-import shutil
 import sqlite3
-import tempfile
-import weakref
+import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
-import chardet
 import duckdb
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
+from ...api.context import log
 from ...base.errors import UserError, first_line
-from ...base.files import cache_folder, private_folder
+from ...base.names import column_key
+from ..text_files import TextFile
+from .delimited import SEPARATORS, Delimited
+from .packages import r_objects, refuse_too_large, spss_or_stata
 
 Rows = Callable[[], Iterator[Sequence[Any]]]
 """Streams a table's rows from its very first, which may be a title or the header."""
+Tables = list[tuple[str, Rows]]
+"""By name. Delimited text comes once for each separator that it might have, and its header decides."""
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-READ_ERRORS = (duckdb.Error, sqlite3.Error, CalamineError, OSError, EOFError, UnicodeError)
-MAX_LINE_BYTES = 32_000_000
+KINDS = (
+    "These are read: CSV, TSV, JSON and JSON Lines (each may be gzipped), Parquet, xlsx, xls, ods, SQLite, "
+    "SPSS (.sav), Stata (.dta), R (.rds, .rda, .RData), and a folder of .txt files."
+)
+DELIMITED = ("", ".csv", ".tsv", ".tab", ".txt")
+READ_ERRORS = (duckdb.Error, sqlite3.Error, CalamineError, OSError, EOFError, UnicodeError, zlib.error, LZMAError)
+MAX_JSON = 100_000_000
+FOLDER_COLUMNS = ("user_id", "message")
 
 
-def tables_in(path: Path, encoding: str | None) -> dict[str, Rows]:
-    """A file's tables by name. Workbooks and databases may have several."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in WORKBOOKS:
-        book = CalamineWorkbook.from_path(path)
-        return {name: partial(_sheet_rows, book, name) for name in book.sheet_names}
-    if suffix in (".db", ".sqlite", ".sqlite3"):
-        names = _sqlite_rows(path, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-        return {
-            name: partial(_sqlite_rows, path, 'SELECT * FROM "{}"'.format(name.replace('"', '""')))
-            for (name,) in islice(names, 1, None)
-        }
-    if suffix == ".parquet":
-        return {"": partial(_duckdb_rows, "read_parquet(?, hive_partitioning=false)", path)}
-    text = TextFile(path, encoding)
-    return {"": text.json_rows if suffix in (".jsonl", ".ndjson") else text.delimited_rows}
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str | None = None
+    separator: str | None = None
+    quoting: str | None = None
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def tables_in(path: Path, dialect: Dialect) -> Tables:
+    return (_folder if path.is_dir() else READERS.get(suffix_of(path), _delimited))(path, dialect)
 
 
 def frame_rows(frame: pd.DataFrame) -> Iterator[Sequence[Any]]:
@@ -57,76 +61,101 @@ def frame_rows(frame: pd.DataFrame) -> Iterator[Sequence[Any]]:
     yield from frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
 
 
-class TextFile:
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path = path
-        self._open: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
-        self.encoding = encoding or self._detect()
-        try:
-            self.encoding = codecs.lookup(self.encoding).name
-        except LookupError:
-            raise UserError(f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
-        self._utf8: Path | None = None
+def _delimited(path: Path, dialect: Dialect) -> Tables:
+    file = TextFile(path, dialect.encoding)
+    usual = sorted(SEPARATORS, key=lambda own: own != "\t") if suffix_of(path) == ".tsv" else SEPARATORS
+    return [
+        ("", Delimited(file, own, dialect.quoting)) for own in ([dialect.separator] if dialect.separator else usual)
+    ]
 
-    def _detect(self) -> str:
-        with self._open(self.path, "rb") as file:
-            data = file.read()
-        if not data.strip():
-            raise UserError(f"{self.path} is empty.")
-        candidates = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
-        found = chardet.detect(data, include_encodings=candidates, max_bytes=len(data))["encoding"]
-        if found is None:
-            raise UserError(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
-        if not found.lower().startswith(("ascii", "utf-8")):
-            logging.getLogger("harness").warning(
-                "%s is read as %s. If that is wrong, pass --encoding.", self.path, found
+
+def _json(path: Path, dialect: Dialect) -> Tables:
+    file = TextFile(path, dialect.encoding)
+    if not file.starts_with("["):
+        return [("", partial(_object_rows, file, lambda: _json_lines(file)))]
+    array = _parsed(file.read(MAX_JSON, "Save it as JSON Lines, which is streamed."), str(path))
+    return [("", partial(_object_rows, file, lambda: ((f"item {at}", own) for at, own in enumerate(array, 1))))]
+
+
+def _json_lines(file: TextFile) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            yield f"line {number}", _parsed(line, f"{file.path}, line {number},")
+
+
+def _parsed(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(
+            f"{place} is not JSON: {first_line(error)}. Give an array of objects, or one a line."
+        ) from error
+
+
+def _object_rows(file: TextFile, objects: Callable[[], Iterable[tuple[str, Any]]]) -> Iterator[Sequence[Any]]:
+    """Keys that differ only as column names may are one column, unless an object has both."""
+    columns: dict[str, str] = {}
+    for place, fields in objects():
+        if not isinstance(fields, dict):
+            raise UserError(f"{file.path}, {place}: each must be one JSON object.")
+        for key in [key for key in fields if key not in columns]:
+            taken = {columns[own] for own in fields if own in columns}
+            columns[key] = next(
+                (own for own in columns.values() if column_key(own) == column_key(key) and own not in taken), key
             )
-        return found
+    header = list(dict.fromkeys(columns.values()))
+    yield header
+    for _, fields in objects():
+        cells = {columns[key]: cell for key, cell in fields.items()}
+        yield [cells.get(name) for name in header]
 
-    def _text(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self._open(self.path, "rb"), encoding=self.encoding)
 
-    def delimited_rows(self) -> Iterator[Sequence[Any]]:
-        if self._utf8 is None:
-            # DuckDB takes UTF-8 with one kind of line end.
-            folder = Path(tempfile.mkdtemp(prefix="reading-", dir=private_folder(cache_folder())))
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-            with self._text() as text, (folder / "table.csv").open("w", encoding="utf-8", newline="\n") as copy:
-                shutil.copyfileobj(text, copy)
-            self._utf8 = folder / "table.csv"
-        # Each option closes a silent misread. Never add strict_mode=false: it cuts text.
-        # Without null_padding, one short line makes the whole file a single column.
-        reader = (
-            """read_csv(?, all_varchar=true, header=false, quote='"', escape='"', comment='', """
-            "null_padding=true, parallel=false, hive_partitioning=false, "
-            f"max_line_size={MAX_LINE_BYTES}, buffer_size={2 * MAX_LINE_BYTES})"
+def _folder(path: Path, dialect: Dialect) -> Tables:
+    found = sorted(
+        own for own in path.rglob("*") if own.is_file() and "/." not in f"/{own.relative_to(path).as_posix()}"
+    )
+    texts = [own.relative_to(path) for own in found if own.suffix.lower() == ".txt"]
+    if not texts:
+        raise UserError(f"{path} is a folder without .txt files.\n{KINDS}")
+    if len({len(own.parts) == 1 for own in texts}) > 1:
+        raise UserError(
+            f"{path} has .txt files both at its top and in subfolders. Give each person a file, or a subfolder."
         )
-        yield from islice(_duckdb_rows(reader, self._utf8), 1, None)
+    if len(texts) < len(found):
+        log.warning("%s has %d files that are not .txt, and those are not read.", path, len(found) - len(texts))
 
-    def json_rows(self) -> Iterator[Sequence[Any]]:
-        keys = list(dict.fromkeys(key for fields in self._objects() for key in fields))
-        yield keys
-        for fields in self._objects():
-            yield [fields.get(key) for key in keys]
+    def rows() -> Iterator[Sequence[Any]]:
+        yield FOLDER_COLUMNS
+        for own in texts:
+            yield own.parts[0] if own.parent.name else own.stem, TextFile(path / own, dialect.encoding).read()
 
-    def _objects(self) -> Iterable[dict[str, Any]]:
-        with self._text() as text:
-            for number, line in enumerate(text, 1):
-                if not line.strip():
-                    continue
-                try:
-                    fields = json.loads(line)
-                except ValueError as error:
-                    raise UserError(f"{self.path}, line {number}, is not JSON: {first_line(error)}.") from error
-                if not isinstance(fields, dict):
-                    raise UserError(f"{self.path}, line {number}: each line must be one JSON object.")
-                yield fields
+    return [("", rows)]
 
 
-def _duckdb_rows(reader: str, path: Path) -> Iterator[Sequence[Any]]:
+def _workbook(path: Path, dialect: Dialect) -> Tables:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            refuse_too_large(path, sum(member.file_size for member in archive.infolist()))
+    book = CalamineWorkbook.from_path(path)
+    return [(name, partial(_sheet_rows, book, name)) for name in book.sheet_names]
+
+
+def _database(path: Path, dialect: Dialect) -> Tables:
+    names = islice(_sqlite_rows(path, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"), 1, None)
+    return [
+        (name, partial(_sqlite_rows, path, 'SELECT * FROM "{}"'.format(name.replace('"', '""')))) for (name,) in names
+    ]
+
+
+def _frames(read: Callable[[Path, str | None], dict[str, pd.DataFrame]], path: Path, dialect: Dialect) -> Tables:
+    return [(name, partial(frame_rows, frame)) for name, frame in read(path, dialect.encoding).items()]
+
+
+def _parquet_rows(path: Path) -> Iterator[Sequence[Any]]:
     with duckdb.connect(config={"memory_limit": "600MB", "threads": 1, "temp_directory": ""}) as database:
         database.execute("SET enable_progress_bar = false")
-        cursor = database.execute(f"SELECT * FROM {reader}", [glob.escape(str(path.resolve()))])
+        query = "SELECT * FROM read_parquet(?, hive_partitioning=false)"
+        cursor = database.execute(query, [glob.escape(str(path.resolve()))])
         yield [column[0] for column in cursor.description]
         while rows := cursor.fetchmany(2048):
             yield from rows
@@ -141,3 +170,13 @@ def _sqlite_rows(path: Path, query: str) -> Iterator[Sequence[Any]]:
         cursor = database.execute(query)
         yield [column[0] for column in cursor.description]
         yield from cursor
+
+
+READERS: dict[str, Callable[[Path, Dialect], Tables]] = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3"), _database),
+    **dict.fromkeys((".sav", ".dta"), partial(_frames, spss_or_stata)),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), partial(_frames, r_objects)),
+    ".parquet": lambda path, dialect: [("", partial(_parquet_rows, path))],
+}

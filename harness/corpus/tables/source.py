@@ -1,43 +1,28 @@
 """A user's table, found under whatever title rows, and read by column name."""
 
 import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from ...api.context import log
 from ...base.errors import UserError, first_line, listing, suggestion
 from ...base.files import DISK_FULL
 from ...base.names import column_key
-from .formats import MAX_LINE_BYTES, READ_ERRORS, WORKBOOKS, Rows, frame_rows, tables_in
+from ..text_files import NotText
+from .cells import as_text, may_be_writing
+from .delimited import Delimited
+from .formats import DELIMITED, KINDS, READ_ERRORS, READERS, Dialect, Rows, Tables, frame_rows, suffix_of, tables_in
 
 HEADER_WITHIN = 30
-# A float cannot tell whole numbers apart beyond this, and spreadsheets keep 15 digits.
-EXACT_INTEGERS = 1e15
-
-
-CHECK_QUOTES = (
-    "Check that every row has the header's columns, that text with a \" is quoted and has it doubled, "
-    f"and that no row passes {MAX_LINE_BYTES // 10**6} MB."
-)
-
-
-def as_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip())
-    if cell is None or cell != cell:
-        return ""
-    if isinstance(cell, bytes):
-        return as_text(cell.decode())
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell)) if abs(cell) < EXACT_INTEGERS else f"{cell:E}"
-    return str(cell)
+# Qualtrics puts the questions, and then these, under its header.
+IMPORT_ID = '{"ImportId"'
 
 
 @dataclass(frozen=True)
@@ -46,12 +31,26 @@ class SourceTable:
     columns: list[str]
     _rows: Rows
     _header_row: int
+    _told: set[int] = field(default_factory=set)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for at, name in enumerate(self.columns):
+            positions[column_key(name)].append(at)
+        return dict(positions)
+
+    @property
+    def file_name(self) -> str:
+        """Without its folders, so that a record may hold it."""
+        file = Path(self.name.partition("::")[0])
+        return "the folder" if file.is_dir() else file.name
 
     def has(self, column: str) -> bool:
-        return column_key(column) in map(column_key, self.columns)
+        return column_key(column) in self._positions
 
     def position(self, column: str) -> int:
-        found = [at for at, name in enumerate(self.columns) if column_key(name) == column_key(column)]
+        found = self._positions.get(column_key(column), [])
         exact = [at for at in found if self.columns[at] == column]
         if len(exact or found) > 1:
             raise UserError(f"{self.name} has several columns called {column!r}. Rename all but one.")
@@ -62,19 +61,32 @@ class SourceTable:
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Streams each row's number and the named cells, as stripped text. Blank rows are passed over."""
         positions = [self.position(column) for column in columns]
-        width = max(at for at, name in enumerate(self.columns, 1) if name)
-        in_workbook = self.name.partition("::")[0].lower().endswith(WORKBOOKS)
+        short: list[int] = []
+        width, needed = max(at for at, name in enumerate(self.columns, 1) if name), max(positions, default=-1) + 1
+        # Beside a sheet's table there may be notes, but in a text file a further cell is a message cut in two.
+        bounded = isinstance(self._rows, Delimited)
         with _reading(self.name):
             for number, row in islice(enumerate(self._rows(), 1), self._header_row, None):
-                cells = [as_text(row[at]) for at in positions]
-                # Beside a sheet's table there may be notes, but in a text file this is a message cut in two.
-                if len(row) > width and not in_workbook and any(map(as_text, row[width:])):
+                if len(row) < needed:
+                    if len(short) < HEADER_WITHIN and any(map(as_text, row)):
+                        short.append(number)
+                    row = [*row, *[""] * (needed - len(row))]
+                elif len(row) > width and bounded and any(map(as_text, row[width:])):
                     raise UserError(
                         f"{self.name}, row {number}, has more cells than its header has names. "
                         "Put quotes around text that holds the separator, or name the last column."
                     )
+                cells = [as_text(row[at]) for at in positions]
                 if any(cells) or any(map(as_text, row)):
                     yield number, cells
+        if untold := [number for number in short if number not in self._told]:
+            self._told.update(short)
+            log.warning(
+                "%s has fewer cells than its header in row %s. If a text has a line break there, the rest of it is "
+                "lost and taken for a person: put quotes around it.",
+                self.name,
+                ", ".join(map(str, untold[:5])) + (" and more" if untold[5:] else ""),
+            )
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
         """The named columns as stripped text, indexed by row number."""
@@ -83,62 +95,106 @@ class SourceTable:
 
 
 def read_table(
-    source: str | Path | pd.DataFrame, wanted: Sequence[str | Sequence[str]], *, encoding: str | None = None
+    source: str | Path | pd.DataFrame,
+    wanted: Sequence[str | Sequence[str]],
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    quoting: str | None = None,
 ) -> SourceTable:
     """Open the table whose header has the `wanted` columns; a nested list means any one of its names.
 
-    `source` is CSV, TSV, JSON Lines (each may be gzipped), Parquet, a workbook, SQLite or a DataFrame.
-    `FILE::NAME` picks a sheet or a database's table where several have those columns.
+    `source` is a DataFrame, or any kind of file that `--messages` takes. `FILE::NAME` picks a sheet, a database's
+    table or an R object where several have those columns.
     """
-    choices = [[names] if isinstance(names, str) else list(names) for names in wanted]
-    tables = _open(source, encoding)
-    found: list[SourceTable] = []
+    choices = [{column_key(name) for name in ([names] if isinstance(names, str) else names)} for names in wanted]
+    found: dict[str, SourceTable] = {}
     near: list[tuple[int, int, str, list[str]]] = []
-    for name, rows in tables.items():
-        with _reading(name):
-            top = [[as_text(cell) for cell in row] for row in islice(rows(), HEADER_WITHIN)]
-        for number, row in enumerate(top, 1):
-            matches = sum(_holds(row, names) for names in choices)
+    faults: list[UserError] = []
+    for name, rows in _open(source, Dialect(encoding, separator, quoting)):
+        top = _top(name, rows, faults)
+        for number, row in enumerate(top[:HEADER_WITHIN], 1):
+            keys = set(map(column_key, row))
+            matches = sum(not keys.isdisjoint(names) for names in choices)
             if matches == len(choices):
-                found.append(SourceTable(name, row, rows, number))
+                if name not in found or len(row) > len(found[name].columns):
+                    found[name] = SourceTable(name, row, rows, number + _further_headers(name, top[number:]))
                 break
             near.append((matches, min(sum(map(bool, row)), 2), name, row))
     if len(found) > 1:
-        raise UserError(f"Several tables have those columns. Name one: {listing(t.name for t in found)}.")
+        raise UserError(f"Several tables have those columns. Name one: {listing(found)}.")
     if found:
-        return found[0]
-    if not near:
-        raise UserError(f"{listing(tables) or source} is empty.")
-    _, _, name, header = max(near, key=lambda candidate: candidate[:2])
-    if len(header) == 1 and all(_holds(re.split(r'[,;|\t"]', header[0]), names) for names in choices):
-        raise UserError(f"The rows of {name} cannot be split into columns.\n{CHECK_QUOTES}")
-    absent = next(names for names in choices if not _holds(header, names))
-    raise UserError(_missing(name, absent[0], header))
+        return next(iter(found.values()))
+    matches, _, name, header = max(near, key=lambda candidate: candidate[:2], default=(0, 0, "", []))
+    if not matches and isinstance(source, str | Path):
+        _refuse_other_kind(Path(str(source).partition("::")[0]))
+    if not matches and faults:
+        raise faults[0]
+    if not any(header):
+        raise UserError(f"{'The DataFrame' if isinstance(source, pd.DataFrame) else source} is empty.")
+    keys = set(map(column_key, header))
+    absent = next(names for names, own in zip(wanted, choices, strict=True) if keys.isdisjoint(own))
+    raise UserError(_missing(name, absent if isinstance(absent, str) else absent[0], header))
 
 
-def _holds(row: list[str], names: list[str]) -> bool:
-    return not set(map(column_key, row)).isdisjoint(map(column_key, names))
+def _top(name: str, rows: Rows, faults: list[UserError]) -> list[list[str]]:
+    """Under the wrong separator, sound quotes look faulty. A real fault is met again when the rows are read."""
+    top = []
+    try:
+        with _reading(name):
+            for row in islice(rows(), HEADER_WITHIN + 2):
+                top.append(list(map(as_text, row)))
+    except UserError as fault:
+        if not isinstance(rows, Delimited):
+            raise
+        faults.append(fault)
+    return top
+
+
+def _further_headers(name: str, below: list[list[str]]) -> int:
+    for count, row in enumerate(below[:2], 1):
+        if any(cell.startswith(IMPORT_ID) for cell in row):
+            log.info("%s is from Qualtrics: its question row and its ImportId row are passed over.", name)
+            return count
+    return 0
 
 
 def _missing(table: str, column: str, header: list[str]) -> str:
-    return (
-        f"{table} has no column {column!r}.{suggestion(column, header)} It has: {listing(filter(None, header))}."
-        "\nName the columns with --id-column, --text-column and --outcome; scores in another file need --outcomes."
+    """A file without a header would have its first person's text listed as a column."""
+    headless = any(re.fullmatch(r"-?[\d.,]+", name) for name in header)
+    names = [name for name in header if name and not may_be_writing(name) and not (headless and " " in name)]
+    others = sum(map(bool, header)) - len(names)
+    has = ", and ".join(filter(None, [listing(names), f"{others} that may be texts" if others else ""]))
+    return f"{table} has no column {column!r}.{suggestion(column, header)} It has: {has}.\n" + (
+        "If something other than a comma, tab, semicolon or bar lies between its cells, pass --separator."
+        if len(header) == 1
+        else "Name the columns with --id-column, --text-column and --outcome; scores in another file need --outcomes."
     )
 
 
-def _open(source: str | Path | pd.DataFrame, encoding: str | None) -> dict[str, Rows]:
+def _refuse_other_kind(path: Path) -> None:
+    if suffix_of(path) not in (*DELIMITED, *READERS) and not path.is_dir():
+        raise UserError(
+            f"{path} is a {suffix_of(path)} file, and holds no delimited table with those columns.\n{KINDS}"
+        )
+
+
+def _open(source: str | Path | pd.DataFrame, dialect: Dialect) -> Tables:
     if isinstance(source, pd.DataFrame):
-        return {"The DataFrame": partial(frame_rows, source)}
+        return [("The DataFrame", partial(frame_rows, source))]
     file, _, chosen = str(source).partition("::")
     path = Path(file).expanduser()
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise UserError(f"There is no file {path}.")
-    with _reading(file):
-        tables = tables_in(path, encoding)
-    if chosen and chosen not in tables:
-        raise UserError(f"{file} has no table {chosen!r}. It has: {listing(tables)}.")
-    return {f"{file}::{name}" if name else file: rows for name, rows in tables.items() if chosen in ("", name)}
+    try:
+        with _reading(file):
+            tables = tables_in(path, dialect)
+    except NotText as error:
+        _refuse_other_kind(path)
+        raise UserError(f"{error}\n{KINDS}") from None
+    if chosen and chosen not in dict(tables):
+        raise UserError(f"{file} has no table {chosen!r}. It has: {listing(dict(tables))}.")
+    return [(f"{file}::{name}" if name else file, rows) for name, rows in tables if chosen in ("", name)]
 
 
 @contextmanager
@@ -148,9 +204,6 @@ def _reading(name: str) -> Iterator[None]:
     except READ_ERRORS as error:
         if getattr(error, "errno", None) in DISK_FULL:
             raise
-        mend = CHECK_QUOTES if "CSV" in str(error) else "Check that it is whole, and is what its name says."
-        if isinstance(error, UnicodeError):
-            mend = "Pass the right --encoding."
-        # DuckDB 1 puts a line of its own before the cause of a late error.
-        cause = str(error).partition("query result\nError: ")[2] or error
-        raise UserError(f"Cannot read {name}: {first_line(cause)[:160]}\n{mend}") from error
+        unreadable = isinstance(error, UnicodeError)
+        mend = "Pass the right --encoding." if unreadable else "Check that it is whole, and is what its name says."
+        raise UserError(f"Cannot read {name}: {first_line(error)[:160]}\n{mend}") from error

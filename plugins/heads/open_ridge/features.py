@@ -1,5 +1,6 @@
 """Open-vocabulary features. The vocabulary, topics and scaling are learned from training people only."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from harness import Units
 
 from ..linear import Scaling
 from .lexica import Lexicon
-from .words import all_ngrams
+from .ngrams import all_ngrams
 
 MOST_NGRAMS = 200_000
 PEOPLE_PER_TOPIC = 8
@@ -33,7 +34,7 @@ class OpenVocabulary:
         self._weighting.fit(counts)
         vocabulary = self._counter.get_feature_names_out()
         self._words = np.flatnonzero([" " not in gram for gram in vocabulary])
-        meaningful = np.array([gram.isalpha() and gram not in ENGLISH_STOP_WORDS for gram in vocabulary])
+        meaningful = np.array([_is_letters(gram) and gram not in ENGLISH_STOP_WORDS for gram in vocabulary])
         self._content = np.flatnonzero(meaningful & (counts.getnnz(axis=0) > 1))
         topics = min(len(units) // PEOPLE_PER_TOPIC, MOST_TOPICS) if self._topic_count is None else self._topic_count
         if topics > 1 and len(self._content):
@@ -64,3 +65,7 @@ class OpenVocabulary:
         for name, block in dense.items():
             blocks[name] = sparse.csr_matrix(self._scalings[name](block) / np.sqrt(block.shape[1]))
         return blocks
+
+
+def _is_letters(gram: str) -> bool:
+    return gram[0].isalpha() and all(unicodedata.category(character)[0] in "LM" for character in gram)

@@ -1,6 +1,8 @@
 """Users' lexica: LIWC's .dic, NRC's word list, and DLATK's weighted table, which can carry topics too."""
 
 import math
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -11,11 +13,13 @@ import chardet
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import UserError, read_table
+from harness import UserError, read_table, words
 
-from .words import ngrams, words
+from .ngrams import ngrams
 
 INTERCEPT = "_intercept"
+HEADER_WITHIN = 30
+_CODE = re.compile(r"\d{1,9}")
 Term = tuple[str, str, float]
 """A term, a category and a weight."""
 
@@ -26,7 +30,9 @@ class Lexicon:
     def __init__(self, terms: Iterable[Term]) -> None:
         self.categories: dict[str, int] = {}
         self._weights: dict[str, dict[int, float]] = defaultdict(dict)
-        for term, category, weight in terms:
+        spellings: dict[str, str] = {}
+        for term, spelt, weight in terms:
+            category = spellings.setdefault(spelt.casefold(), spelt)
             stem = term.removesuffix("*") or term
             key = " ".join(words(stem)) + ("" if stem == term else "*")
             self._weights[key][self.categories.setdefault(category, len(self.categories))] = weight
@@ -55,7 +61,7 @@ class Lexicon:
 
 def read_lexicon(path: Path) -> Lexicon:
     reader = {".dic": _liwc, ".txt": _nrc}.get(path.suffix.lower(), _dlatk)
-    lexicon = Lexicon(reader(path))
+    lexicon = Lexicon(reader(path) if path.stat().st_size else [])
     if not lexicon.categories:
         raise UserError(f"{path} holds no terms. A lexicon is a LIWC .dic, an NRC .txt, or a table of term,category.")
     return lexicon
@@ -64,36 +70,48 @@ def read_lexicon(path: Path) -> Lexicon:
 def _lines(path: Path) -> list[tuple[int, str]]:
     data = path.read_bytes()
     encoding = chardet.detect(data, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"], max_bytes=len(data))
-    lines = enumerate(data.decode(encoding["encoding"] or "utf-8", "replace").splitlines(), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip()]
+    lines = enumerate(
+        unicodedata.normalize("NFC", data.decode(encoding["encoding"] or "utf-8", "replace")).splitlines(), 1
+    )
+    return [(number, line.strip()) for number, line in lines if line.strip(",; \t")]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Between tabs; else between whatever the pattern finds, as a spreadsheet saves them; else between spaces."""
+    found = re.match(separator, line)
+    cells = line.split("\t") if "\t" in line else line.split(found[1]) if found else line.split()
+    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _liwc(path: Path) -> Iterator[Term]:
     names: dict[int, str] = {}
     fences = 0
     for number, line in _lines(path):
-        if line == "%":
+        if line.rstrip(",;") == "%":
             fences += 1
         elif fences == 1:
-            code, *name = line.split()
-            if not code.isdecimal() or not name:
+            code, *name = " ".join(_cells(line, r"\d+([,;])")).split()
+            if not _CODE.fullmatch(code) or not name:
                 raise UserError(f"{path}, line {number}: expected a category's number and name.")
             names[int(code)] = " ".join(name)
         elif fences:
-            term, *codes = line.split("\t") if "\t" in line else line.split()
+            term, *codes = _cells(line, r".*([,;])\d+[,;]*$")
             # Codes such as <of>131/125 depend on the neighbouring word, and are passed over.
-            for code in filter(str.isdecimal, " ".join(codes).split()):
+            for code in filter(_CODE.fullmatch, " ".join(codes).split()):
                 if int(code) not in names:
                     raise UserError(f"{path}, line {number}: the category {code} is not declared at the top.")
                 yield term, names[int(code)], 1.0
 
 
 def _nrc(path: Path) -> Iterator[Term]:
-    started = False
-    for number, line in _lines(path):
-        cells = line.split("\t")
+    lines, started = _lines(path), False
+    if any({"term", "category"} <= set(re.split(r'[\t,;" ]+', line.casefold())) for _, line in lines[:HEADER_WITHIN]):
+        yield from _dlatk(path)
+        return
+    for number, line in lines:
+        cells = _cells(line, r"[^,;]*([,;])") if re.search("[\t,;]", line) else []
         # Some releases open with a header or their terms of use.
-        started = started or (len(cells) == 3 and cells[2].lstrip("-").replace(".", "").isdecimal())
+        started = started or (len(cells) == 3 and bool(re.fullmatch(r"-?[\d.,]*\d", cells[2])))
         if started and len(cells) != 3:
             raise UserError(f"{path}, line {number}: expected a word, a category and a weight, between tabs.")
         if started and (weight := _weight(cells[2], f"{path}, line {number}")):
@@ -113,5 +131,5 @@ def _weight(cell: str, place: str) -> float:
     except ValueError:
         weight = math.nan
     if not math.isfinite(weight):
-        raise UserError(f"{place}: the weight {cell!r} is not a number.")
+        raise UserError(f"{place}: the weight {cell[:20]!r} is not a number.")
     return weight

@@ -1,6 +1,7 @@
 """A file as people really save it gives the same corpus as a clean one, or a message that says what to mend."""
 
 import gzip
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import rdata
 
 import harness
 from harness import UserError
@@ -20,7 +23,7 @@ TRICKY = [
     'She said "no", twice;\nthen left',
     "# not a comment",
     "café, naïve €5",
-    "NA",
+    "None",
     "=1+1",
     "two  spaces\tand a tab",
 ]
@@ -74,7 +77,33 @@ def database(frame, name="msgs"):
     return "a.db"
 
 
+def json_array(frame):
+    frame.to_json("a.JSON", orient="records", indent=1)
+    return "a.JSON"
+
+
+def json_keys_in_two_cases(frame):
+    lines = [part.to_json(orient="records", lines=True) for part in (frame[:9], frame[9:].rename(columns=str.upper))]
+    Path("a.jsonl").write_text("\n".join(lines))
+    return "a.jsonl"
+
+
+def package(name, write):
+    def save(frame):
+        write(frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), object)), name)
+        return name
+
+    return save
+
+
 SAVED = {
+    "JSON": json_array,
+    "JSON keys in two cases": json_keys_in_two_cases,
+    "SPSS": package("a.sav", pyreadstat.write_sav),
+    "Stata": package("a.dta", pyreadstat.write_dta),
+    "rds": package("a.rds", lambda frame, name: rdata.write_rds(name, frame)),
+    "RData": package("a.RData", lambda frame, name: rdata.write_rda(name, {"wave": frame, "notes": "none"})),
+    "bars, under another name": text_file("a.dat", sep="|"),
     "semicolons and decimal commas": text_file(sep=";", decimal=","),
     "tabs": text_file("a.tsv", sep="\t"),
     "BOM and CRLF": text_file(encoding="utf-8-sig", lineterminator="\r\n"),
@@ -202,6 +231,10 @@ def test_bad_tables_are_refused_before_any_model_loads(files, tables, change, fl
         ("a.db", b"text" * 99),
         ("a.csv.gz", b"text"),
         ("a.jsonl", b"{"),
+        ("a.json", b"[1]"),
+        ("a.json", b"[" * 9999),
+        ("a.csv.gz", gzip.compress(b"user_id,message,score\n" * 99)[:12] + b"\xff" * 99),
+        *((name, b"text" * 99) for name in ("a.sav", "a.dta", "a.rds", "a.rda")),
     ],
 )
 def test_a_broken_file_is_named(name, content):
@@ -218,12 +251,16 @@ def test_an_unquoted_separator_never_cuts_a_message(table, copies):
 
 def test_a_stray_quote_is_named_as_the_cause():
     Path("a.tsv").write_text('user_id\tmessage\tscore\n1\t"Hello" she said\t3\n2\thello\t4\n')
-    assert "has it doubled" in refusal("run", "--messages", "a.tsv", "--outcome", "score", "--head", "mean")
+    said = refusal("run", "--messages", "a.tsv", "--outcome", "score", "--head", "mean")
+    assert re.search("a.tsv, line 2: a quote .*has it doubled.*--quoting off", said, re.S)
 
 
 def test_limits(table, monkeypatch):
     with pytest.raises(UserError, match="the limit is 100"):
         summary(table.assign(user_id=range(240), risk=[f"class {row}" for row in range(240)]), "risk")
+    monkeypatch.setattr(texts, "MAX_UNIT_BYTES", 99)
+    with pytest.raises(UserError, match="the limit for one person"):
+        summary(table)
     monkeypatch.setattr(texts, "MAX_MESSAGE_BYTES", 30)
     with pytest.raises(UserError, match="the limit is 30"):
         summary(table)
@@ -261,6 +298,16 @@ def test_identical_texts_on_both_sides_are_a_warning(table):
     assert warnings() == []
     table.loc[[0, 4], "message"] = "the very same long message was pasted by two people"
     assert "Identical texts" in warnings()[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_card_however_it_is_saved(files, encoding):
+    card = '# Wave 1\n\nTitle = "Café déjà vu"\n[Corpora.Wave]\nMessages = "messages.csv"\nOUTCOMES = "outcomes.csv"\n'
+    Path("a.TOML").write_text(
+        card + 'Outcome = "SCORE"\nKind = "Regression"\nmissing = [-99]', encoding, newline="\r\n"
+    )
+    record = bench_json("run", "--task", "a.TOML", "--head", "mean")
+    assert (record["task_title"], record["corpus"], record["flow"]["analysed"]) == ("Café déjà vu", "Wave", 60)
 
 
 def test_a_card_in_the_users_own_folder(tables):

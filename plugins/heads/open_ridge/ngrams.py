@@ -1,14 +1,10 @@
-"""Words and n-grams. Punctuation, emoticons and emoji count as words, since they say much about a writer."""
+"""Runs of one to three words."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from harness import words
+
 LONGEST_NGRAM = 3
-_TOKEN = re.compile(r"<3|[:;=][-']?[()\[\]dp/](?!\w)|\w+(?:['-]\w+)*|\.{2,}|[^\w\s]")
-
-
-def words(text: str) -> list[str]:
-    return _TOKEN.findall(text.casefold().replace("\u2019", "'"))
 
 
 def ngrams(messages: Sequence[str], length: int) -> Iterator[str]:
