@@ -21,7 +21,7 @@ class Delimited:
         """Empty lines are left out."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         reader = csv.reader(
-            self._file.lines(),
+            self._file.lines() if self._quoting == "off" else self._unpadded_lines(),
             delimiter=self._separator,
             quoting=csv.QUOTE_NONE if self._quoting == "off" else csv.QUOTE_MINIMAL,
             skipinitialspace=self._separator != " ",
@@ -38,6 +38,12 @@ class Delimited:
         except csv.Error as error:
             fault = "is closed before the cell ends" if "expected after" in str(error) else "is never closed"
             raise UserError(f"{self._file.path}, line {start}: a quote that opens a cell {fault}.\n{MEND}") from None
+
+    def _unpadded_lines(self) -> Iterator[str]:
+        """The strict reader would take the spaces between a closing quote and its separator for a fault."""
+        mark = re.escape(self._separator)
+        padding = re.compile(rf'((?<!")"|(?<=[^" {mark}])(?:"")+") +(?={mark}|$)')
+        return (padding.sub(r"\1", line) if '" ' in line else line for line in self._file.lines())
 
     def _check_swallowed(self, row: list[str], first: int, last: int) -> None:
         """Two stray quotes make one cell of all the rows between them, and that is valid CSV."""

@@ -70,6 +70,11 @@ def test_two_stray_quotes_do_not_quietly_swallow_the_rows_between(caplog):
     assert "lines 12 to 22" in caplog.text
 
 
+def test_spaces_around_a_quoted_cell_are_no_fault():
+    write([["p1", ' "3" ', ' "she said ""no"" , and ""never""" ']])
+    assert cells() == [["p1", "3", 'she said "no" , and "never"']]
+
+
 def test_a_quoted_letter_with_commas_is_no_warning(caplog):
     write([["p1", "3", '"Dear Sam, hello,\nI am, as ever, tired\n\nYours, truly, Jo"']])
     assert (len(cells()), caplog.text) == (1, "")
