@@ -38,8 +38,9 @@ class Fitter:
             try:
                 layers = self.features.known_shape[0]
             except UserError as error:
-                close = suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder"))
-                raise type(error)(f"{error}{close}") from error
+                if close := suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
+                    raise UserError(f"{error}{close}") from error
+                raise
             if isinstance(layers, int):
                 self._check_layers(layers - 1)
 

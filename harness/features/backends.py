@@ -89,7 +89,7 @@ class LocalEncoding:
                 for mean in encoder._means(units):
                     means.append(mean)
         except UserError as refusal:
-            error = type(refusal)(f"{self.title}: {refusal}")
+            error = UserError(f"{self.title}: {refusal}")
         except (Exception, KeyboardInterrupt) as failure:
             error = failure
         if not means:

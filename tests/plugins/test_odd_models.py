@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from harness import Context, UserError
 from harness_plugins.encoders import TransformerEncoder, TransformerOptions
 from harness_plugins.encoders.checkpoint import MODEL_FILES
+from harness_plugins.encoders.loading import loading
 from support import BENCH, bench, bench_json, refusal, serving
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
@@ -123,3 +124,11 @@ def test_unknown_tokens_are_counted_and_many_are_a_warning(models, files, tables
         record = bench_json(*command)
         assert record["encoder_facts"]["unknown_share"] == pytest.approx(share)
         assert any("tokens are unknown" in warning for warning in record["warnings"])
+
+
+def test_a_bare_404_names_the_revision_that_was_asked_for():
+    class Refused(Exception):
+        response = type("Response", (), {"status_code": 404})
+
+    with pytest.raises(UserError, match="no revision 'v9' of the model 'a/b'"), loading("a/b", revision="v9"):
+        raise OSError("We couldn't connect") from Refused()

@@ -134,7 +134,7 @@ def read_table(
         raise UserError(f"{'The DataFrame' if isinstance(source, pd.DataFrame) else source} is empty.")
     keys = set(map(column_key, header))
     absent = next(names for names, own in zip(wanted, choices, strict=True) if keys.isdisjoint(own))
-    raise UserError(_missing(name, absent if isinstance(absent, str) else absent[0], header))
+    raise UserError(_missing(name, absent if isinstance(absent, str) else absent[0], header, surely_header=matches > 0))
 
 
 def _top(name: str, rows: Rows, faults: list[UserError]) -> list[list[str]]:
@@ -159,10 +159,11 @@ def _further_headers(name: str, below: list[list[str]]) -> int:
     return 0
 
 
-def _missing(table: str, column: str, header: list[str]) -> str:
+def _missing(table: str, column: str, header: list[str], *, surely_header: bool = True) -> str:
     """A file without a header would have its first person's text listed as a column."""
     headless = any(re.fullmatch(r"-?[\d.,]+", name) for name in header)
-    names = [name for name in header if name and not may_be_writing(name) and not (headless and " " in name)]
+    hidden = set() if surely_header else {name for name in header if may_be_writing(name) or (headless and " " in name)}
+    names = [name for name in header if name and name not in hidden]
     others = sum(map(bool, header)) - len(names)
     has = ", and ".join(filter(None, [listing(names), f"{others} that may be texts" if others else ""]))
     return f"{table} has no column {column!r}.{suggestion(column, header)} It has: {has}.\n" + (

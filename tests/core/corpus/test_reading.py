@@ -211,6 +211,11 @@ def with_cell(row, column, value):
         (with_cell(5, "part", "holdout"), ["--split-column", "part"], "holdout"),
         (with_cell(5, "part", ""), ["--split-column", "part"], "'005' has no value"),
         (lambda frame: frame.rename(columns={"score": "scores"}), [], "Did you mean 'scores'"),
+        (
+            lambda frame: frame.rename(columns={"score": "Total of all items"}),
+            [],
+            "It has: user_id, Total of all items",
+        ),
         (lambda frame: frame.rename(columns={"age": "score"}), [], "several columns"),
         (with_cell(5, "risk", "HIGH"), ["--outcome", "risk"], "differ only in case"),
         (lambda frame: frame, ["--set", "corpus.outer_folds=101"], "100"),
