@@ -59,7 +59,7 @@ def test_a_card_and_a_store():
     np.testing.assert_allclose(first[["layer1_0", "layer1_1"]].astype(float), [len("synthetic note 0") ** 0.5, 1])
     result = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy")
     assert result.record.encoded == 0
-    assert result.record.corpus_facts.model_dump() == stored("run/record.json")["corpus_facts"]
+    assert_holds(result.record.corpus_facts.model_dump(), stored("run/record.json")["corpus_facts"])
     assert result.metrics["mse"].value == pytest.approx(stored("run/record.json")["metrics"]["mse"]["value"])
 
 
