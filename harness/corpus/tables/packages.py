@@ -32,7 +32,7 @@ def spss_or_stata(path: Path, encoding: str | None) -> dict[str, pd.DataFrame]:
     read = pyreadstat.read_sav if path.suffix.lower() == ".sav" else pyreadstat.read_dta
     try:
         frame, facts = read(str(path), encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+    except Exception as error:  # its older releases do not export their errors
         raise OSError(error) from error
     for name, labels in facts.variable_value_labels.items():
         frame[name] = pd.Series(Labelled.each(frame[name], labels), dtype=object)
