@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
     from .engine.functions import analyse, compare, run
+    from .leaderboard.suite import suite, suites
     from .results.folder import Result
 
 __all__ = [
@@ -66,6 +67,8 @@ __all__ = [
     "hookimpl",
     "read_table",
     "run",
+    "suite",
+    "suites",
     "words",
 ]
 
@@ -83,6 +86,8 @@ _LAZY = {
     "download": "corpus.downloads",
     "read_table": "corpus.tables.source",
     "run": "engine.functions",
+    "suite": "leaderboard.suite",
+    "suites": "leaderboard.suite",
     "words": "api.tokens",
 }
 

@@ -1,4 +1,4 @@
-"""The built-in tasks: a card for each, and a loader for each corpus."""
+"""The built-in tasks: a card for each, a loader for each corpus, and the suites."""
 
 from pathlib import Path
 
@@ -10,6 +10,11 @@ from .studies.options import AnnotationOptions
 @hookimpl
 def register_tasks() -> list[Path]:
     return sorted(Path(__file__).parent.glob("cards/*.toml"))
+
+
+@hookimpl
+def register_suites() -> list[Path]:
+    return sorted(Path(__file__).parent.glob("suites/*.toml"))
 
 
 @hookimpl

@@ -228,3 +228,19 @@ def serving(answer):
 def needs_corpus(name):
     present = (Path(os.environ.get("BENCH_DATA_DIR", "absent")) / name).is_dir()
     return pytest.mark.skipif(not present, reason=f"BENCH_DATA_DIR does not hold the {name} corpus")
+
+
+def install_cards(monkeypatch, tasks, suites=None):
+    """Installs a package of these task cards and suites, by name, into the folder `site`."""
+    site = Path("site").resolve()
+    (site / "moods-1.dist-info").mkdir(parents=True)
+    (site / "moods-1.dist-info/METADATA").write_text("Name: moods\nVersion: 1\n")
+    (site / "moods-1.dist-info/entry_points.txt").write_text("[personbench]\nmoods = moods\n")
+    source = "import harness\n"
+    for hook, cards in (("register_tasks", tasks), ("register_suites", suites or {})):
+        for name, card in cards.items():
+            (site / f"{name}.toml").write_text(card)
+        source += f"@harness.hookimpl\ndef {hook}():\n    return {[str(site / f'{name}.toml') for name in cards]}\n"
+    (site / "moods.py").write_text(source)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.delitem(sys.modules, "moods", raising=False)

@@ -12,7 +12,12 @@ import pytest
 
 from support import ROOT, shell
 
-SOURCES = {"harness": "harness", "plugins": "harness_plugins", "tasks": "harness_tasks"}
+SOURCES = {
+    "harness": "harness",
+    "plugins": "harness_plugins",
+    "tasks": "harness_tasks",
+    "leaderboards": "harness_boards",
+}
 
 
 @pytest.fixture
@@ -39,7 +44,9 @@ def as_git_url(source):
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_an_installed_copy_is_whole_and_runs(package, source, tiny):
     shipped = [
-        Path(SOURCES[top], path.relative_to(source / top)) for top in SOURCES for path in (source / top).rglob("*.*")
+        Path(SOURCES[top], path.relative_to(source / top))
+        for top in SOURCES
+        for path in (source / top).rglob("*.json" if top == "leaderboards" else "*.*")
     ]
     options = ("--no-deps", "--no-build-isolation", "--no-index", "--target", "installed")
     shell(sys.executable, "-m", "pip", "install", *options, package(source))

@@ -29,6 +29,7 @@ class Context:
         self._asked_device = device
         self._on_progress = on_progress or (lambda progress: None)
         self._bars: list[Progress] = []
+        self._about = ""
 
     @cached_property
     def device(self) -> str:
@@ -50,16 +51,18 @@ class Context:
             ) from error
         return self._asked_device
 
-    def apart(self) -> "Context":
-        """The same device and display, with warnings of its own."""
-        return Context(self._asked_device, self._on_progress)
+    def apart(self, about: str = "") -> "Context":
+        """The same device and display, with warnings of its own, which are shown as being `about` something."""
+        context = type(self)(self._asked_device, self._on_progress)
+        context._about = about and f"{about}: "
+        return context
 
     def warn(self, message: str) -> None:
         """Tell the user once, and keep it in the record. So it must hold no text and no id."""
         message = scrubbed(message)
         if message not in self.warnings:
             self.warnings.append(message)
-            log.warning("%s", message)
+            log.warning("%s%s", self._about, message)
 
     @contextmanager
     def progress(self, label: str, total: float) -> Iterator[Progress]:

@@ -37,6 +37,7 @@ class CorpusCard(Options):
     access: Access = "private"
     how_to_get: str = ""
     folder: Path | None = None
+    same_people_as: str | None = None
 
     messages: Annotated[
         Any, Flag("--messages", "FILE", "Your own texts: CSV, JSON, xlsx, SPSS, Stata, R and more, or a folder.")

@@ -1,4 +1,4 @@
-"""How a plugin announces itself: a card, returned from one of six hooks."""
+"""How a plugin announces itself: a card, returned from one of these hooks."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -42,6 +42,10 @@ class Hooks:
     @hookspec
     def register_tasks(self) -> Iterable[Path] | None:
         """Paths of TOML task cards."""
+
+    @hookspec
+    def register_suites(self) -> Iterable[Path] | None:
+        """Paths of TOML suites."""
 
     @hookspec
     def register_encoders(self) -> Iterable[Plugin] | None:

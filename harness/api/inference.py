@@ -5,8 +5,7 @@ theirs on that person, so each such pair counts twice: every variance is doubled
 test set, the formulas are the textbook's.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,14 +14,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from .draws import RESAMPLES, author_draws
+
 Array = NDArray[Any]
 
 UPPER = 0.975
 POWER = 0.8
 SHARED_TRAINING = np.sqrt(2)
 CORRECTION = "variance doubled for shared training sets"
-RESAMPLES = 2000
-DRAWS_AT_ONCE = 2_000_000
 # Fisher's z has no variance below this.
 FEWEST_FOR_R = 4
 
@@ -96,10 +95,8 @@ class Inference:
         A fold has no r if it has too few authors or a single observed value, and folds that hold half the units must
         have one. Constant predictions count as 0 in a fold, and have no r if they are in all.
         """
-        fewest = FEWEST_FOR_R if self._folds.any() else 1
-        authors, units = np.bincount(self._fold_of), np.bincount(self._folds)
-        usable = (authors >= fewest) & (units >= 3) & self._varies(observed)
-        if 2 * units[usable].sum() < units.sum() or not self._varies(predicted)[usable].any():
+        usable, units = self._with_r(observed), np.bincount(self._folds)
+        if not self._varies(predicted)[usable].any():
             return UNDEFINED
         if not usable.all():
             rows = usable[self._folds]
@@ -145,7 +142,7 @@ class Inference:
     def resampled_counts(self, cells: Array, size: int) -> Array:
         """Each unit falls in one of `size` cells -> `[resample, cell]`. Every run meets the same resamples."""
         by_author = sparse.csr_array((np.ones(len(cells)), (cells, self._authors)), (size, len(self._sizes)))
-        return np.concatenate([(by_author @ draws).T for draws in _author_draws(len(self._sizes))])
+        return np.concatenate([(by_author @ draws).T for draws in author_draws(len(self._sizes))])
 
     def resampled_interval(self, value: Any, resampled: Array) -> tuple[Any, Any]:
         """Of a statistic or an array of them, from its values `[resample, ...]`."""
@@ -198,6 +195,13 @@ class Inference:
         margin = float(stdtrit(self._freedom if freedom is None else freedom, UPPER)) * error
         return value - margin, value + margin
 
+    def _with_r(self, observed: Array) -> Array:
+        """Which folds have an r: none, unless they hold half the units."""
+        fewest = FEWEST_FOR_R if self._folds.any() else 1
+        authors, units = np.bincount(self._fold_of), np.bincount(self._folds)
+        usable = (authors >= fewest) & (units >= 3) & self._varies(observed)
+        return np.asarray(usable & (2 * units[usable].sum() >= units.sum()))
+
     def _varies(self, values: Array) -> Array:
         some = np.zeros(self._folds.max() + 1)
         some[self._folds] = values
@@ -217,6 +221,40 @@ class Inference:
         return own, by_fold
 
 
+def resampled_correlations(
+    folds: Array, observed: Array, predicted: Array, draws: Iterable[Array]
+) -> tuple[Array, Array] | None:
+    """For one unit an author, several methods' r and its resamples `[method, resample]`, corrected in their spread.
+
+    `predicted` is `[method, author]`, and `draws` come `[author, resample]`. A constant prediction counts as 0.
+    """
+    inference = Inference(np.arange(len(folds)), folds)
+    members = [inference._folds == fold for fold in np.flatnonzero(inference._with_r(observed))]
+    if not members:
+        return None
+    moments = np.stack([inference._moments(own, observed)[0] for own in predicted], axis=1)
+
+    def under(counts: Array) -> Array:
+        sums = (np.tensordot(counts[rows], moments[rows], (0, 0)).reshape(-1, 6) for rows in members)
+        return np.asarray(np.mean([_pearson(own) for own in sums], axis=0).reshape(-1, len(predicted)).T)
+
+    values = under(np.ones((len(folds), 1)))
+    return values[:, 0], values + inference._widening * (np.hstack(list(map(under, draws))) - values)
+
+
+def normal_test(difference: float, resampled: Array) -> Test:
+    """From the resamples' spread, for a mean over so many people that their tail would only add noise."""
+    error = float(resampled.std(ddof=1))
+    z = difference / error if error else 0.0
+    margin = float(ndtri(UPPER)) * error
+    estimate = Estimate(difference, difference - margin, difference + margin)
+    return Test(estimate, z, float(2 * ndtr(-abs(z))), float(ndtri([UPPER, POWER]).sum() * error))
+
+
+def percentile_interval(value: float, resampled: Array) -> Estimate:
+    return Estimate(value, *np.percentile(resampled, [100 * (1 - UPPER), 100 * UPPER]))
+
+
 def _scatter(moments: Array) -> Array:
     """xx, xy and yy about their means."""
     count, x, y = moments.T[:3]
@@ -226,20 +264,3 @@ def _scatter(moments: Array) -> Array:
 def _pearson(moments: Array) -> Array:
     xx, xy, yy = _scatter(moments).T
     return np.asarray(np.clip(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, np.inf)), -1, 1))
-
-
-def _author_draws(authors: int) -> Iterable[Array]:
-    return _kept_draws(authors) if authors * RESAMPLES <= DRAWS_AT_ONCE else _draws(authors)
-
-
-@lru_cache(maxsize=2)
-def _kept_draws(authors: int) -> list[Array]:
-    return list(_draws(authors))
-
-
-def _draws(authors: int) -> Iterator[Array]:
-    """How often each author is drawn, `[author, resample]`, some resamples at a time."""
-    random, step = np.random.default_rng(0), max(DRAWS_AT_ONCE // authors, 1)
-    for start in range(0, RESAMPLES, step):
-        draws = [random.integers(authors, size=authors) for _ in range(min(step, RESAMPLES - start))]
-        yield np.column_stack([np.bincount(own, minlength=authors) for own in draws]).astype(float)

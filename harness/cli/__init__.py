@@ -21,6 +21,7 @@ from .plugin import plugin
 from .report import report
 from .run import run
 from .study import study
+from .suite import suite
 
 
 class Bench(Group):
@@ -60,5 +61,5 @@ def main() -> None:
     """
 
 
-for command in (run, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
+for command in (run, suite, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
     main.add_command(command)

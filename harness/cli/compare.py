@@ -16,22 +16,24 @@ from . import flags
 @flags.plugin_files
 @flags.as_json
 def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
-    """Test each run against the first, on the same people."""
+    """Test each run, or each suite, against the first, on the same people."""
     from ..api.context import Context
     from ..engine.compare import checked_comparison, labelled
     from ..engine.request import Request
-    from ..results.folder import Result
+    from ..results.suite import SuiteRecord, load_any
     from . import terminal
 
-    results = [Result.load(folder) for folder in runs]
+    results = [load_any(folder) for folder in runs]
+    first = results[0].record
+    title, subtitle = (first.name, first.title) if isinstance(first, SuiteRecord) else (first.title, first.task_title)
     findings = checked_comparison(labelled(results), Request.of(**arguments), Context())
     if as_json:
         tables = {
             table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in findings.tables
         }
-        click.echo(json.dumps({"title": results[0].record.title, **tables, "notes": list(findings.notes)}, indent=1))
+        click.echo(json.dumps({"title": title, **tables, "notes": list(findings.notes)}, indent=1))
         return
-    terminal.print_heading(results[0].record.title, results[0].record.task_title)
+    terminal.print_heading(title, subtitle)
     terminal.print_tables(findings.tables)
     if findings.notes:
         terminal.print_notes(findings.notes)

@@ -76,7 +76,19 @@ plugin_files = click.option(
     "--plugin", "plugins", multiple=True, type=Path, metavar="FILE.py", help="Load plugins from a file. Repeats."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, alone, on standard output.")
+boards_folder = click.option(
+    "--dir", "root", type=Path, default="leaderboards", show_default=True, help="The boards' folder."
+)
 
+method = _together(
+    click.option(
+        "--encoder",
+        metavar="NAME|HUB_ID|DIR",
+        help="A registered encoder, a hub id or a folder; st:ID for a sentence model.",
+    ),
+    click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24."),
+    click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]"),
+)
 corpus = _together(
     click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
     click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
@@ -89,13 +101,18 @@ corpus = _together(
         help="Covariates to fit first; language then predicts the rest.",
     ),
 )
-execution = _together(
-    settings,
-    click.option("--seed", type=int, default=0, help="Drives training. The split's seed is the card's."),
-    click.option("--splits", type=int, default=1, metavar="N", help="Repeat on N seeded splits, and show the spread."),
+machines = _together(
     click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"),
     click.option("--cluster", metavar="ADDRESS", help="Encode on this Dask scheduler's workers. Texts travel to them."),
     click.option("--workers", type=click.IntRange(1), metavar="N", help="Encode in N local processes, one a GPU."),
+)
+splits = click.option(
+    "--splits", type=int, default=1, metavar="N", help="Repeat on N seeded splits, and show the spread."
+)
+execution = _together(
+    settings,
+    click.option("--seed", type=int, default=0, help="Drives training. The split's seed is the card's."),
+    machines,
     plugin_files,
     click.option("--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"),
     as_json,

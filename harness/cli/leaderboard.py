@@ -5,13 +5,11 @@ from pathlib import Path
 
 import click
 
-from .flags import Group
-
-folder = click.option("--dir", "root", type=Path, default="leaderboards", show_default=True, help="The boards' folder.")
+from .flags import Group, boards_folder
 
 
 @click.group(cls=Group, invoke_without_command=True)
-@folder
+@boards_folder
 @click.pass_context
 def leaderboard(ctx: click.Context, root: Path) -> None:
     """Show the leaderboards, or add to, check or build them."""
@@ -23,27 +21,29 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
     from . import terminal
 
     hidden = ("revision", "size", "r_dis", "precision", "recall", "Holm p", "command")
-    terminal.print_tables(standings.table(without=hidden) for standings in current_standings(root))
+    boards, rankings = current_standings(root)
+    terminal.print_tables(standings.table(without=hidden) for standings in boards)
+    terminal.print_tables(ranking.table(["command"], by_task=False) for ranking in rankings)
     terminal.print_notes([f"Each board's README.md in {root} has every metric, and each row's command.", NOTICE])
 
 
 @leaderboard.command()
 @click.argument("runs", nargs=-1, required=True, type=Path, metavar="RUN...")
 @click.option("--replace", is_flag=True, help="Replace an entry of the same method.")
-@folder
+@boards_folder
 def add(runs: tuple[Path, ...], replace: bool, root: Path) -> None:
-    """Write an entry for each run."""
+    """Write an entry for each run, or for each run of a suite."""
     from ..leaderboard.folder import add
-    from ..results.folder import Result
+    from ..results.suite import load_any
     from .terminal import print_line
 
-    for path in add([Result.load(run) for run in runs], root, replace=replace):
+    for path in add([load_any(run) for run in runs], root, replace=replace):
         print_line(f"Wrote {path}")
     print_line("Run `bench leaderboard build` to bring the tables up to date.", "dim")
 
 
 @leaderboard.command()
-@folder
+@boards_folder
 def check(root: Path) -> None:
     """Validate every entry, recompute its scores, and see that the built tables are current."""
     from ..leaderboard.building import check
@@ -60,7 +60,7 @@ def check(root: Path) -> None:
 
 
 @leaderboard.command()
-@folder
+@boards_folder
 def build(root: Path) -> None:
     """Write each board's README, CSV and LaTeX, and the static site."""
     from ..leaderboard.building import SITE, build

@@ -14,15 +14,18 @@ def report(run: Path, show_text: bool, out: Path | None) -> None:
     from ..base.errors import UserError
     from ..base.files import write_private
     from ..engine.quotes import quotes
-    from ..output.reports import REPORT, run_page, study_page
+    from ..output.reports import REPORT, run_page, study_page, suite_page
     from ..results.folder import Result
     from ..results.study import STUDY, StudyRecord
+    from ..results.suite import SUITE, SuiteRecord
     from .terminal import print_line
 
+    if show_text and ((run / STUDY).exists() or (run / SUITE).exists()):
+        raise UserError("A study or a suite quotes no text. Pass --show-text for one of its runs.")
     if (run / STUDY).exists():
-        if show_text:
-            raise UserError("A study quotes no text. Pass --show-text for one of its runs.")
         page = study_page(StudyRecord.read(run / STUDY))
+    elif (run / SUITE).exists():
+        page = suite_page(SuiteRecord.read(run / SUITE))
     else:
         result = Result.load(run)
         page = run_page(result.record, quotes(result) if show_text else [])

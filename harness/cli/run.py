@@ -13,15 +13,10 @@ RUNS = Path("runs")
 
 
 @click.command()
-@click.option(
-    "--encoder",
-    metavar="NAME|HUB_ID|DIR",
-    help="A registered encoder, a hub id or a folder; st:ID for a sentence model.",
-)
-@click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24.")
-@click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]")
+@flags.method
 @click.option("--analysis", "analyses", multiple=True, metavar="NAME", help="A further analysis. Repeats.")
 @flags.corpus
+@flags.splits
 @flags.execution
 @click.option("--dry-run", is_flag=True, help="Check the data, count its tokens, and stop.")
 def run(

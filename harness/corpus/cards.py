@@ -31,12 +31,12 @@ class TaskCard(Options):
     """Published figures that cannot be recomputed. Leaderboards show them apart."""
 
 
-def card_fields(path: Path) -> dict[str, Any]:
+def card_fields(path: Path, what: str = "task card") -> dict[str, Any]:
     """The names of fields may be in any case, and so may a choice among words. Those of corpora are as written."""
     try:
         fields = _lowered(tomllib.loads(TextFile(path, None).read()))
     except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read the task card {path}: {error}.") from error
+        raise UserError(f"Cannot read the {what} {path}: {error}.") from error
     if isinstance(corpora := fields.get("corpora"), dict):
         fields["corpora"] = {name: _lowered(own) if isinstance(own, dict) else own for name, own in corpora.items()}
     return fields

@@ -12,16 +12,18 @@ from ..base.blame import blamed
 from ..base.errors import UserError, listing
 from ..output.cells import differences_by_split
 from ..results.folder import Result
+from ..results.suite import SuiteResult
 from .merging import checked_findings
 from .plan import Part, check_needs, defaults, refuse_unused_options
 from .registry import Entry, Registry
 from .request import Request
 from .splits import with_values_by_split
+from .suite import compare_suites
 
 COMPARISON = "comparison"
 
 
-def labelled(results: Sequence[Result]) -> dict[str, Result]:
+def labelled(results: Sequence[Result | SuiteResult]) -> dict[str, Result | SuiteResult]:
     """Runs are called by their method, and by their folder too where that is not enough."""
     methods = Counter(result.record.method for result in results)
     labels = {
@@ -33,8 +35,15 @@ def labelled(results: Sequence[Result]) -> dict[str, Result]:
     return labels
 
 
-def checked_comparison(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
+def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Request, context: Context) -> Findings:
     """For a request that is this comparison's alone, so that each of its options must be used."""
+    results = {label: own for label, own in given.items() if isinstance(own, Result)}
+    if suites := {label: own for label, own in given.items() if isinstance(own, SuiteResult)}:
+        if results or len(suites) < 2:
+            raise UserError("A suite can be compared only with other suites. Name at least two.")
+        if request.analyses or request.options:
+            raise UserError("Suites have one test, so leave --analysis and --set out.")
+        return compare_suites(suites)
     if results:
         refuse_unused_options(request, comparisons_for(next(iter(results.values())).record.corpus_facts.kind, request))
     return compare_results(results, request, context)

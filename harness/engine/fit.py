@@ -26,9 +26,10 @@ from .recipe import EncoderRecipe
 class Fitter:
     """A plan's method. Its plugins are built when they are first needed."""
 
-    def __init__(self, plan: Plan, context: Context, pool: Pool | None = None) -> None:
+    def __init__(self, plan: Plan, context: Context, backend: LocalEncoding | None = None) -> None:
         self._plan, self._context = plan, context
-        self.features = _features(plan, context, pool)
+        backend = backend or backend_for(plan, context, None)
+        self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
 
     def check(self) -> None:
@@ -44,10 +45,11 @@ class Fitter:
             if isinstance(layers, int):
                 self._check_layers(layers - 1)
 
-    def encode(self) -> None:
+    def encode(self, features: Features | None = None) -> None:
+        """Its own units, or `features` that hold them among others."""
         if self.features and self._strategy:
             self._check_layers(self.features.manifest.layers - 1)
-            self.features.fill()
+            (features or self.features).fill()
 
     def _check_layers(self, depth: int) -> None:
         """A strategy that needs no scores can choose now, so that a bad layer is refused before the long work."""
@@ -132,18 +134,15 @@ class Fitter:
         return model, predictions
 
 
-def _features(plan: Plan, context: Context, pool: Pool | None) -> Features | None:
+def backend_for(plan: Plan, context: Context, pool: Pool | None) -> LocalEncoding | None:
     if pool and not plan.strategy:
         context.warn(f"{plan.head.entry.title} reads no pooled layers, so the workers have nothing to do.")
     if plan.encoder is None:
         return None
     recipe = EncoderRecipe.of(plan.encoder, plan.request.plugins)
-    backend = (
-        ClusterEncoding(recipe, context, plan.request.device, pool)
-        if pool and plan.strategy
-        else LocalEncoding(recipe, context)
-    )
-    return Features(backend, plan.dataset.texts, plan.dataset.spool_rows)
+    if pool and plan.strategy:
+        return ClusterEncoding(recipe, context, plan.request.device, pool)
+    return LocalEncoding(recipe, context)
 
 
 def _no_scores(sets: Sequence[Sequence[int]]) -> NDArray[Any]:

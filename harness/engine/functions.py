@@ -13,6 +13,7 @@ from ..api.findings import Findings
 from ..base.errors import UserError
 from ..features.cluster import connected
 from ..results.folder import Result
+from ..results.suite import SuiteResult, load_any
 from .compare import checked_comparison
 from .job import Job
 from .plan import checked_plan
@@ -101,7 +102,7 @@ def _current(run: Result | str | Path) -> Result:
 
 
 def compare(
-    results: Mapping[str, Result | str | Path],
+    results: Mapping[str, Result | SuiteResult | str | Path],
     *,
     analyses: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
@@ -110,5 +111,5 @@ def compare(
     """Do what `bench compare` does: test each result, or folder, against the first. See `Findings.differences`."""
     if not isinstance(results, Mapping):
         raise UserError("Give each run a label, as in harness.compare({'first': a, 'second': b}).")
-    loaded = {str(label): own if isinstance(own, Result) else Result.load(own) for label, own in results.items()}
+    loaded = {str(label): load_any(own) if isinstance(own, str | Path) else own for label, own in results.items()}
     return checked_comparison(loaded, Request.of(analyses=analyses, options=options, plugins=plugins), Context())

@@ -10,11 +10,12 @@ from ..api.context import Context
 from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
+from ..features.backends import LocalEncoding
 from ..features.cluster import Pool
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import Analyses, Outcome
-from .fit import Fitter
+from .fit import Fitter, backend_for
 from .inputs import inputs_of, refuse_overwriting
 from .plan import Plan
 from .predictions import predictions_frame, run_of
@@ -26,13 +27,15 @@ MANY_UNKNOWN = 0.05
 class Job:
     """A plan with its plugins built and checked. No model has been loaded yet."""
 
-    def __init__(self, plan: Plan, context: Context, pool: Pool | None = None) -> None:
-        self._started = time.monotonic()
+    def __init__(
+        self, plan: Plan, context: Context, pool: Pool | None = None, backend: LocalEncoding | None = None
+    ) -> None:
+        """Jobs that share a `backend` load its model once."""
         self.plan, self._context = plan, context
-        self._fitter = Fitter(plan, context, pool)
-        self.features, self.units = self._fitter.features, self._fitter.units
+        self.fitter = Fitter(plan, context, backend or backend_for(plan, context, pool))
+        self.features, self.units = self.fitter.features, self.fitter.units
         self._analyses = Analyses(plan.analyses, self.units, plan.registry, context)
-        self._fitter.check()
+        self.fitter.check()
 
     def folder_name(self) -> str:
         plan = self.plan
@@ -59,23 +62,24 @@ class Job:
         return tally
 
     def execute(self, out: Path | None) -> Outcome:
+        started = time.monotonic()
         if out is not None:
             if any((out / name).exists() for name in RUN_FILES):
                 refuse_overwriting((out / name for name in RUN_FILES), inputs_of(self.plan.request))
             private_folder(out)
         fits, frames = self._predict()
-        result = self._result(fits, frames)
+        result = self._result(fits, frames, time.monotonic() - started)
         if out is not None:
             result = save(result, out)
         runs = [
-            run_of(split, self.units, frame, self._fitter, () if number else fits)
+            run_of(split, self.units, frame, self.fitter, () if number else fits)
             for number, (split, frame) in enumerate(zip(self.plan.dataset.splits(), frames, strict=True))
         ]
         return self._analyses.add_to(result, runs)
 
     def _predict(self) -> tuple[list[Fit], list[pd.DataFrame]]:
         """The first split's fits, and every split's predictions. The other models are not kept."""
-        self._fitter.encode()
+        self.fitter.encode()
         first, *others = splits = self.plan.dataset.splits()
         with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(splits) * len(first.folds)):
             fits = [self._fit(fold) for fold in first.folds]
@@ -84,12 +88,12 @@ class Job:
         return fits, list(map(predictions_frame, splits, predicted))
 
     def _fit(self, fold: Fold) -> Fit:
-        fit = self._fitter(fold)
+        fit = self.fitter(fold)
         self._context.advance()
         return fit
 
-    def _result(self, fits: list[Fit], frames: list[pd.DataFrame]) -> Result:
-        plan, seconds = self.plan, time.monotonic() - self._started
+    def _result(self, fits: list[Fit], frames: list[pd.DataFrame], seconds: float) -> Result:
+        plan = self.plan
         per_unit, tally = {}, self.tally(stored=plan.strategy is not None)
         if plan.strategy:
             per_unit[FEATURE_KEYS] = pd.DataFrame(

@@ -28,12 +28,14 @@ log = logging.getLogger("harness")
 
 HOOKS = {
     "task": "register_tasks",
+    "suite": "register_suites",
     "encoder": "register_encoders",
     "strategy": "register_strategies",
     "head": "register_heads",
     "analysis": "register_analyses",
     "study": "register_studies",
 }
+TOML_KINDS = ("task", "suite")
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Registry:
             for kind, hook in HOOKS.items()
             for cards in getattr(manager.hook, hook)()
             for card in cards
-            for entry in [Entry(kind, _task_plugin(Path(card)) if kind == "task" else card, package, version)]
+            for entry in [Entry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)]
             if not self._off & {entry.name, f"{package}:{entry.name}"}
         ]
 
@@ -145,7 +147,7 @@ def _claim(entry: Entry, option: str, name: str) -> Entry:
     return replace(entry, card=replace(entry.card, preset={**entry.card.preset, option: name}), claimed=name)
 
 
-def _task_plugin(path: Path) -> Plugin:
+def _toml_plugin(path: Path) -> Plugin:
     card = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     return Plugin(card.get("name", path.stem), card.get("title", ""), partial(Path, path))
 

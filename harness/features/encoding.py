@@ -81,6 +81,9 @@ class Features:
     def fill(self) -> None:
         _ = self._filled
 
+    def unencoded(self) -> Iterator[list[str]]:
+        return (self._texts[row] for row in self._missing().values())
+
     def stored_tally(self) -> dict[str, int]:
         return self._filled.tally(self._keys(self._rows))
 
@@ -94,14 +97,16 @@ class Features:
     def _keys(self, rows: Any) -> list[bytes]:
         return [self._texts.keys[row] for row in rows]
 
+    def _missing(self) -> dict[bytes, int]:
+        """The key and a row of each distinct unit that the store lacks."""
+        rows = dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True))
+        stored = self.shelf.scan(rows)
+        return {key: row for key, row in rows.items() if key not in stored}
+
     @cached_property
     def _filled(self) -> Shelf:
-        shape, rows = (
-            (self.manifest.layers, self.manifest.width),
-            dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True)),
-        )
-        stored = self.shelf.scan(rows)
-        if missing := [row for key, row in rows.items() if key not in stored]:
+        shape, rows = (self.manifest.layers, self.manifest.width), self._missing()
+        if missing := list(rows.values()):
             self._create(self.manifest)
             context, sizes = self.backend.context, self._texts.sizes
             with context.progress(f"Encoding with {self.backend.recipe.name}", int(sizes[missing].sum())) as bar:

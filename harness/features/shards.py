@@ -1,8 +1,9 @@
 """Cuts the work of encoding into shards, so that an interrupted run loses little."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..api.units import Texts
@@ -60,3 +61,17 @@ class ShardPlan:
     def took(self, shard: Shard, seconds: float) -> None:
         pace = self._texts.sizes[shard].sum() / max(seconds, 1e-3)
         self._budget = min(max(pace * SHARD_SECONDS, 1), self._largest)
+
+
+class JoinedTexts:
+    """Some rows of each of several corpora, as one."""
+
+    def __init__(self, parts: Sequence[tuple[KeyedTexts, NDArray[Any]]]) -> None:
+        self._places = [(texts, row) for texts, rows in parts for row in rows.tolist()]
+        self.keys = [texts.keys[row] for texts, row in self._places]
+        self.sizes = np.concatenate([texts.sizes[rows] for texts, rows in parts])
+        self.words = np.concatenate([texts.words[rows] for texts, rows in parts])
+
+    def __getitem__(self, row: int) -> list[str]:
+        texts, own = self._places[row]
+        return texts[own]

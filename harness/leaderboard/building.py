@@ -1,25 +1,45 @@
 """Builds the tables and the site from the entries, and checks that they agree with one another."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from ..base.errors import UserError
+from ..engine.registry import Registry
+from ..engine.suite import installed_suites
 from ..output.pages import render, svg_source
-from .documents import CSV, board_documents, overview_document
-from .entry import Entry
+from .documents import CSV, OVERALL, board_documents, overview_document, ranking_documents
+from .entry import Board, Entry
 from .folder import path_of, publish, read_boards, sound_boards
 from .plots import interval_plot, size_plot
+from .ranking import Ranking, published_ranking
 from .recompute import Referee, Unavailable
-from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Standings, overview, reported
+from .standings import BEST, REPORTED, REPORTED_NOTE, TEST_COLUMNS, Standings, reported
 
 SITE = "site"
 
 
-def _referee(entries: list[Entry]) -> Referee | None:
-    return None if entries[0].self_reported else Referee(entries[0].board)
+class Referees:
+    """Each board's corpus is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Referee] = {}
+
+    def of(self, board: Board) -> Referee:
+        if board.folder not in self._known:
+            self._known[board.folder] = Referee(board)
+        return self._known[board.folder]
+
+    def __call__(self, entries: list[Entry]) -> Referee | None:
+        return None if entries[0].self_reported else self.of(entries[0].board)
+
+    def rankings(self, boards: dict[str, list[Entry]]) -> list[Ranking]:
+        registry = Registry()
+        found = [published_ranking(suite, boards, self.of, registry) for suite in installed_suites(registry)]
+        return [ranking for ranking in found if ranking.places]
 
 
 def _require_entries(found: object, root: Path) -> None:
@@ -27,30 +47,34 @@ def _require_entries(found: object, root: Path) -> None:
         raise UserError(f"{root} holds no entries. Add some with `bench leaderboard add RUN`, or pass --dir.")
 
 
-def current_standings(root: Path) -> list[Standings]:
-    """For a look: a board whose corpus cannot be had is shown without its tests."""
-    boards = []
-    for entries in sound_boards(root).values():
+def current_standings(root: Path) -> tuple[list[Standings], list[Ranking]]:
+    """For a look: a board whose corpus cannot be had is shown without its tests, and its suite not at all."""
+    boards, found, referees = [], sound_boards(root), Referees()
+    for entries in found.values():
         try:
-            boards.append(Standings.of(entries, _referee(entries)))
+            boards.append(Standings.of(entries, referees(entries)))
         except Unavailable:
             boards.append(Standings.of(entries, None))
     _require_entries(boards, root)
-    return boards
+    tested = [own.board.folder for own in boards if own.rows[0].verdict == BEST]
+    return boards, referees.rankings({name: found[name] for name in tested})
 
 
 def build(root: Path) -> list[Path]:
-    boards = [Standings.of(entries, _referee(entries)) for entries in sound_boards(root).values()]
+    found, referees = sound_boards(root), Referees()
+    boards = [Standings.of(entries, referees(entries)) for entries in found.values()]
     _require_entries(boards, root)
-    papers = reported()
-    files = overview_document(boards, papers, root)
+    papers, rankings = reported(), referees.rankings(found)
+    files = overview_document(rankings, boards, papers, root)
+    for ranking in rankings:
+        files |= ranking_documents(ranking, root)
     apart = {"reported_title": REPORTED, "reported_note": REPORTED_NOTE}
     files[root / SITE / "index.html"] = render(
         "overview",
         title="Leaderboards",
         subtitle="Predicting something about a person from their texts",
         boards=boards,
-        table=overview(boards),
+        tables=[ranking.table(["command"]) for ranking in rankings],
         reported=[table for own in papers.values() for table in own],
         **apart,
     )
@@ -82,7 +106,7 @@ def _built_files(root: Path) -> set[Path]:
     names = [
         (board / "README.md", board / CSV, board / "board.tex", root / SITE / f"{board.name}.html") for board in boards
     ]
-    return {path for own in names for path in own if path.exists()}
+    return {path for own in names for path in own if path.exists()} | set(root.glob(f"{OVERALL}/*/*.*"))
 
 
 @dataclass
@@ -97,9 +121,10 @@ def check(root: Path) -> Verdict:
     _require_entries(boards or problems, root)
     verdict, papers, everything, stale = Verdict(problems), reported(), [], []
     expected: dict[Path, str] = {}
+    referees = Referees()
     for entries in boards.values():
         try:
-            standings = _recomputed(entries, root, verdict)
+            standings = _recomputed(entries, referees(entries), root, verdict)
             expected |= board_documents(standings, papers, root)
         except UserError as error:
             (verdict.unverified if isinstance(error, Unavailable) else problems).append(str(error))
@@ -107,15 +132,19 @@ def check(root: Path) -> Verdict:
             if not _holds_what_is_stated(_text(table), board_documents(standings, papers, root)[table]):
                 stale.append(table)
         everything.append(standings)
-    expected |= overview_document(everything, papers, root)
+    with suppress(UserError):  # Its board has been named above.
+        rankings = referees.rankings(boards)
+        expected |= overview_document(rankings, everything, papers, root)
+        for ranking in rankings:
+            expected |= ranking_documents(ranking, root)
+        stale += [path for path in sorted(root.glob(f"{OVERALL}/*/*.*")) if path not in expected]
     stale += [path for path, content in expected.items() if _text(path) != content]
     stale += [path for path in sorted(root.glob(f"*/{CSV}")) if path.parent.name not in boards]
     problems += [f"{path} is out of date. Run `bench leaderboard build`." for path in stale]
     return verdict
 
 
-def _recomputed(entries: list[Entry], root: Path, verdict: Verdict) -> Standings:
-    referee = _referee(entries)
+def _recomputed(entries: list[Entry], referee: Referee | None, root: Path, verdict: Verdict) -> Standings:
     for entry in entries:
         if referee is None:
             verdict.unverified.append(f"{path_of(entry, root)} is self-reported: it has no predictions.")

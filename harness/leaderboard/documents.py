@@ -6,13 +6,18 @@ from pathlib import Path
 import pandas as pd
 
 from ..api.findings import Table
+from ..base.names import slug
 from ..output.markup import latex, markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from ..results.spreadsheet import to_csv
-from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings, overview
+from .ranking import Ranking
+from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings
 
 BUILT = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
 CSV = "board.csv"
+OVERALL = "overall"
+OVERALL_COLUMNS = {"overall_r": "value", "overall_r_low": "low", "overall_r_high": "high"}
+PAIR_COLUMNS = ["method", "against", "difference", "low", "high", "p", "Holm p", "detectable"]
 
 
 def board_documents(standings: Standings, papers: Papers, root: Path) -> dict[Path, str]:
@@ -28,18 +33,17 @@ def board_documents(standings: Standings, papers: Papers, root: Path) -> dict[Pa
 
 
 def board_frame(standings: Standings) -> pd.DataFrame:
-    """Rounded, so that the last bits of another machine's arithmetic do not change the file."""
     rows = [
         {
             "rank": row.rank,
             **row.entry.method.model_dump(include={"encoder", "revision", "parameters", "layers"}),
             "head": row.head,
             **{
-                f"{name}_{part}".removesuffix("_value"): value and float(f"{value:.6g}")
+                f"{name}_{part}".removesuffix("_value"): _rounded(value)
                 for name, score in row.entry.metrics.items()
                 for part, value in score.figures().items()
             },
-            **dict(zip(TEST_COLUMNS, (row.verdict, row.p and float(f"{row.p:.3g}")), strict=True)),
+            **dict(zip(TEST_COLUMNS, (row.verdict, _rounded(row.p, 3)), strict=True)),
             "command": row.entry.command,
         }
         for row in standings.rows
@@ -47,17 +51,69 @@ def board_frame(standings: Standings) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def overview_document(boards: Sequence[Standings], papers: Papers, root: Path) -> dict[Path, str]:
-    links = "\n".join(f"- [{markdown_text(board.table().title)}]({board.board.folder}/README.md)" for board in boards)
-    table = overview(boards)
+def ranking_documents(ranking: Ranking, root: Path) -> dict[Path, str]:
+    folder, table = root / OVERALL / slug(ranking.suite.name), ranking.table()
     parts = [
-        "# Leaderboards",
+        f"# {markdown_text(table.title)}",
         f"> {NOTICE}",
-        links,
-        f"## {table.title}",
-        markdown_grid(table),
+        markdown_grid(table, ["command"]),
         markdown_text(table.note),
     ]
+    parts += ["[Every pair of rows](pairs.csv) has its difference and interval."]
+    parts += [markdown(ranking.lacking_table())] if ranking.lacking else []
+    rows = [
+        {
+            "rank": place.rank,
+            "method": place.label,
+            **{name: _rounded(getattr(place.score, part)) for name, part in OVERALL_COLUMNS.items()},
+            **dict(zip(("best_rank", "worst_rank"), place.ranks, strict=True)),
+            **dict(
+                zip(
+                    TEST_COLUMNS,
+                    (place.verdict, _rounded(place.p, 3)),
+                    strict=True,
+                )
+            ),
+            **place.method.model_dump(include={"revision", "parameters"}),
+            **{name: _rounded(own.value) for name, own in place.by_task.items()},
+            "command": place.command,
+        }
+        for place in ranking.places
+    ]
+    pairs = [
+        [
+            *labels,
+            *map(_rounded, (own.value, own.low, own.high)),
+            *(_rounded(own, 3) for own in (own.p, own.holm_p, own.detectable)),
+        ]
+        for labels, own in ranking.pairs.items()
+    ]
+    return {
+        folder / "README.md": _page(parts),
+        folder / CSV: to_csv(pd.DataFrame(rows, dtype=object)),
+        folder / "pairs.csv": to_csv(pd.DataFrame(pairs, columns=PAIR_COLUMNS)),
+        folder / "board.tex": latex(ranking.table(["command"], by_task=False)),
+    }
+
+
+def _rounded(value: float | None, digits: int = 6) -> float | None:
+    """So that the last bits of another machine's arithmetic do not change a file."""
+    return value and float(f"{value:.{digits}g}")
+
+
+def overview_document(
+    rankings: Sequence[Ranking], boards: Sequence[Standings], papers: Papers, root: Path
+) -> dict[Path, str]:
+    parts = ["# Leaderboards", f"> {NOTICE}"]
+    for ranking in rankings:
+        table = ranking.table(["command"])
+        parts += [
+            f"## [{markdown_text(table.title)}]({OVERALL}/{slug(ranking.suite.name)}/README.md)",
+            markdown_grid(table),
+        ]
+    parts += [markdown_text(rankings[0].table().note)] if rankings else []
+    links = "\n".join(f"- [{markdown_text(board.table().title)}]({board.board.folder}/README.md)" for board in boards)
+    parts += ["## Each task's board", links]
     return {root / "README.md": _page([*parts, *_reported([table for own in papers.values() for table in own])])}
 
 

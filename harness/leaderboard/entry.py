@@ -20,10 +20,16 @@ METRICS = {
     "regression": {"mse": "MSE", "r": "r", "r_dis": "r_dis"},
     "classification": {"macro_f1": "macro-F1", "macro_precision": "precision", "macro_recall": "recall"},
 }
+# Where a person's posts have scores of their own.
+OF_POSTS = {"r_between": "r between", "r_within": "r within"}
 # Their values, too, depend on the formulas.
 POOLED = {"r", "r_dis"}
 # With any of these overridden, the corpus is no longer the card's open one.
 UNVERIFIABLE = {"loader", "options", "folder", "messages", "outcomes", "access"}
+
+
+def board_name(task: str, version: int, corpus: str) -> str:
+    return f"{task}/{corpus}" + (f" v{version}" if version > 1 else "")
 
 
 class Board(Stored):
@@ -45,7 +51,7 @@ class Board(Stored):
 
     @property
     def name(self) -> str:
-        return f"{self.task}/{self.corpus}" + (f" v{self.task_version}" if self.task_version > 1 else "")
+        return board_name(self.task, self.task_version, self.corpus)
 
     @property
     def folder(self) -> str:
@@ -75,6 +81,20 @@ class Method(Stored):
     controls: list[str]
     seed: int
     options: dict[str, Any]
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        description = record.encoder_facts.description if record.encoder_facts else {}
+        return cls(
+            encoder=record.encoder,
+            revision=description.get("revision"),
+            parameters=description.get("parameters") or None,
+            layers=record.layers,
+            head=record.head,
+            controls=record.controls,
+            seed=record.seed,
+            options=_settings(record)[1],
+        )
 
     @property
     def file_name(self) -> str:
@@ -126,7 +146,8 @@ class Entry(Versioned):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if list(self.metrics) != list(METRICS[self.board.kind]) or self.score.value is None:
+        required = list(METRICS[self.board.kind])
+        if list(self.metrics) not in (required, [*required, *OF_POSTS]) or self.score.value is None:
             raise ValueError(f"its metrics must be {', '.join(METRICS[self.board.kind])}, and the first needs a value")
         if not self.self_reported == (self.board.access != "open") == (self.predictions is None):
             raise ValueError("an open corpus's entry has predictions, and any other is self-reported and has none")
@@ -160,9 +181,14 @@ def entry_of(result: Result) -> Entry:
     if absent := set(METRICS[corpus.kind]) - set(record.metrics):
         raise UserError(f"{result.folder} lacks the metric {absent.pop()}. Run it with the default analyses on.")
     overrides, options = _settings(record)
+    for key, value in (overrides | options).items():
+        if looks_like_a_key(key.rpartition(".")[2]) and isinstance(value, str) and value:
+            raise UserError(
+                f"The option {key} looks like a key, and the entry would publish it. "
+                "Declare it as pydantic.SecretStr in its plugin, and run it again."
+            )
     is_open = corpus.access == "open" and arguments["task"] == record.task and not UNVERIFIABLE & set(overrides)
     predicted = result.predictions["predicted"]
-    description = record.encoder_facts.description if record.encoder_facts else {}
     return Entry(
         board=Board(
             task=record.task,
@@ -178,19 +204,10 @@ def entry_of(result: Result) -> Entry:
             credit=corpus.credit,
             licence=corpus.licence,
         ),
-        method=Method(
-            encoder=record.encoder,
-            revision=description.get("revision"),
-            parameters=description.get("parameters") or None,
-            layers=record.layers,
-            head=record.head,
-            controls=record.controls,
-            seed=record.seed,
-            options=options,
-        ),
+        method=Method.of(record),
         metrics={
             name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2)
-            for name in METRICS[corpus.kind]
+            for name in [*METRICS[corpus.kind], *(OF_POSTS if OF_POSTS.keys() <= record.metrics.keys() else ())]
         },
         command=_command(record, overrides, options),
         personbench=record.versions[PACKAGE],
@@ -211,11 +228,6 @@ def _settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         owner, _, name = key.rpartition(".")
         if value == MASK or name.replace("-", "_") in secrets or owner in analyses:
             continue
-        if looks_like_a_key(name) and isinstance(value, str) and value:
-            raise UserError(
-                f"The option {key} looks like a key, and the entry would publish it. "
-                "Declare it as pydantic.SecretStr in its plugin, and run it again."
-            )
         if owner == CORPUS:
             overrides[name] = value
         else:

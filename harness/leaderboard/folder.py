@@ -4,10 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..base.errors import UserError
 from ..base.files import cannot_write, write_private
 from ..results.folder import Result
+from ..results.suite import SuiteResult
 from .entry import Entry, entry_of
+
+ROOT = "leaderboards"
+SAME_WITHIN = 1e-4
 
 
 def path_of(entry: Entry, root: Path) -> Path:
@@ -43,11 +49,16 @@ def sound_boards(root: Path) -> dict[str, list[Entry]]:
     return boards
 
 
-def add(results: Sequence[Result], root: Path, *, replace: bool) -> list[Path]:
-    """All of them, or none."""
+def add(given: Sequence[Result | SuiteResult], root: Path, *, replace: bool) -> list[Path]:
+    """All of them, or none. Of a suite, a run whose predictions are published already is passed over."""
+    results = [
+        (result, isinstance(own, SuiteResult))
+        for own in given
+        for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
+    ]
     boards = {name: entries[0].board for name, entries in sound_boards(root).items()}
     files: dict[Path, str] = {}
-    for result in results:
+    for result, of_suite in results:
         entry = entry_of(result)
         board, path = boards.setdefault(entry.board.folder, entry.board), path_of(entry, root)
         if difference := board.difference(entry.board):
@@ -55,10 +66,18 @@ def add(results: Sequence[Result], root: Path, *, replace: bool) -> list[Path]:
         if path in files:
             raise UserError(f"{result.folder} is the same method as another of these runs. Add one of them.")
         if path.exists() and not replace:
+            if of_suite and same_predictions(Entry.read(path), entry):
+                continue
             raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
         files[path] = entry.as_json()
     publish(files)
     return list(files)
+
+
+def same_predictions(first: Entry, second: Entry) -> bool:
+    if first.predictions is None or second.predictions is None:
+        return first.metrics == second.metrics
+    return bool(np.allclose(first.predictions, second.predictions, rtol=0, atol=SAME_WITHIN))
 
 
 def publish(files: Mapping[Path, str]) -> None:

@@ -51,7 +51,7 @@ class Referee:
         if difference := board.model_copy(update=found).difference(board):
             raise UserError(f"The {board.name} board is not of that corpus: it has {difference}.")
 
-    def _frame(self, entry: Entry) -> pd.DataFrame:
+    def frame(self, entry: Entry) -> pd.DataFrame:
         dataset, values = self._dataset, np.array(entry.predictions)
         if dataset.classes:
             if not np.isin(values, range(len(dataset.classes))).all():
@@ -62,7 +62,7 @@ class Referee:
         )
 
     def scores(self, entry: Entry, formulas: int = 2) -> dict[str, Score]:
-        frame = self._frame(entry)
+        frame = self.frame(entry)
         fitter = cache(lambda: Fitter(make_plan(entry.request(), self._context), self._context))
         given = frame if formulas == 2 else _as_one_test_set(frame, self._board)
         run = run_of(self._dataset, self._dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
@@ -70,6 +70,8 @@ class Referee:
         for analysis in defaults(self._registry, "analysis", {self._board.kind}):
             if BOARD_METRICS in analysis.card.provides:
                 findings += analysis.build(analysis.configure({}), self._context).analyse(run)
+        if absent := entry.metrics.keys() - findings.metrics.keys():
+            raise UserError(f"{entry.method.file_name} states {absent.pop()}, which {self._board.name} does not have.")
         scores = {name: Score.of(findings.metrics[name]) for name in entry.metrics}
         if formulas == 1 and (frame.groupby("fold")["predicted"].nunique() == 1).all():
             scores |= {name: scores[name].emptied() for name in POOLED & scores.keys()}
@@ -92,7 +94,7 @@ class Referee:
         """Holm's p for each entry after the first."""
         if len(entries) < 2:
             return []
-        frames = {entry.method.file_name: self._frame(entry) for entry in entries}
+        frames = {entry.method.file_name: self.frame(entry) for entry in entries}
         differences = compare_predictions(frames, self._board.kind, Request(), self._context).differences
         return corrected_for_picking([differences[label].p for label in list(frames)[1:]])
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from ..api.findings import Table
 from ..corpus.cards import read_card
+from ..engine.overall import LEVEL
 from ..engine.registry import Registry
 from ..output.cells import NONE, figure_text
-from .entry import METRICS, POOLED, Board, Entry, Score
+from .entry import METRICS, OF_POSTS, POOLED, Board, Entry, Score
 from .recompute import Referee
 
-LEVEL = 0.05
 BEST, TIED, WORSE = "best", "not distinguishable from the best", "worse than the best"
 SELF_REPORTED, UNTESTED = "not testable (self-reported)", "not tested (no corpus here)"
 TEST_COLUMNS = ("against the best", "Holm p")
@@ -52,12 +52,17 @@ class Row:
             "head": (self.head, self.head),
             **{
                 label: (score_text(self.entry.metrics[name]), self.entry.metrics[name].value)
-                for name, label in METRICS[self.entry.board.kind].items()
+                for name, label in (METRICS[self.entry.board.kind] | OF_POSTS).items()
+                if name in self.entry.metrics
             },
             TEST_COLUMNS[0]: (self.verdict, self.verdict),
-            TEST_COLUMNS[1]: (NONE if self.p is None else f"{self.p:.3f}" if self.p >= 0.001 else "<0.001", self.p),
+            TEST_COLUMNS[1]: (p_text(self.p), self.p),
             "command": (self.entry.command, self.entry.command),
         }
+
+
+def p_text(p: float | None) -> str:
+    return NONE if p is None else f"{p:.3f}" if p >= 0.001 else "<0.001"
 
 
 def size_text(parameters: int | None) -> str:
@@ -79,8 +84,9 @@ class Standings:
     def of(cls, entries: Sequence[Entry], referee: Referee | None) -> "Standings":
         """`entries` are sorted, best first."""
         p_values = [None, *referee.against_best(entries)] if referee else [None] * len(entries)
-        rows = []
+        rows, shown = [], [name for name in entries[0].metrics if all(name in own.metrics for own in entries)]
         for entry, p in zip(entries, p_values, strict=True):
+            entry = entry.model_copy(update={"metrics": {name: entry.metrics[name] for name in shown}})
             if referee is None:
                 verdict = SELF_REPORTED if entry.self_reported else UNTESTED
             else:
@@ -138,29 +144,6 @@ def _up_to_date(entry: Entry, referee: Referee | None) -> Entry:
         return entry.model_copy(update={"metrics": referee.scores(entry)})
     blanks = {name: entry.metrics[name].emptied(keep_value=name not in POOLED) for name in earlier}
     return entry.model_copy(update={"metrics": entry.metrics | blanks})
-
-
-def overview(boards: Sequence[Standings]) -> Table:
-    """Encoders against tasks. A head that needs no encoder stands for itself."""
-    best: list[dict[str, Row]] = [
-        {row.entry.method.encoder or f"no encoder: {row.entry.method.head}": row for row in reversed(board.rows)}
-        for board in boards
-    ]
-
-    def cell(row: Row) -> str:
-        return f"{figure_text(row.entry.score.value)} (#{row.rank})" + (
-            " self-reported" if row.entry.self_reported else ""
-        )
-
-    names = sorted({name for own in best for name in own}, key=lambda name: (name.startswith("no encoder"), name))
-    return Table(
-        name="overview",
-        title="Encoders against tasks",
-        columns={"encoder": ""} | {f"{board.board.name} {board.metric}": "" for board in boards},
-        rows=[[name, *(cell(own[name]) if name in own else None for own in best)] for name in names],
-        note="Each encoder's best entry, and its rank. Lower is better for MSE, and higher for macro-F1. "
-        "Each board says which of its differences are noise.",
-    )
 
 
 def reported() -> Papers:

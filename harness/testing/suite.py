@@ -11,7 +11,7 @@ from ..engine.request import Request
 from .comparisons import comparison_checks, study_checks
 from .encoders import encoder_checks
 from .methods import method_checks
-from .tasks import task_checks
+from .tasks import suite_checks, task_checks
 from .verdicts import Checks, Verdict, attempted, with_secrets_check
 
 
@@ -35,6 +35,7 @@ def _registered_encoder_checks(entry: Entry, registry: Registry, request: Reques
 
 CHECKS = {
     "task": task_checks,
+    "suite": suite_checks,
     "encoder": _registered_encoder_checks,
     "strategy": method_checks,
     "head": method_checks,

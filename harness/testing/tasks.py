@@ -1,12 +1,14 @@
-"""Checks a task by loading its corpora. Those that a user must bring are not loaded."""
+"""Checks a task or a suite by loading its corpora. Those that a user must bring are not loaded."""
 
 from functools import partial
 
 from ..api.context import Quiet
 from ..corpus.cards import read_card
 from ..corpus.dataset import load_dataset
+from ..corpus.suites import read_suite
 from ..engine.registry import Entry, Registry
 from ..engine.request import Request, resolve_task
+from ..engine.suite import planned
 from .processes import require_same_in_new_process
 from .verdicts import Checks, require
 
@@ -35,3 +37,11 @@ def task_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
     return {"the card": partial(read_card, path)} | {
         f"the corpus {name}": partial(_loads_alike, asked[name]) for name in corpora
     }
+
+
+def suite_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+    def plan() -> None:
+        planned(read_suite(path), request.model_copy(update={"head": "mean"}), Quiet("cpu"), None)
+
+    path = entry.factory()()
+    return {"the card": partial(read_suite, path), "its tasks": plan}

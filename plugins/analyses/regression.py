@@ -41,9 +41,10 @@ def r_metric(label: str, predictions: pd.DataFrame, inference: Inference) -> Met
 def between_and_within(predictions: pd.DataFrame, inference: Inference) -> dict[str, Metric]:
     """One r over all posts confounds how people differ with how each of them changes."""
     authors, scores = predictions.groupby("author"), ["observed", "predicted"]
-    people = authors[scores].mean().assign(fold=authors["fold"].first()).reset_index()
-    # Exactly zero where all of an author's values are alike, which subtracting their mean would not give.
+    # Exactly zero where all of an author's values are alike. Their plain mean would be off by its rounding.
     shifted = predictions[scores] - authors[scores].transform("first")
+    means = authors[scores].first() + shifted.groupby(predictions["author"]).mean()
+    people = means.assign(fold=authors["fold"].first()).reset_index()
     deviations = shifted - shifted.groupby(predictions["author"]).transform("mean")
     several = (authors["observed"].transform("size") > 1).to_numpy()
     # No fold's own level is left in deviations, so pooling them is unbiased, and works with folds of one person.

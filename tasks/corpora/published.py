@@ -41,5 +41,6 @@ def row_ids(count: int) -> list[str]:
 
 
 def messages_in(ids: Sequence[str], frame: pd.DataFrame) -> Callable[[], Iterator[tuple[str, str]]]:
-    """Every cell of `frame` is a message of its row's unit."""
-    return lambda: ((unit, text) for unit, row in zip(ids, frame.to_numpy(), strict=True) for text in row)
+    """Every cell of `frame` is a message of its row's unit. An empty one is a question that was not answered."""
+    rows = frame.to_numpy(object, na_value="")
+    return lambda: ((unit, text) for unit, row in zip(ids, rows, strict=True) for text in row if text.strip())

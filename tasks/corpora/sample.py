@@ -25,7 +25,7 @@ def load(card: CorpusCard) -> Corpus:
     random = np.random.default_rng(0)
     ids, gloom = row_ids(people), random.normal(size=people)
     messages = [
-        (unit, _message(random, 1 / (1 + np.exp(-1.5 * level))))
+        (unit, message(random, level))
         for unit, level in zip(ids, gloom, strict=True)
         for _ in range(random.integers(10, 21))
     ]
@@ -40,7 +40,7 @@ def load(card: CorpusCard) -> Corpus:
     )
 
 
-def _message(random: np.random.Generator, chance_of_gloom: float) -> str:
-    mood = random.choice(GLOOMY if random.random() < chance_of_gloom else BRIGHT)
+def message(random: np.random.Generator, gloom: float) -> str:
+    mood = random.choice(GLOOMY if random.random() < 1 / (1 + np.exp(-1.5 * gloom)) else BRIGHT)
     frame = random.choice(SMALL_TALK if random.random() < 0.25 else FRAMES)
     return str(frame).format(mood=mood, when=random.choice(OCCASIONS))

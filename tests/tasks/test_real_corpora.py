@@ -1,7 +1,11 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 import harness
 from harness_tasks.corpora.manifestos import coded_sentences
@@ -54,3 +58,47 @@ def test_manifestos():
     labels = sentences.set_index("id").stack()[list(zip(dataset.table["id"], dataset.table["source"], strict=True))]
     assert [dataset.classes[code] for code in dataset.y] == labels.tolist()
     assert len(dataset_of("annotation", options={"corpus.size": "all"}).y) == 5894
+
+
+@pytest.mark.parametrize(
+    ("task", "units", "people", "scale", "baseline"),
+    [
+        pytest.param(task, *facts, marks=needs_corpus(corpus), id=task)
+        for task, corpus, *facts in [
+            ("age", "worry-demographics", 2429, 2429, (18, 82), 0.54),
+            ("party", "cces", 972, 972, (1, 7), 0.38),
+            ("education", "cces", 974, 974, (1, 6), 0.41),
+            ("valence", "affect", 4501, 182, (-2, 2), 0.69),
+            ("arousal", "affect", 4501, 182, (0, 2), 0.44),
+            ("physician-trust", "swahili", 2170, 2170, (0.2, 1), 0.35),
+            ("doctor-anxiety", "swahili", 2170, 2170, (1 / 7, 1), 0.22),
+            ("course-level", "cowsl2h", 519, 519, (1, 7), 0.74),
+        ]
+    ],
+)
+def test_a_task_gives_its_known_tf_idf_baseline(task, units, people, scale, baseline):
+    """The pooled r between people, which was measured on other folds."""
+    dataset = dataset_of(task)
+    authors, y = dataset.table["author"], dataset.y
+    assert (len(y), authors.nunique()) == (units, people)
+    assert (y.min(), y.max()) == pytest.approx(scale, abs=0.01)
+    texts, predicted = np.array([" ".join(unit) for unit in dataset.units().texts()], object), np.empty(len(y))
+    for fold in dataset.folds:
+        assert not set(authors[fold.train]) & set(authors[fold.test])
+        model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), Ridge())
+        predicted[fold.test] = model.fit(texts[fold.train], y[fold.train]).predict(texts[fold.test])
+    means = pd.DataFrame({"y": y, "predicted": predicted}).groupby(authors).mean()
+    assert means.corr().iloc[0, 1] == pytest.approx(baseline, abs=0.05)
+
+
+@needs_corpus("worry-demographics")
+def test_ages_are_of_worrys_own_people_and_texts():
+    ages, sadness = (dict(zip(own.table["id"], own.keys, strict=True)) for own in map(dataset_of, ["age", "sadness"]))
+    assert ages.items() <= sadness.items()
+    assert dataset_of("age").flow["read"] == len(sadness) - 1  # one revoked their consent
+
+
+@needs_corpus("cces")
+def test_a_product_of_outcomes_is_not_offered():
+    with pytest.raises(harness.UserError, match="no outcome 'educ_pid'"):
+        dataset_of("party", outcome="educ_pid")

@@ -7,12 +7,13 @@ import jinja2
 
 from ...base.errors import UserError
 from ...base.files import cannot_write
-from ...engine.registry import HOOKS, Registry
+from ...engine.registry import HOOKS, TOML_KINDS, Registry
 
 SAMPLE = "--task ddep --data sample"
 REGISTERED_AS = {"comparison": "analysis", "message-encoder": "encoder"}
 FIRST_COMMANDS = {
     "task": "bench run --task {name} --head mean",
+    "suite": "bench suite {name} --head mean",
     "encoder": f"bench run {SAMPLE} --encoder {{name}}",
     "message-encoder": f"bench run {SAMPLE} --encoder {{name}}",
     "strategy": f"bench run {SAMPLE} --encoder distilroberta-base --layers {{name}}",
@@ -34,15 +35,13 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
         raise UserError(f"{folder} already exists, and is left as it is. Choose another name.")
     noun = kind.rpartition("-")[2]
     module = f"personbench_{name.lower().replace('-', '_')}"
-    files = {
-        "pyproject.toml": "pyproject.toml",
-        f"{kind}.py": f"{module}/{noun}.py",
-        "test.py": "tests/test_conformance.py",
-    }
-    if kind == "task":
-        files |= {"task_hook.py": f"{module}/__init__.py", "task.toml": f"{module}/task.toml"}
+    code = "suite.toml" if kind == "suite" else f"{kind}.py"
+    files = {"pyproject.toml": "pyproject.toml", "test.py": "tests/test_conformance.py"}
+    if kind in TOML_KINDS:
+        files |= {"task_hook.py": f"{module}/__init__.py", f"{kind}.toml": f"{module}/{kind}.toml"}
     else:
         files["card.py"] = f"{module}/__init__.py"
+    files.setdefault(code, f"{module}/{noun}.py")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True, trim_blocks=True
     )
@@ -53,4 +52,4 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
             (folder / target).write_text(templates.get_template(f"{template}.jinja").render(values))
     except OSError as error:
         raise cannot_write(folder, error) from error
-    return folder / files[f"{kind}.py"], FIRST_COMMANDS[kind].format(name=name)
+    return folder / files[code], FIRST_COMMANDS[kind].format(name=name)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import UserError, download
+from support import serving
 
 CONTENT = b"id,text\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -41,3 +42,15 @@ def test_an_altered_file_is_refused_and_left_alone(publisher):
     with pytest.raises(UserError, match="SHA-256 differs"):
         download("toy", f"{publisher}/a%20file.csv", SHA256)
     assert path.read_text() == "edited"
+
+
+def test_a_busy_server_is_asked_again_but_not_for_ever(monkeypatch):
+    monkeypatch.setenv("BENCH_DATA_DIR", "data")
+    waits, answers = [], iter([(429, {"Retry-After": "86400"}), (503, {}), (200, {}), *[(503, {})] * 6])
+    monkeypatch.setattr("time.sleep", waits.append)
+    with serving(lambda request: (*next(answers), 7)) as address:
+        assert download("toy", f"{address}/a.csv", hashlib.sha256(b"7").hexdigest()).read_bytes() == b"7"
+        assert waits == [60, 2]
+        with pytest.raises(UserError, match="answered 503"):
+            download("toy", f"{address}/b.csv", SHA256)
+    assert next(answers, None) is None

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -11,34 +10,18 @@ from statsmodels.stats.multitest import multipletests
 
 import harness
 from harness_plugins.analyses.regression import RegressionMetrics
-from support import bench, refusal
+from support import bench, install_cards, refusal
 
 HOSTILE = "<img src=x onerror=document.title='hacked'>|`$a"
 BOARD = Path("leaderboards/mood-open")
-PLUGIN = """
-import harness
-from pathlib import Path
-@harness.hookimpl
-def register_tasks():
-    return [Path(__file__).with_name(name) for name in ("mood.toml", "risk.toml")]
-"""
 
 
 @pytest.fixture
 def runs(tmp_path, tables, models, monkeypatch):
     """Runs on tasks whose small corpus passes for an open one."""
-    site = tmp_path / "site"
-    (site / "moods-1.dist-info").mkdir(parents=True)
-    (site / "moods-1.dist-info/METADATA").write_text("Name: moods\nVersion: 1\n")
-    (site / "moods-1.dist-info/entry_points.txt").write_text("[personbench]\nmoods = moods\n")
-    (site / "moods.py").write_text(PLUGIN)
-    tables[0].merge(tables[1]).to_csv(site / "open.csv", index=False)
-    for task, outcome in (("mood", "score"), ("risk", "risk")):
-        (site / f"{task}.toml").write_text(
-            f'[corpora.open]\naccess = "open"\nmessages = "open.csv"\noutcome = "{outcome}"\n'
-        )
-    monkeypatch.syspath_prepend(site)
-    monkeypatch.delitem(sys.modules, "moods", raising=False)
+    card = '[corpora.open]\naccess = "open"\nmessages = "open.csv"\noutcome = "{}"\n'
+    install_cards(monkeypatch, {"mood": card.format("score"), "risk": card.format("risk")})
+    tables[0].merge(tables[1]).to_csv("site/open.csv", index=False)
     hostile = shutil.copytree(models("bert"), tmp_path / HOSTILE)
     methods = {"a": {"encoder": models("roberta")}, "b": {"encoder": hostile, "layers": "top-4"}, "c": {"head": "mean"}}
     return {name: harness.run("mood", out=name, **method) for name, method in methods.items()}

@@ -40,7 +40,7 @@ def test_every_other_kind_passes_its_test_and_runs_the_command_that_is_shown(kin
     for out, method in (("a", ["--head", "mean"]), ("b", ["--encoder", tiny])) if kind == "comparison" else ():
         bench("run", "--task", "ddep", "--data", "sample", *method, "--out", out)
     shown = bench(*shlex.split(command.replace("distilroberta-base", tiny).replace("RUN RUN", "a b"))[1:]).stdout
-    assert re.search("MSE|Holm p", shown)
+    assert re.search("MSE|Holm p|overall r", shown)
 
 
 def install(folder):

@@ -1,0 +1,141 @@
+"""Plans a suite's tasks, runs them, and scores the method over them all."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..api.context import Context
+from ..api.findings import Findings
+from ..base.errors import UserError, listing
+from ..corpus.suites import Member, SuiteCard, read_suite
+from ..features.cluster import Pool
+from ..output.suites import differences_table
+from ..results.suite import SuiteRecord, SuiteResult, TaskScore, predictions_hash
+from .overall import METHOD, Overall, Tested
+from .plan import Plan, make_plan, owners, refuse_unused_options
+from .registry import Registry
+from .request import CORPUS, Request, resolve_task
+from .series import Series
+
+
+def find_suite(name: str, registry: Registry) -> SuiteCard:
+    return read_suite(Path(name) if name.lower().endswith(".toml") else registry.find("suite", name).factory()())
+
+
+def installed_suites(registry: Registry) -> list[SuiteCard]:
+    return [find_suite(name, registry) for name in registry.names("suite")]
+
+
+def member_requests(suite: SuiteCard, request: Request, registry: Registry) -> dict[str, Request]:
+    """By the task's name, with the corpus's where a task comes twice. What the user asks for wins."""
+    head = request.head or suite.head
+    reads_layers = head is None or "layers" in registry.find("head", head).card.needs
+    method = {
+        "head": head,
+        "layers": request.layers or (suite.layers if reads_layers else None),
+        "options": suite.options | request.options,
+    }
+    requests = [
+        request.model_copy(update=method | _located(member, suite.home, request.data)) for member in suite.tasks
+    ]
+    found = [(task.name, corpus) for task, corpus, _ in (resolve_task(own, registry) for own in requests)]
+    uses = Counter(task for task, _ in found)
+    names = [task if uses[task] == 1 else f"{task}/{corpus}" for task, corpus in found]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UserError(f"The suite {suite.name} lists {name} twice.")
+    return dict(zip(names, requests, strict=True))
+
+
+def _located(member: Member, home: Path, data: str | None) -> dict[str, str | None]:
+    task = str(home / member.task) if member.task.lower().endswith(".toml") else member.task
+    own = str(home / member.data) if member.data and (home / member.data).is_dir() else member.data
+    return {"task": task, "data": data or own}
+
+
+def planned(suite: SuiteCard, request: Request, context: Context, pool: Pool | None) -> Series:
+    plans = {}
+    for name, asked in member_requests(suite, request, Registry(request.plugins)).items():
+        own = context.apart(name)
+        plan = make_plan(asked, own)
+        if plan.dataset.classes:
+            raise UserError(f"The task {name} predicts classes. A suite's score is a mean r, so it needs scores.")
+        refuse_unused_options(request, (part.entry for part in plan.parts))
+        plans[name] = _without_unused(plan), own
+    heads = dict.fromkeys(plan.head.name for plan, _ in plans.values())
+    if len(heads) > 1:
+        raise UserError(f"The tasks of {suite.name} have different heads ({listing(heads)}). Pass --head.")
+    return Series(plans, context, pool)
+
+
+def _without_unused(plan: Plan) -> Plan:
+    """The suite's settings of one head are no part of another's method."""
+    used = {CORPUS, *(owner for part in plan.parts for owner in owners(part.entry))}
+    known = {*used, "encoder", *(entry.name for entry in plan.registry.entries)}
+    for key in plan.request.options:
+        if key.rpartition(".")[0] not in known:
+            raise UserError(f"The suite sets {key}, and no plugin has that name.")
+    options = {key: value for key, value in plan.request.options.items() if key.rpartition(".")[0] in used}
+    return replace(plan, request=plan.request.model_copy(update={"options": options}))
+
+
+def execute(suite: SuiteCard, series: Series, context: Context, out: Path | None) -> SuiteResult:
+    results = series.execute(out)
+    people = {name: job.plan.dataset.card.same_people_as or job.plan.corpus for name, job in series.jobs.items()}
+    overall = Overall(
+        [Tested(name, people[name], own.predictions, [own.predictions["predicted"]]) for name, own in results.items()]
+    )
+    records = [result.record for result in results.values()]
+    record = SuiteRecord(
+        suite=suite.name,
+        title=suite.title,
+        synthetic=any(own.corpus_facts.synthetic for own in records),
+        method=records[0].method,
+        overall=overall.metric(0),
+        tasks={
+            name: TaskScore(
+                corpus=results[name].record.corpus,
+                people=people[name],
+                tested=results[name].predictions["author"].nunique(),
+                r=r,
+                run=series.folders[name],
+                predictions=predictions_hash(results[name]),
+            )
+            for name, r in overall.by_task(0).items()
+        },
+        warnings=[
+            *context.warnings,
+            *(f"{name}: {warning}" for name, own in results.items() for warning in own.record.warnings),
+        ],
+    )
+    return SuiteResult(record=record, results=results, folder=out)
+
+
+def tested_by(suites: Sequence[SuiteResult]) -> list[Tested]:
+    return [
+        Tested(
+            name,
+            task.people,
+            suites[0].results[name].predictions,
+            [own.results[name].predictions["predicted"] for own in suites],
+        )
+        for name, task in suites[0].record.tasks.items()
+    ]
+
+
+def compare_suites(suites: Mapping[str, SuiteResult]) -> Findings:
+    (first, reference), *others = suites.items()
+    for label, other in others:
+        if _splits(other) != _splits(reference):
+            raise UserError(f"{first} and {label} ran other tasks, people or folds. A paired test needs the same.")
+    overall = Overall(tested_by(list(suites.values())))
+    tests = overall.differences([(at, 0) for at in range(1, len(suites))])
+    differences = dict(zip(list(suites)[1:], tests, strict=True))
+    return Findings(differences=differences, tables=[differences_table(first, overall.scores[0], differences, METHOD)])
+
+
+def _splits(suite: SuiteResult) -> dict[str, tuple[str, str]]:
+    return {
+        name: (own.record.corpus_facts.hash, own.record.corpus_facts.split_hash) for name, own in suite.results.items()
+    }

@@ -1,0 +1,76 @@
+"""The suite record, and a finished suite: a folder with that record and a run's folder for each task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ..api.findings import Metric, Table
+from ..base.errors import UserError
+from ..base.names import digest
+from ..base.stored import Stored, Versioned
+from .folder import Result
+
+SUITE = "suite.json"
+
+
+class TaskScore(Stored):
+    corpus: str
+    people: str
+    """The corpus that it counts under."""
+    tested: int
+    r: Metric
+    run: str
+    """Its folder's name."""
+    predictions: str
+    """A hash of them. Unlike the run's signature, it outlasts a further analysis."""
+
+
+class SuiteRecord(Versioned):
+    suite: str
+    title: str
+    synthetic: bool
+    method: str
+    overall: Metric
+    tasks: dict[str, TaskScore]
+    standings: Table | None = None
+    """Among the entries that were published when it ran."""
+    warnings: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.suite + (" (synthetic)" if self.synthetic else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteResult:
+    record: SuiteRecord
+    results: Mapping[str, Result]
+    """By task."""
+    folder: Path | None = None
+
+    @property
+    def overall(self) -> Metric:
+        return self.record.overall
+
+    @property
+    def standings(self) -> Table | None:
+        return self.record.standings
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        folder = Path(folder)
+        record = SuiteRecord.read(folder / SUITE)
+        results = {name: Result.load(folder / Path(task.run).name) for name, task in record.tasks.items()}
+        for name, result in results.items():
+            if predictions_hash(result) != record.tasks[name].predictions:
+                raise UserError(f"{result.folder} now holds another run than its suite's. Run the suite again.")
+        return cls(record=record, results=results, folder=folder)
+
+
+def load_any(folder: str | Path) -> Result | SuiteResult:
+    return SuiteResult.load(folder) if Path(folder, SUITE).is_file() else Result.load(folder)
+
+
+def predictions_hash(result: Result) -> str:
+    return digest(result.predictions["predicted"].tolist())
