@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
     from .engine.functions import analyse, compare, run
+    from .engine.saved_model import load_model
     from .leaderboard.suite import suite, suites
     from .results.folder import Result
 
@@ -65,6 +66,7 @@ __all__ = [
     "deal",
     "download",
     "hookimpl",
+    "load_model",
     "read_table",
     "run",
     "suite",
@@ -84,6 +86,7 @@ _LAZY = {
     "compare": "engine.functions",
     "deal": "corpus.folds",
     "download": "corpus.downloads",
+    "load_model": "engine.saved_model",
     "read_table": "corpus.tables.source",
     "run": "engine.functions",
     "suite": "leaderboard.suite",

@@ -31,4 +31,17 @@ for task in annotation depression-severity; do
   entry --task "$task" --head mean
 done
 
+suite() {
+  local out
+  out="runs/leaderboards/$(echo "$*" | tr -cs 'a-zA-Z0-9\n' '-')"
+  bench suite "$@" --out "$out" > /dev/null
+  bench leaderboard add --replace "$out"
+}
+
+suite english --head mean
+suite english --encoder st:sentence-transformers/all-MiniLM-L6-v2
+suite english --encoder st:intfloat/e5-small-v2 --set "encoder.prefix=query: "
+suite multilingual --head mean
+suite multilingual --encoder st:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+
 bench leaderboard build

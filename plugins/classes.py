@@ -26,3 +26,9 @@ def balanced_weights(y: NDArray[Any]) -> NDArray[Any]:
     """For each unit, a weight inverse to its class's frequency. Their mean is 1."""
     counts = np.bincount(y)
     return np.asarray(len(y) / (np.count_nonzero(counts) * counts[y]))
+
+
+def logit_map(fitted: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A logistic regression's slopes `[feature, class]` and intercepts. Of two classes, scikit-learn keeps one."""
+    missing = len(fitted.classes_) - len(fitted.intercept_)
+    return np.pad(fitted.coef_.T, ((0, 0), (missing, 0))), np.pad(fitted.intercept_, (missing, 0))

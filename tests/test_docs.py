@@ -9,6 +9,7 @@ import pytest
 
 import harness
 from harness.corpus.cards import read_card
+from harness.corpus.suites import read_suite
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from support import ROOT, serving, shell
 
@@ -33,6 +34,13 @@ def test_the_tutorial():
     assert "paired t-test" in run_commands((ROOT / "docs/tutorial.md").read_text())
     assert harness.Result.load("runs/mine").metrics["r"].value > 0.7
     assert all(Path(name).exists() for name in ("runs/mine/report.html", "predictions.csv", "features.parquet"))
+
+
+def test_from_a_plugin_to_a_rank():
+    page = (ROOT / "docs/suites.md").read_text()
+    assert "overall r 0.0000" in run_commands(page)
+    Path("ours.toml").write_text(blocks(page, "toml")[0])
+    assert len(read_suite(Path("ours.toml")).tasks) == 3
 
 
 @pytest.mark.parametrize("title", EXAMPLES)

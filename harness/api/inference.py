@@ -84,7 +84,7 @@ class Inference:
         mean, sums = float(differences.mean()), np.bincount(self._authors, differences)
         with np.errstate(divide="ignore", invalid="ignore"):
             error = self._jackknife((sums.sum() - sums) / (len(differences) - self._sizes))
-            t = mean / error if differences.any() else 0.0
+            t = np.float64(mean) / error if differences.any() else 0.0
         estimate = Estimate(mean, *self._around(mean, error))
         p = float(2 * stdtr(self._freedom, -abs(t))) if t else 1.0
         return Test(estimate, float(t), p, float(stdtrit(self._freedom, [UPPER, POWER]).sum() * error))

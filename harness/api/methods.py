@@ -61,6 +61,14 @@ class Model(ABC):
         """What training settled on, as JSON, for the record."""
         return {}
 
+    def save(self) -> Mapping[str, Any]:
+        """For a head that provides `saving`: arrays of numbers and JSON values, by name, fit to be shared."""
+        raise NotImplementedError(f"{type(self).__name__} has no save()")
+
+    def profile(self, units: Units) -> NDArray[Any] | None:
+        """Numbers `[unit, feature]` by which a saved model tells unlike texts. By default, the pooled layers."""
+        return None
+
 
 class Head(Component[OptionsT], ABC):
     @abstractmethod
@@ -69,3 +77,10 @@ class Head(Component[OptionsT], ABC):
     def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
         """For a head that provides `scorer`: see `Scorer.losses`. Calls may share their work."""
         raise NotImplementedError(f"{type(self).__name__} provides no scorer")
+
+    def check_saving(self) -> None:
+        """Raise `UserError` if a model with these options must not be saved. Called before any work."""
+
+    def restore(self, saved: Mapping[str, Any]) -> Model:
+        """For a head that provides `saving`: the model again, from what its `save` gave."""
+        raise NotImplementedError(f"{type(self).__name__} has no restore()")

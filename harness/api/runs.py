@@ -1,8 +1,8 @@
 """What analyses are given: a run, its folds, and what was fitted in each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -28,18 +28,28 @@ class Fold:
         return replace(self, train=self.train[kept], inner=np.unique(self.inner[kept], return_inverse=True)[1])
 
 
+class FittedControls(Protocol):
+    def predict(self, units: Units) -> NDArray[Any]:
+        """From the controls alone."""
+
+    def with_language(self, units: Units, predicted: NDArray[Any]) -> NDArray[Any]:
+        """Together with a head's predictions."""
+
+    def save(self) -> Mapping[str, Any]: ...
+
+
 @dataclass(frozen=True)
 class Predictor:
     """All that was learned from the training units, and nothing else of them."""
 
-    controls: Model | None
+    controls: FittedControls | None
     layers: tuple[int, ...]
     model: Model
-    """Of what the controls leave over."""
+    """For scores, of what the controls leave over."""
 
     def predict(self, units: Units) -> NDArray[Any]:
         predicted = np.asarray(self.model.predict(units), float)
-        return predicted if self.controls is None else predicted + self.controls.predict(units)
+        return predicted if self.controls is None else self.controls.with_language(units, predicted)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +61,8 @@ class Fit:
     predictions: NDArray[Any]
     """For `fold.test`: scores, or probabilities `[unit, class]`."""
     from_controls: NDArray[Any] | None
-    """The part of `predictions` that the controls alone give."""
-    controls: Model | None = None
+    """What the controls alone predict. For scores, that is a part of `predictions`."""
+    controls: FittedControls | None = None
 
     @property
     def predictor(self) -> Predictor:
@@ -78,3 +88,5 @@ class Run:
     """A fold that trains on all units and tests none, for descriptive fits."""
     refit: Callable[..., Fit]
     """`refit(fold, seed=None, controls=True)` chooses layers and trains anew."""
+    other_scale: bool = False
+    """A saved model is tested on an outcome whose scale is not its own, so its errors mean nothing."""

@@ -31,11 +31,16 @@ class Versioned(Stored):
         except (OSError, ValueError) as error:
             raise UserError(f"Cannot read {path}: {first_line(error)}.") from error
         try:
-            return cls.model_validate(migrated(fields, cls.migrations, path))
+            return cls.model_validate(migrated(cls.verified(fields, path), cls.migrations, path))
         except ValidationError as error:
             problem = error.errors()[0]
             place = ".".join(map(str, problem["loc"]))
             raise UserError(f"{path} is damaged at {place or 'its top'}: {problem['msg']}.") from error
+
+    @classmethod
+    def verified(cls, fields: Any, path: Path) -> Any:
+        """For a format that can tell whether it has been changed."""
+        return fields
 
     def as_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

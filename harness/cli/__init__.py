@@ -18,6 +18,7 @@ from .flags import Group
 from .leaderboard import leaderboard
 from .listing import list_plugins
 from .plugin import plugin
+from .predict import predict
 from .report import report
 from .run import run
 from .study import study
@@ -61,5 +62,5 @@ def main() -> None:
     """
 
 
-for command in (run, suite, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
+for command in (run, suite, predict, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
     main.add_command(command)

@@ -93,13 +93,13 @@ corpus = _together(
     click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
     click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
     *map(_card_flag, FLAGS),
-    click.option(
-        "--controls",
-        multiple=True,
-        callback=joined,
-        metavar="A,B",
-        help="Covariates to fit first; language then predicts the rest.",
-    ),
+)
+controls = click.option(
+    "--controls",
+    multiple=True,
+    callback=joined,
+    metavar="A,B",
+    help="Covariates to fit first; language then predicts the rest.",
 )
 machines = _together(
     click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"),

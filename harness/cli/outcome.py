@@ -1,6 +1,7 @@
 """Shows what a run came to, and then each analysis that failed."""
 
 import sys
+from pathlib import Path
 
 import click
 
@@ -11,7 +12,7 @@ from ..results.record import NOTICE
 from . import terminal
 
 
-def print_outcome(outcome: Outcome, as_json: bool) -> None:
+def print_outcome(outcome: Outcome, as_json: bool, model: Path | None = None) -> None:
     record = outcome.result.record
     if as_json:
         click.echo(record.as_json(), nl=False)
@@ -21,7 +22,7 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
         terminal.print_tables([metrics_table(record), *record.tables])
         credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
         terminal.print_notes([*record.notes, *credit, NOTICE])
-        terminal.print_line(f"Saved in {outcome.result.folder}")
+        terminal.print_line(f"Saved in {outcome.result.folder}" + (f", and the model in {model}" if model else ""))
     for failure in outcome.failures:
         terminal.print_error(failure.line)
     if outcome.failures:

@@ -15,6 +15,7 @@ from .run import RUNS
     "--encoder", "encoders", multiple=True, metavar="NAME|HUB_ID|DIR", help="Instead of the paper's. Repeats."
 )
 @flags.corpus
+@flags.controls
 @flags.splits
 @flags.execution
 def study(

@@ -1,7 +1,6 @@
-"""A corpus after its checks: who is analysed, who is not and why, and the folds."""
+"""A corpus that has been read: its labels, and then its folds."""
 
 import hashlib
-import pkgutil
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,13 +11,10 @@ from numpy.typing import NDArray
 from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard, Kind
 from ..api.runs import Fold
-from ..api.units import Units, Vectors, find_covariates
-from ..base.blame import blamed
-from ..base.errors import UserError, WrongResult, first_line, listing
-from .flow import describe_flow
-from .folds import Splitter
-from .tables import loader as table_loader
-from .tables import values
+from ..api.units import Units, Vectors
+from ..base.errors import UserError, listing
+from .folds import PARTS, Splitter
+from .reading import Reading, read_corpus, warn_of_codes
 from .tables.cells import as_text, shown
 from .texts import TextSpool
 
@@ -40,6 +36,9 @@ class Dataset:
     folds: list[Fold]
     everyone: Fold
     further_splits: list[list[Fold]]
+    baseline: float | None = None
+    """Where nobody trains: a saved model's training mean, or its commonest class."""
+    other_scale: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -78,93 +77,62 @@ class Dataset:
 def load_dataset(
     card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context, splits: int = 1
 ) -> Dataset:
-    corpus = _load(card)
-    for warning in corpus.warnings:
-        context.warn(warning)
-    table = corpus.units.reset_index(drop=True)
-    if not table["id"].is_unique:
-        raise WrongResult(f"The loader {card.loader} gave the same id to several units.")
-    covariates = _typed(corpus.covariates, card, len(table))
-    texts = TextSpool(table["id"].tolist(), corpus.messages())
-    table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
-    if "source" in table:
-        table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
+    reading = read_corpus(card, controls, context)
+    dataset, table = labelled(reading, controls, context), reading.analysed
+    _refuse_unlabelled_tests(reading)
+    with reading.explained():
+        splitter = Splitter(table, dataset.y, dataset.classes, card)
+        folds = splitter.folds(with_validation=with_validation)
+        further = [splitter.reseeded(number).folds(with_validation=with_validation) for number in range(1, splits)]
+    dataset = replace(
+        dataset, folds=folds, everyone=splitter.everyone(with_validation=with_validation), further_splits=further
+    )
+    for split in dataset.splits():
+        _check_parts(split)
+    rows = dataset.spool_rows
+    if shared := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in folds):
+        context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
+    return dataset
 
-    reasons = {
-        "without_text": texts.messages == 0,
-        "without_outcome": table["outcome"].isna().to_numpy(),
-        "under_minimum": texts.words < card.min_words,
-    }
-    if controls:
-        reasons["without_controls"] = covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
-    if card.only_source:
-        reasons["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
-    flow, kept = {"read": len(table) + len(texts.unknown_ids)}, np.ones(len(table), bool)
-    for reason, lost in reasons.items():
-        flow[reason] = int((kept & lost).sum())
-        kept &= ~lost
-    flow["without_outcome"] += len(texts.unknown_ids)
-    flow["analysed"] = int(kept.sum())
 
-    table = table[kept].sort_values("id")
-    try:
+def labelled(reading: Reading, controls: tuple[str, ...], context: Context) -> Dataset:
+    """Before any split: everyone is tested, and nobody trains."""
+    card, corpus, table = reading.card, reading.corpus, reading.analysed
+    with reading.explained():
         y, classes, ordered = _labels(
             table["outcome"], card, card.classes or _present(corpus.classes, table["outcome"])
         )
-        splitter = Splitter(table, y, classes, card)
-        folds = splitter.folds(with_validation=with_validation)
-        further = [splitter.reseeded(number).folds(with_validation=with_validation) for number in range(1, splits)]
-    except UserError as error:
-        if kept.all() and not texts.unknown_ids:
-            raise
-        raise UserError(f"{error}\n{describe_flow(flow, card.unit, card.min_words)}.") from None
+    nobody = np.zeros(0, int)
+    tested = Fold(train=nobody, validation=nobody, test=np.arange(len(y)), inner=nobody)
     dataset = Dataset(
         card=card,
         corpus=corpus,
         table=table.drop(columns=["outcome", "split", "fold"], errors="ignore").reset_index(drop=True),
-        covariates=covariates.loc[table.index].reset_index(drop=True),
+        covariates=reading.covariates.loc[table.index].reset_index(drop=True),
         y=y,
         classes=classes,
         ordered=ordered,
-        texts=texts,
-        flow=flow,
-        folds=folds,
-        everyone=splitter.everyone(),
-        further_splits=further,
+        texts=reading.texts,
+        flow=reading.flow,
+        folds=[tested],
+        everyone=replace(tested, train=tested.test, test=nobody, inner=np.zeros(len(y), int)),
+        further_splits=[],
     )
-    for split in dataset.splits():
-        _check_parts(split)
-    _warn(dataset, controls, context)
+    warn_of_codes({card.outcome: y}, dataset.units(), controls, card, context)
+    if "source" in table and table["source"].nunique() == 1 and not card.only_source:
+        context.warn("All labels have a single source, so sources cannot be compared.")
     return dataset
 
 
-def _load(card: CorpusCard) -> Corpus:
-    if card.loader is None:
-        return table_loader.load(card)
-    try:
-        loader = pkgutil.resolve_name(card.loader)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"The card's loader {card.loader} cannot be imported: {first_line(error)}.") from error
-    with blamed(f"The loader {card.loader}"):
-        corpus = loader(card)
-    if not isinstance(corpus, Corpus):
-        raise WrongResult(f"The loader {card.loader} returned {type(corpus).__name__}, not a Corpus.")
-    if absent := {"id", "outcome"} - set(corpus.units):
-        raise WrongResult(f"The loader {card.loader} gave units without the column {absent.pop()!r}.")
-    return corpus
-
-
-def _typed(covariates: pd.DataFrame | None, card: CorpusCard, rows: int) -> pd.DataFrame:
-    if covariates is None:
-        return pd.DataFrame(index=range(rows))
-    typed = {}
-    for name, column in covariates.items():
-        if pd.api.types.is_numeric_dtype(column):
-            typed[name] = column.to_numpy(float, na_value=np.nan)
-        else:
-            cells = [as_text(cell) for cell in column.to_numpy(object, na_value="")]
-            typed[name] = values.covariate(cells, card.decimal)
-    return pd.DataFrame(typed, index=range(rows))
+def _refuse_unlabelled_tests(reading: Reading) -> None:
+    table = reading.table
+    if "split" in table:
+        tested = table["split"].fillna("").map(str).str.casefold().map(PARTS) == "test"
+        if tested.any() and table["outcome"][tested].isna().all():
+            raise UserError(
+                f"None of the {tested.sum():,} test rows has a {reading.card.outcome}, so nothing can be tested. "
+                "To score them, run without --split-column and with --save-model DIR, then use `bench predict DIR`."
+            )
 
 
 def _present(classes: tuple[str, ...], outcome: pd.Series) -> tuple[str, ...]:
@@ -214,22 +182,3 @@ def _check_parts(dataset: Dataset) -> None:
                         f"The class {shown(name)} is missing from the {part} set; it has {(dataset.y == code).sum()} "
                         "units in all. Merge it with another, or change the split."
                     )
-
-
-def _warn(dataset: Dataset, controls: tuple[str, ...], context: Context) -> None:
-    scores = {name: dataset.units().covariate(name).to_numpy() for name in controls}
-    for name, own in ({dataset.card.outcome: dataset.y} | scores).items():
-        if own.dtype == float and dataset.card.loader is None and (codes := values.likely_codes(own)):
-            shown_codes = [f"{code:.10g}" for code in codes]
-            context.warn(
-                f"{name} is {' or '.join(shown_codes)} for {np.isin(own, codes).sum():,} units, far outside its other "
-                f"values. If that means no answer, pass --missing {' --missing '.join(shown_codes)}"
-            )
-    if dataset.texts.blank_messages:
-        context.warn(f"Blank messages were left out: {dataset.texts.blank_messages:,}. A mark such as NA is a blank.")
-    if "source" in dataset.table and dataset.table["source"].nunique() == 1 and not dataset.card.only_source:
-        context.warn("All labels have a single source, so sources cannot be compared.")
-    rows = dataset.spool_rows
-    shared = sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds)
-    if shared:
-        context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")

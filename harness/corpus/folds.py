@@ -52,10 +52,14 @@ class Splitter:
         card = self._card.model_copy(update={"split_seed": self._card.split_seed + offset, "split_order": "hash"})
         return Splitter(self._table, self._y, self._classes, card)
 
-    def everyone(self) -> Fold:
+    def everyone(self, *, with_validation: bool) -> Fold:
         nobody = self._all[:0]
-        inner = self._deal(self._all, self._card.inner_folds)
-        return Fold(train=self._all, validation=nobody, test=nobody, inner=inner)
+        train, validation = self._carved(self._all) if with_validation else (self._all, nobody)
+        return Fold(train=train, validation=validation, test=nobody, inner=self._deal(train, self._card.inner_folds))
+
+    def _carved(self, train: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        held = self._deal(train, VALIDATION_ONE_IN) == 0
+        return train[~held], train[held]
 
     def _deal(self, rows: NDArray[Any], hands: int, *, by_class: bool = True) -> NDArray[Any]:
         seed = self._card.split_seed if self._card.split_order == "hash" else None
@@ -116,8 +120,7 @@ class Splitter:
 
     def _fold(self, train: NDArray[Any], validation: NDArray[Any], test: NDArray[Any], carve: bool) -> Fold:
         if carve and not len(validation):
-            held = self._deal(train, VALIDATION_ONE_IN) == 0
-            train, validation = train[~held], train[held]
+            train, validation = self._carved(train)
         if "fold" in self._table:
             inner = self._numbered(self._column("fold", train), "fold")
         elif (people := len(set(self._authors[train]))) < self._card.inner_folds:

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import weakref
+import zlib
 from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -30,10 +31,11 @@ class TextSpool:
         self.blank_messages = 0
         rows = {unit: row for row, unit in enumerate(ids)}
         hashers = [hashlib.sha256() for _ in ids]
-        facts, sizes = array("q"), [0] * len(ids)
+        facts, sizes, checksum = array("q"), [0] * len(ids), 0
         try:
             for unit, text in messages:
                 row, words = rows.get(unit), count_words(text)
+                checksum += zlib.crc32(_bytes(text)) if words else 0
                 if row is None:
                     self.unknown_ids.add(unit)
                 elif not words:
@@ -61,6 +63,8 @@ class TextSpool:
         self.words = np.bincount(self._owners, self._words, len(ids)).astype(int)
         self.sizes = np.array(sizes, int)
         self.keys = [hasher.digest() for hasher in hashers]
+        self.whole_hash = hashlib.sha256(str(checksum).encode()).hexdigest()
+        """Of all messages together, in any order, under any ids, and whether or not their writers have an outcome."""
 
     def __getitem__(self, row: int) -> list[str]:
         own = self._by_owner[self._ends[row] - self.messages[row] : self._ends[row]]
@@ -83,9 +87,13 @@ class TextSpool:
         }
 
 
-def _encode(unit: str, text: str) -> bytes:
+def _bytes(text: str) -> bytes:
     # "replace" is for lone surrogates, which tokenizers refuse.
-    content = text.replace("\r\n", "\n").encode(errors="replace")
+    return text.replace("\r\n", "\n").encode(errors="replace")
+
+
+def _encode(unit: str, text: str) -> bytes:
+    content = _bytes(text)
     if len(content) > MAX_MESSAGE_BYTES:
         raise UserError(
             f"A message of {shown(unit)} has {len(content):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "

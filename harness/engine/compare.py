@@ -52,6 +52,9 @@ def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Reque
 def compare_results(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
     if len(results) < 2:
         raise UserError("Name at least two runs to compare.")
+    for label, result in results.items():
+        if result.record.saved_model and result.record.saved_model.other_scale:
+            raise UserError(f"{label} was tested with --other-scale, so it has no errors to compare.")
     splits = zip(*([result.predictions, *result.further_splits] for result in results.values()), strict=False)
     kind = next(iter(results.values())).record.corpus_facts.kind
     first, *others = (compare_predictions(_lined_up(results, own), kind, request, context) for own in splits)

@@ -18,9 +18,10 @@ from ..base.errors import UserError, WrongResult, suggestion
 from ..features.backends import LocalEncoding
 from ..features.cluster import ClusterEncoding, Pool
 from ..features.encoding import Features
-from .controls import Controls
-from .plan import Plan
+from .controls import STACKED_PARTS, Controls
+from .plan import Part, Plan
 from .recipe import EncoderRecipe
+from .request import Request
 
 
 class Fitter:
@@ -28,13 +29,13 @@ class Fitter:
 
     def __init__(self, plan: Plan, context: Context, backend: LocalEncoding | None = None) -> None:
         self._plan, self._context = plan, context
-        backend = backend or backend_for(plan, context, None)
+        backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, None)
         self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
 
     def check(self) -> None:
         """Refuse what cannot work, as far as that is known without encoding."""
-        _ = self._head, self._strategy
+        _ = self.head, self._strategy
         if self._plan.encoder and self.features:
             try:
                 layers = self.features.known_shape[0]
@@ -47,7 +48,7 @@ class Fitter:
 
     def encode(self, features: Features | None = None) -> None:
         """Its own units, or `features` that hold them among others."""
-        if self.features and self._strategy:
+        if self.features and self._plan.pooled:
             self._check_layers(self.features.manifest.layers - 1)
             (features or self.features).fill()
 
@@ -62,7 +63,8 @@ class Fitter:
             self.features.fill()
         train, validation, test = map(self.units.take, (fold.train, fold.validation, fold.test))
         y, validation_y = dataset.y[fold.train], dataset.y[fold.validation]
-        fitted = Controls(request.controls, train, y) if controls and request.controls else None
+        names = request.controls if controls else ()
+        fitted = Controls.of_scores(names, train, y) if names and not dataset.classes else None
         if fitted:
             y, validation_y = y - fitted.predict(train), validation_y - fitted.predict(validation)
         training = Training(
@@ -77,19 +79,20 @@ class Fitter:
         selection = self._choose(self.features.manifest.layers - 1, self._scorer(training)) if self.features else None
         training = replace(training, layers=selection.layers if selection else ())
         model, predictions = self._train_and_test(training, test)
-        from_controls = fitted.predict(test) if fitted else None
+        if names and dataset.classes:
+            fitted = Controls.of_classes(names, train, y, self._held_out(training))
         return Fit(
             fold=fold,
             training=training,
             selection=selection,
             model=model,
-            predictions=predictions if from_controls is None else predictions + from_controls,
-            from_controls=from_controls,
+            predictions=fitted.with_language(test, predictions) if fitted else predictions,
+            from_controls=fitted.predict(test) if fitted else None,
             controls=fitted,
         )
 
     @cached_property
-    def _head(self) -> Head[Any]:
+    def head(self) -> Head[Any]:
         head: Head[Any] = self._plan.head.build(self._context)
         return head
 
@@ -98,7 +101,7 @@ class Fitter:
         return self._plan.strategy.build(self._context) if self._plan.strategy else None
 
     def _scorer(self, training: Training) -> Scorer:
-        build = cache(lambda: self._head.scorer(training))
+        build = cache(lambda: self.head.scorer(training))
 
         def losses(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
             with blamed(self._plan.head.entry.title):
@@ -120,11 +123,23 @@ class Fitter:
             raise UserError(f"Cannot use the layers {list(layers)}. This encoder {has}.")
         return replace(selection, layers=layers)
 
+    def _held_out(self, training: Training) -> NDArray[Any]:
+        """The head's probabilities for its training units, each from a model that has not seen it."""
+        chances = np.empty((len(training.y), len(training.classes)))
+        for part in range(STACKED_PARTS):
+            held = training.folds % STACKED_PARTS == part
+            folds = np.unique(training.folds[~held], return_inverse=True)[1]
+            rest = replace(training, units=training.units.take(~held), y=training.y[~held], folds=folds)
+            if absent := set(training.y) - set(rest.y):
+                raise UserError(f"The class {training.classes[absent.pop()]!r} is too small for --controls. Merge it.")
+            chances[held] = self._train_and_test(rest, training.units.take(held))[1]
+        return chances
+
     def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:
         title = self._plan.head.entry.title
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
         with blamed(title):
-            model = self._head.fit(training)
+            model = self.head.fit(training)
             if not hasattr(model, "predict"):
                 raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
             given = model.predict(test) if len(test) else np.zeros(shape)
@@ -134,15 +149,16 @@ class Fitter:
         return model, predictions
 
 
-def backend_for(plan: Plan, context: Context, pool: Pool | None) -> LocalEncoding | None:
-    if pool and not plan.strategy:
-        context.warn(f"{plan.head.entry.title} reads no pooled layers, so the workers have nothing to do.")
-    if plan.encoder is None:
+def backend_for(
+    head: Part, encoder: Part | None, request: Request, context: Context, pool: Pool | None
+) -> LocalEncoding | None:
+    pooled = "layers" in head.entry.card.needs
+    if pool and not pooled:
+        context.warn(f"{head.entry.title} reads no pooled layers, so the workers have nothing to do.")
+    if encoder is None:
         return None
-    recipe = EncoderRecipe.of(plan.encoder, plan.request.plugins)
-    if pool and plan.strategy:
-        return ClusterEncoding(recipe, context, plan.request.device, pool)
-    return LocalEncoding(recipe, context)
+    recipe = EncoderRecipe.of(encoder, request.plugins)
+    return ClusterEncoding(recipe, context, request.device, pool) if pool and pooled else LocalEncoding(recipe, context)
 
 
 def _no_scores(sets: Sequence[Sequence[int]]) -> NDArray[Any]:

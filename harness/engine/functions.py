@@ -19,7 +19,8 @@ from .job import Job
 from .plan import checked_plan
 from .reanalyse import reanalyse
 from .replay import stored_request
-from .request import Request
+from .request import Request, checked_corpus_arguments
+from .saving import Saver
 
 
 def run(
@@ -39,21 +40,22 @@ def run(
     workers: int | None = None,
     plugins: Sequence[str | Path] = (),
     out: str | Path | None = None,
+    save_model: str | Path | None = None,
     **corpus: Any,
 ) -> Result:
     """Do what `bench run` does. `options` are its `--set` pairs, and a folder is written only with `out`.
 
     If an analysis fails, the others still run. Its exception is then raised, with all that finished as its `result`.
     """
-    if unknown := corpus.keys() - FLAGS.keys():
-        raise TypeError(f"run() got an unexpected keyword argument {unknown.pop()!r}")
+    corpus = checked_corpus_arguments(corpus)
     method = {"encoder": encoder, "layers": layers, "head": head, "controls": controls, "seed": seed, "splits": splits}
     request = Request.of(
         task=task, data=data, **corpus, **method, analyses=analyses, options=options, device=device, plugins=plugins
     )
     context = Context(device)
     with connected(cluster, workers) as pool:
-        return Job(checked_plan(request, context), context, pool).execute(None if out is None else Path(out)).whole()
+        job, folder = Job(checked_plan(request, context), context, pool), None if out is None else Path(out)
+        return (Saver(job, Path(save_model), folder, context).execute() if save_model else job.execute(folder)).whole()
 
 
 def _spell_out_corpus(signature: inspect.Signature) -> inspect.Signature:

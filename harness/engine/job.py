@@ -15,7 +15,8 @@ from ..features.cluster import Pool
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import Analyses, Outcome
-from .fit import Fitter, backend_for
+from .external import fitter_for
+from .fit import backend_for
 from .inputs import inputs_of, refuse_overwriting
 from .plan import Plan
 from .predictions import predictions_frame, run_of
@@ -32,7 +33,8 @@ class Job:
     ) -> None:
         """Jobs that share a `backend` load its model once."""
         self.plan, self._context = plan, context
-        self.fitter = Fitter(plan, context, backend or backend_for(plan, context, pool))
+        backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, pool)
+        self.fitter = fitter_for(plan, context, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
         self._analyses = Analyses(plan.analyses, self.units, plan.registry, context)
         self.fitter.check()
@@ -54,11 +56,7 @@ class Job:
         if self.features is None:
             return {}
         tally = self.features.stored_tally() if stored else self.features.fresh_tally()
-        if (share := unknown_share(tally) or 0) > MANY_UNKNOWN:
-            self._context.warn(
-                f"{share:.0%} of the tokens are unknown to this encoder, so it cannot read them. "
-                "Try one that is made for this language or script."
-            )
+        warn_of_unknown_tokens(tally, self._context)
         return tally
 
     def execute(self, out: Path | None) -> Outcome:
@@ -94,8 +92,8 @@ class Job:
 
     def _result(self, fits: list[Fit], frames: list[pd.DataFrame], seconds: float) -> Result:
         plan = self.plan
-        per_unit, tally = {}, self.tally(stored=plan.strategy is not None)
-        if plan.strategy:
+        per_unit, tally = {}, self.tally(stored=plan.pooled)
+        if plan.pooled:
             per_unit[FEATURE_KEYS] = pd.DataFrame(
                 {"id": self.units.ids, "key": [key.hex() for key in plan.dataset.keys]}
             )
@@ -108,4 +106,12 @@ class Job:
             further_splits=[frame.reset_index(drop=True) for frame in frames[1:]],
             per_unit=per_unit,
             _request={"directory": str(Path.cwd()), "request": request},
+        )
+
+
+def warn_of_unknown_tokens(tally: dict[str, int], context: Context) -> None:
+    if (share := unknown_share(tally) or 0) > MANY_UNKNOWN:
+        context.warn(
+            f"{share:.0%} of the tokens are unknown to this encoder, so it cannot read them. "
+            "Try one that is made for this language or script."
         )

@@ -10,7 +10,8 @@ from ..base.errors import UserError, listing, suggestion
 from ..base.secrets import MASK
 from ..corpus.cards import TaskCard
 from ..corpus.dataset import Dataset, load_dataset
-from .controls import check_controls
+from ..results.model import StoredModel
+from .controls import STACKED_PARTS, check_controls
 from .privacy import without_paths
 from .registry import Entry, Registry
 from .request import CORPUS, Request, resolve_task
@@ -24,6 +25,8 @@ ABSENT = {
     "layers": "a head that reads pooled layers",
     "sources": "labels from two or more sources: pass --source-column, and check that it holds more than one",
     "controls": "controls: pass --controls A,B",
+    "training": "the training people, and a saved model comes without them",
+    "same-scale": "an outcome on the model's own scale, and this run has --other-scale",
     "comparison": "several runs: use `bench compare`",
 }
 
@@ -58,6 +61,12 @@ class Plan:
     encoder: Part | None
     strategy: Part | None
     analyses: list[Part]
+    saved: StoredModel | None = None
+    """Tested in place of models that are trained here."""
+
+    @property
+    def pooled(self) -> bool:
+        return "layers" in self.head.entry.card.needs
 
     def arguments(self) -> dict[str, Any]:
         """The request's, with a mask in place of each secret. In a study, some are for the plugins of other runs."""
@@ -95,12 +104,12 @@ def make_plan(request: Request, context: Context) -> Plan:
         card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
     with_validation = bool(head and "validation" in head.card.needs)
     dataset = load_dataset(card, request.controls, with_validation, context, request.splits)
-    words = {dataset.kind, "validation"}
+    words = {dataset.kind, "validation", "training", "same-scale"}
     if "source" in dataset.table and dataset.table["source"].nunique() > 1:
         words.add("sources")
     if request.controls:
-        if dataset.classes:
-            raise UserError(f"--controls needs {ABSENT['regression']}.")
+        if dataset.classes and min(fold.inner.max() + 1 for fold in dataset.folds) < STACKED_PARTS:
+            raise UserError(f"With classes, --controls needs at least {STACKED_PARTS} inner folds.")
         check_controls(dataset.units(), request.controls)
         words.add("controls")
 
@@ -119,9 +128,7 @@ def make_plan(request: Request, context: Context) -> Plan:
         raise UserError(f"The head {head.name} reads no pooled layers. Leave --layers out.")
     else:
         words.discard("layers")
-    check_needs(filter(None, [encoder, strategy, *asked]), words, registry)
-    automatic = defaults(registry, "analysis", words)
-    analyses = [*automatic, *(entry for entry in asked if entry not in automatic)]
+    check_needs(filter(None, [encoder, strategy]), words, registry)
     return Plan(
         request=request,
         registry=registry,
@@ -131,8 +138,14 @@ def make_plan(request: Request, context: Context) -> Plan:
         head=Part.of(head, request),
         encoder=Part.of(encoder, request) if encoder else None,
         strategy=Part.of(strategy, request) if strategy else None,
-        analyses=[Part.of(entry, request) for entry in analyses],
+        analyses=analyses_for(asked, words, request, registry),
     )
+
+
+def analyses_for(asked: list[Entry], words: set[str], request: Request, registry: Registry) -> list[Part]:
+    check_needs(asked, words, registry)
+    automatic = defaults(registry, "analysis", words)
+    return [Part.of(entry, request) for entry in [*automatic, *(entry for entry in asked if entry not in automatic)]]
 
 
 def checked_plan(request: Request, context: Context) -> Plan:

@@ -17,17 +17,22 @@ def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> 
     """`id`, `author`, perhaps `source`, `fold`, `observed`, `predicted`, `baseline`, and `p_<class>` for classes."""
     names, frames = np.array(dataset.classes, object), []
     for number, (fold, predicted) in enumerate(zip(dataset.folds, predictions, strict=True)):
-        trained, observed = dataset.y[fold.train], dataset.y[fold.test]
-        columns = {"observed": observed, "predicted": predicted, "baseline": trained.mean()}
+        observed = dataset.y[fold.test]
+        baseline = baseline_of(dataset.y[fold.train], dataset.classes) if len(fold.train) else dataset.baseline
+        columns = {"observed": observed, "predicted": predicted, "baseline": baseline}
         if dataset.classes:
             columns = {
                 "observed": names[observed],
                 "predicted": names[predicted.argmax(axis=1)],
-                "baseline": names[np.bincount(trained).argmax()],
+                "baseline": names[int(baseline or 0)],
                 **{f"p_{name}": predicted[:, code] for code, name in enumerate(names)},
             }
         frames.append(dataset.table.iloc[fold.test].drop(columns="spool_row").assign(fold=number, **columns))
     return pd.concat(frames).sort_index()
+
+
+def baseline_of(trained: NDArray[Any], classes: Sequence[str]) -> float:
+    return float(np.bincount(trained).argmax() if classes else trained.mean())
 
 
 class LazyFits(Sequence[Fit]):
@@ -65,4 +70,5 @@ def run_of(
         fits=fits or LazyFits(len(dataset.folds), lambda number: refit(dataset.folds[number])),
         everyone=dataset.everyone,
         refit=refit,
+        other_scale=dataset.other_scale,
     )

@@ -14,6 +14,7 @@ from ..base.errors import UserError
 from ..corpus.dataset import Dataset
 from ..results.folder import PREDICTIONS, Result
 from .analyse import Analyses, Outcome
+from .external import fitter_for
 from .fit import Fitter
 from .plan import Part, refuse_unused_options
 from .predictions import run_of
@@ -40,8 +41,10 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
     plan = replanned(result, stored.model_copy(update=changes), context)
     parts = [Part.of(plan.registry.find("analysis", name), plan.request) for name in dict.fromkeys(names)]
     refuse_unused_options(added, (part.entry for part in parts))
-    fitter, source = Fitter(plan, context), "stored features" if plan.strategy else "the texts"
-    announce = cache(lambda: log.info("Fitting %s again, from %s.", plan.head.entry.name, source))
+    fitter, source = fitter_for(plan, context), "stored features" if plan.pooled else "the texts"
+    announce = cache(
+        lambda: log.info("%s %s again, from %s.", "Applying" if plan.saved else "Fitting", plan.head.name, source)
+    )
     runs = []
     for split, stored_frame in zip(plan.dataset.splits(), [result.predictions, *result.further_splits], strict=False):
         frame = _by_unit_row(stored_frame, split)

@@ -12,13 +12,23 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from ..api.methods import Model
 from ..api.options import public_values
 from ..api.runs import Fit
 from ..base.blame import blamed
 from ..base.names import PACKAGE, digest
 from ..corpus.tables.loader import locate
 from ..features.encoding import Features
-from ..results.record import CorpusFacts, Counts, EncoderFacts, FitRecord, PluginFacts, Record, unknown_share
+from ..results.record import (
+    CorpusFacts,
+    Counts,
+    EncoderFacts,
+    FitRecord,
+    PluginFacts,
+    Record,
+    SavedModelFacts,
+    unknown_share,
+)
 from .plan import Part, Plan
 from .privacy import without_paths
 from .request import CORPUS
@@ -51,6 +61,7 @@ def signature(plan: Plan, features: Features | None) -> str:
             plan.request.controls,
             plan.request.seed,
             plan.request.splits,
+            *([plan.saved.record.checksum, plan.request.other_scale] if plan.saved else []),
         ]
     )
 
@@ -66,6 +77,8 @@ def _with_contents(value: Any) -> Any:
 
 def layers_name(plan: Plan, features: Features | None) -> str | None:
     """A single vector has no layers to speak of, unless the user does."""
+    if plan.saved:
+        return plan.saved.record.strategy
     if plan.strategy is None or features is None or (features.manifest.layers == 1 and not plan.request.layers):
         return None
     return plan.strategy.name
@@ -123,6 +136,7 @@ def make_record(
             found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,
+        saved_model=_saved_model_facts(plan),
         plugins=[plugin_facts(part) for part in plan.parts],
         arguments=_recorded_arguments(plan),
         signature=signature(plan, features),
@@ -152,10 +166,26 @@ def _recorded_arguments(plan: Plan) -> dict[str, Any]:
     return dict(without_paths(arguments))
 
 
+def _saved_model_facts(plan: Plan) -> SavedModelFacts | None:
+    if plan.saved is None:
+        return None
+    model = plan.saved.record
+    return SavedModelFacts(
+        checksum=model.checksum,
+        outcome=model.outcome,
+        people=model.trained_on.people,
+        other_scale=plan.request.other_scale,
+    )
+
+
+def summary_of(model: Model) -> dict[str, Any]:
+    return dict(to_jsonable_python(model.summary(), fallback=lambda value: value.tolist()))
+
+
 def _fit_record(fit: Fit) -> FitRecord:
     return FitRecord.model_validate(
         {
-            **to_jsonable_python(fit.model.summary(), fallback=lambda value: value.tolist()),
+            **summary_of(fit.model),
             "train": len(fit.fold.train),
             "test": len(fit.fold.test),
             "layers": fit.selection.layers if fit.selection else None,

@@ -8,6 +8,8 @@ from ..api.context import Context
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
 from ..results.folder import REQUEST, Result, request_of
+from ..results.model import StoredModel
+from .external import external_plan
 from .plan import Plan, make_plan
 from .privacy import SCHEME
 from .request import CORPUS, Request
@@ -55,7 +57,10 @@ def replanned(result: Result, request: Request, context: Context) -> Plan:
         )
     # So that the corpus's warnings are not given twice.
     context.warnings += result.record.warnings
-    plan, facts = make_plan(request, context), result.record.corpus_facts
+    facts, saved = result.record.corpus_facts, request.model and StoredModel.load(request.directory / request.model)
+    if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:
+        raise UserError(f"{request.model} now holds another model than this run tested. Run it again.")
+    plan = external_plan(saved, request, context) if saved else make_plan(request, context)
     if (plan.dataset.corpus_hash(), plan.dataset.split_hash()) != (facts.hash, facts.split_hash):
         raise UserError("The corpus has changed since this run. Run it again.")
     return plan

@@ -31,6 +31,9 @@ class Request(Options):
     splits: int = Field(1, ge=1, le=100)
     device: str = "auto"
     plugins: tuple[Path, ...] = ()
+    model: Path | None = None
+    """A saved one, to test in place of training."""
+    other_scale: bool = False
     directory: Path = Field(Path(), exclude=True)
     """Where the corpus's relative paths start."""
 
@@ -51,7 +54,8 @@ class Request(Options):
         return cls.parse({**given, "options": options}, "The run")
 
     def arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self if name != "directory"}
+        unsaid = ("directory",) if self.model else ("directory", "model", "other_scale")
+        return {name: value for name, value in self if name not in unsaid}
 
     def options_of(self, owner: str) -> dict[str, Any]:
         return {
@@ -59,6 +63,12 @@ class Request(Options):
             for key, value in self.options.items()
             if key.rpartition(".")[0] == owner
         }
+
+
+def checked_corpus_arguments(given: dict[str, Any]) -> dict[str, Any]:
+    if unknown := given.keys() - FLAGS.keys():
+        raise TypeError(f"got an unexpected keyword argument {unknown.pop()!r}")
+    return given
 
 
 def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, CorpusCard]:

@@ -36,7 +36,7 @@ class Series:
     def __init__(self, plans: Mapping[str, tuple[Plan, Context]], context: Context, pool: Pool | None) -> None:
         self._context, self._local = context, pool is None
         self.first, _ = next(iter(plans.values()))
-        self._backend = backend_for(self.first, context, pool)
+        self._backend = backend_for(self.first.head, self.first.encoder, self.first.request, context, pool)
         self.jobs = {name: Job(plan, own, backend=self._backend) for name, (plan, own) in plans.items()}
         self.folders = _folder_names(list(plans))
 
@@ -83,7 +83,7 @@ class Series:
         return [job for name, job in self.jobs.items() if name not in finished]
 
     def _features(self, jobs: list[Job]) -> Features | None:
-        if not (jobs and self._backend and self.first.strategy):
+        if not (jobs and self._backend and self.first.pooled):
             return None
         texts = JoinedTexts([(job.plan.dataset.texts, job.plan.dataset.spool_rows) for job in jobs])
         return Features(self._backend, texts, np.arange(len(texts.keys)))

@@ -178,6 +178,8 @@ def entry_of(result: Result) -> Entry:
     record, corpus, arguments = result.record, result.record.corpus_facts, result.record.arguments
     if corpus.access == "synthetic":
         raise UserError(f"{result.folder} is a run on synthetic data, which never enters a leaderboard.")
+    if record.saved_model:
+        raise UserError(f"{result.folder} tests a saved model. A board's methods are trained on its own folds.")
     if absent := set(METRICS[corpus.kind]) - set(record.metrics):
         raise UserError(f"{result.folder} lacks the metric {absent.pop()}. Run it with the default analyses on.")
     overrides, options = _settings(record)

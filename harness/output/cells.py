@@ -110,16 +110,23 @@ def describe_tally(tally: dict[str, int]) -> str:
     return ", ".join(parts.values())
 
 
+def describe_split(record: Record) -> str:
+    counts = record.counts
+    if saved := record.saved_model:
+        scale = ", on another scale" if saved.other_scale else ""
+        return f"all are tested, by a saved model that learned {saved.outcome} from {saved.people:,} people{scale}"
+    if len(record.fits) > 1:
+        return f"{len(record.fits)} outer folds, with every choice made inside each"
+    validation = f"{counts.validation:,} validation, " if counts.validation else ""
+    return f"{counts.train:,} training, {validation}{counts.test:,} test"
+
+
 def run_facts(record: Record) -> dict[str, str]:
-    corpus, counts = record.corpus_facts, record.counts
+    corpus = record.corpus_facts
     facts = {"corpus": describe_flow(record.flow, corpus.unit, corpus.min_words)}
     if corpus.found_id_column:
         facts["id column"] = corpus.found_id_column
-    if len(record.fits) > 1:
-        facts["split"] = f"{len(record.fits)} outer folds, with every choice made inside each"
-    else:
-        validation = f"{counts.validation:,} validation, " if counts.validation else ""
-        facts["split"] = f"{counts.train:,} training, {validation}{counts.test:,} test"
+    facts["split"] = describe_split(record)
     if encoder := record.encoder_facts:
         revision = f" @ {encoder.description['revision'][:8]}" if encoder.description.get("revision") else ""
         size = f"{encoder.depth} layers of {encoder.width}" if encoder.depth else f"a vector of {encoder.width}"

@@ -13,6 +13,8 @@ from ..features.store import Shelf
 from .folder import FEATURE_KEYS, Result
 from .spreadsheet import to_csv
 
+FORMATS = (".csv", ".parquet")
+
 
 def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
     """Every analysed unit's features: of `layers`, or else of those that the run used."""
@@ -31,13 +33,17 @@ def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
     return pd.concat([units[["id"]], pd.DataFrame(features, columns=columns)], axis=1)
 
 
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS or path.is_dir():
+        raise UserError(f"Cannot tell the format of {path}. End a file's name in .csv or .parquet.")
+
+
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    check_format(path)
     if path.suffix.lower() == ".csv":
         write_private(path, to_csv(frame))
-    elif path.suffix.lower() == ".parquet":
-        with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
-            written = Path(folder, "frame.parquet")
-            database.from_df(frame).write_parquet(str(written))
-            write_private(path, written.read_bytes())
-    else:
-        raise UserError(f"Cannot tell the format of {path}. End its name in .csv or .parquet.")
+        return
+    with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
+        written = Path(folder, "frame.parquet")
+        database.from_df(frame).write_parquet(str(written))
+        write_private(path, written.read_bytes())

@@ -53,6 +53,13 @@ class PluginFacts(Stored):
     options: dict[str, Any]
 
 
+class SavedModelFacts(Stored):
+    checksum: str
+    outcome: str
+    people: int
+    other_scale: bool
+
+
 class Counts(Stored):
     """Units in that part of any fold. Under cross-validation, everyone trains and everyone is tested."""
 
@@ -118,6 +125,8 @@ class Record(Versioned):
     """For each finished analysis. Version 1 did not keep them."""
     corpus_facts: CorpusFacts
     encoder_facts: EncoderFacts | None
+    saved_model: SavedModelFacts | None = None
+    """Of an external validation."""
     plugins: list[PluginFacts]
     arguments: dict[str, Any]
     """The run's arguments, with each path cut to its last part."""
@@ -148,4 +157,5 @@ class Record(Versioned):
     @property
     def method(self) -> str:
         controls = f"controls {'+'.join(self.controls)}" if self.controls else None
-        return ", ".join(filter(None, [self.encoder, self.layers, self.head, controls]))
+        saved = f"saved model {self.saved_model.checksum[:8]}" if self.saved_model else None
+        return ", ".join(filter(None, [self.encoder, self.layers, self.head, controls, saved]))

@@ -11,9 +11,11 @@ from ..base.blame import in_one_line
 from ..engine.plan import KINDS
 from ..engine.registry import Entry, Registry
 from ..engine.request import Request
+from ..engine.saving import SAVING
 from ..results.folder import Result
 from .processes import require_same_in_new_process
 from .samples import AWKWARD
+from .saving import check_saving
 from .trial import require_private, trial_arguments, trial_corpus, trial_run
 from .verdicts import Checks, Inconclusive, require, require_same
 
@@ -83,6 +85,8 @@ def method_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
         )
         if "regression" not in entry.card.needs:
             checks["probabilities"] = probabilities
+        if SAVING in entry.card.provides:
+            checks["saving"] = partial(check_saving, arguments)
     return checks | {
         "batching": batching,
         "order": lambda: require_same(_predicted(base()), _predicted(run(corpus[::-1])), "reversed rows differ"),

@@ -52,10 +52,10 @@ def trial_run(arguments: dict[str, Any], messages: pd.DataFrame) -> Result:
     return Job(checked_plan(Request.of(messages=messages, **arguments), context), context).execute(None).whole()
 
 
-def require_private(shared: str) -> None:
+def require_private(shared: str, place: str = "the record") -> None:
     """`shared` is what would be stored or shown, as JSON."""
     corpus = trial_corpus()
     ids = re.search(rf"(?<![\d.])({'|'.join(corpus['user_id'])})(?!\d)", shared)
-    require(ids is None, "a person's id is in the record; what is per person belongs in `per_unit`")
+    require(ids is None, f"a person's id is in {place}; what is per person belongs in `per_unit`")
     ends = [end for text in corpus["message"] for end in (text[:TELLING_CHARACTERS], text[-TELLING_CHARACTERS:])]
-    require(not any(end in shared for end in ends), "a person's text is in the record")
+    require(not any(end in shared for end in ends), f"a person's text is in {place}")

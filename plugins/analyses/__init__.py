@@ -59,25 +59,32 @@ def register_analyses() -> Iterator[Plugin]:
         f"{__name__}.layers:LayerSearch",
         needs=["search"],
     )
-    yield Plugin("subgroups", "Error by subgroup", f"{__name__}.subgroups:Subgroups", options=SubgroupOptions)
+    yield Plugin(
+        "subgroups",
+        "Error by subgroup",
+        f"{__name__}.subgroups:Subgroups",
+        options=SubgroupOptions,
+        needs=["same-scale"],
+    )
     yield Plugin(
         "calibration",
         "Observed against predicted: slope, intercept and a plot",
         f"{__name__}.calibration:Calibration",
         reserves=["calibration_intercept", "calibration_slope"],
-        needs=["regression"],
+        needs=["same-scale"],
+        provides=["external-validation"],
     )
     yield Plugin(
         "learning-curve",
         "Error by the number of training people",
         f"{__name__}.learning_curve:LearningCurve",
-        needs=["regression"],
+        needs=["regression", "training"],
     )
     yield Plugin(
         "source-summary",
         "Units and their lengths by class, source and part of the split",
         f"{__name__}.source_summary:SourceSummary",
-        needs=["classification", "sources"],
+        needs=["classification", "sources", "training"],
     )
     yield Plugin(
         "influence",

@@ -76,6 +76,9 @@ class RegressionMetrics(Analysis[Options]):
         r, people = r_metric("r", frame, inference), frame.groupby("fold")["author"].nunique()
         pooled = _pooled_r(frame) if len(people) > 1 else r.model_copy(update={"label": "pooled r"})
         metrics, notes = {"mse": error, "r": r, "r_pooled": pooled}, []
+        if run.other_scale:
+            del metrics["mse"]
+            notes.append("The outcome is on another scale than the model's, so there is no MSE.")
         if frame.groupby("author")["observed"].nunique().max() > 1:
             metrics |= between_and_within(frame, inference)
         if len(people) > 1 and pooled.value is not None:

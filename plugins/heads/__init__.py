@@ -15,7 +15,7 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.ridge.head:Ridge",
         options=RidgeOptions,
         needs=["regression", "encoder", "layers"],
-        provides=["scorer", "influence"],
+        provides=["scorer", "influence", "saving"],
         default=True,
     )
     yield Plugin(
@@ -24,7 +24,7 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.logistic:Logistic",
         options=LogisticOptions,
         needs=["classification", "encoder", "layers"],
-        provides=["scorer"],
+        provides=["scorer", "saving"],
         default=True,
     )
     yield Plugin(
@@ -33,13 +33,15 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.finetune.head:Finetune",
         options=FinetuneOptions,
         needs=["classification", "encoder", "token-states", "validation"],
-        provides=["influence"],
+        provides=["influence", "saving"],
     )
     yield Plugin(
         "open-ridge",
         "Ridge on 1-3-grams, LDA topics and your lexica; needs no encoder",
         f"{__name__}.open_ridge.head:OpenRidge",
         options=OpenRidgeOptions,
-        needs=["regression"],
+        provides=["saving"],
     )
-    yield Plugin("mean", "The training mean, or the classes' training shares", f"{__name__}.mean:Mean")
+    yield Plugin(
+        "mean", "The training mean, or the classes' training shares", f"{__name__}.mean:Mean", provides=["saving"]
+    )

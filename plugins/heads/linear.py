@@ -1,13 +1,14 @@
-"""What the linear heads share: scaling, and the choice of a penalty from a grid."""
+"""What the linear heads share: scaling, their model, and the choice of a penalty from a grid."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
-from harness import Context, Units
+from harness import Context, Model, Units
 
 
 def design(units: Units, layers: Sequence[int]) -> NDArray[Any]:
@@ -29,6 +30,32 @@ class Scaling:
         scaled: NDArray[Any] = x - self.mean
         scaled /= self.scale
         return scaled
+
+
+@dataclass(frozen=True)
+class Linear(Model):
+    """With slopes `[feature]` it gives scores, and with `[feature, class]` probabilities."""
+
+    layers: tuple[int, ...]
+    scaling: Scaling
+    alpha: float
+    slopes: NDArray[Any]
+    intercept: Any
+
+    def predict(self, units: Units) -> NDArray[Any]:
+        scores = self.scaling(design(units, self.layers)) @ self.slopes + self.intercept
+        return np.asarray(scores if scores.ndim == 1 else softmax(scores, axis=1))
+
+    def summary(self) -> Mapping[str, Any]:
+        return {"alpha": self.alpha}
+
+    def save(self) -> Mapping[str, Any]:
+        return vars(self.scaling) | {name: own for name, own in vars(self).items() if name != "scaling"}
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any]) -> Self:
+        scaling = Scaling(saved["mean"], saved["scale"])
+        return cls(tuple(saved["layers"]), scaling, saved["alpha"], saved["slopes"], saved["intercept"])
 
 
 def at_best_alpha(losses: NDArray[Any]) -> NDArray[Any]:

@@ -1,17 +1,16 @@
 """The cheap classifier: class-weighted logistic regression on standardised, pooled layers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from harness import Head, Model, Training, Units, UserError
+from harness import Head, Model, Training, UserError
 
-from ..classes import balanced_weights
-from .linear import Scaling, at_best_alpha, best_alpha, design
+from ..classes import balanced_weights, logit_map
+from .linear import Linear, Scaling, at_best_alpha, best_alpha, design
 from .options import LogisticOptions
 
 
@@ -20,20 +19,6 @@ def _path(x: NDArray[Any], y: NDArray[Any], alphas: Sequence[float]) -> Iterator
     model = LogisticRegression(class_weight="balanced", solver="newton-cg", tol=1e-6, max_iter=500, warm_start=True)
     for at in np.argsort(alphas)[::-1]:
         yield int(at), model.set_params(C=1 / alphas[at]).fit(x, y)
-
-
-@dataclass(frozen=True)
-class LogisticModel(Model):
-    layers: tuple[int, ...]
-    scaling: Scaling
-    alpha: float
-    fitted: Any
-
-    def predict(self, units: Units) -> NDArray[Any]:
-        return np.asarray(self.fitted.predict_proba(self.scaling(design(units, self.layers))))
-
-    def summary(self) -> Mapping[str, Any]:
-        return {"alpha": self.alpha}
 
 
 class Logistic(Head[LogisticOptions]):
@@ -45,7 +30,10 @@ class Logistic(Head[LogisticOptions]):
         x = design(training.units, training.layers)
         scaling = Scaling.of(x)
         ((_, fitted),) = _path(scaling(x), training.y, [alpha])
-        return LogisticModel(training.layers, scaling, alpha, fitted)
+        return Linear(training.layers, scaling, alpha, *logit_map(fitted))
+
+    def restore(self, saved: Mapping[str, Any]) -> Model:
+        return Linear.restore(saved)
 
     def _losses(self, training: Training, layers: Sequence[int]) -> NDArray[Any]:
         """Class-weighted out-of-fold log losses, `[alpha, unit]`."""

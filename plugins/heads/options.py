@@ -38,3 +38,5 @@ class OpenRidgeOptions(Options):
     alphas: tuple[PositiveFloat, ...] = Field((0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100), min_length=1)
     topics: int | None = Field(None, ge=0)
     lexica: tuple[FilePath, ...] = ()
+    min_people: int = Field(1, ge=1)
+    """An n-gram needs this many of the training people."""

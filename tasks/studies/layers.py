@@ -29,8 +29,11 @@ class Layers(Study[Options]):
     ) -> Findings:
         self._run, self._compare = run, compare
         # These need no encoder, so a fault in the corpus stops the study here.
+        mean = run(head="mean")
+        if mean.record.corpus_facts.classes:
+            raise UserError("The layers study needs a numeric outcome, and this one is classes.")
         open_ridge = run(head="open-ridge")
-        baselines = {"predict the mean": run(head="mean"), "Open-Ridge": open_ridge}
+        baselines = {"predict the mean": mean, "Open-Ridge": open_ridge}
         standard = self._standard_runs(encoders or (*BASE, *SIZES))
 
         def among(names: Sequence[str]) -> dict[str, Result]:

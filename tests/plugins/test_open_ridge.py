@@ -1,17 +1,21 @@
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.preprocessing import StandardScaler
 
 import harness
-from harness import UserError, words
-from harness_plugins.heads.open_ridge.head import _joined
-from harness_plugins.heads.open_ridge.lexica import read_lexicon
-from harness_plugins.heads.open_ridge.ngrams import ngrams
+from harness import Context, UserError, words
+from harness_plugins.heads.open_ridge import solvers
+from harness_plugins.language.lexica import read_lexicon
+from harness_plugins.language.ngrams import Tokeniser, Vocabulary
 from support import SAD, live_run, needs_corpus
 
 LIWC = "%\n1\tsad\n2\tself\n%\ncry*\t1\ncrying\t1\t2\ni\t2\nkind\t<of>1/2\nfed up\t1\ncafé\t2\n"
@@ -25,9 +29,48 @@ def scores(name, content, messages, encoding="utf-8"):
     return dict(zip(lexicon.categories, lexicon.scores(messages), strict=True))
 
 
-def test_words_and_ngrams():
+def test_words():
     assert words("Don\u2019t CRY :( ...ok\U0001f600") == ["don't", "cry", ":(", "...", "ok", "\U0001f600"]
-    assert list(ngrams(["a b c", "d e"], 2)) == ["a b", "b c", "d e"]
+
+
+def all_ngrams(messages):
+    return [
+        " ".join(own[at : at + n]) for own in map(words, messages) for n in (1, 2, 3) for at in range(len(own) - n + 1)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ngrams_are_counted_and_chosen_as_scikit_learn_does(seed, monkeypatch):
+    monkeypatch.setattr("harness_plugins.language.ngrams.WORDS_AT_ONCE", 97)
+    random, tokeniser = np.random.default_rng(seed), Tokeniser()
+    pool = ["a", "a'b", "a-b", "ab", "A", "é", "!", "\x01", "今", ":)", "z", *(f"w{n}" for n in range(30))]
+    units = [[" ".join(random.choice(pool, random.integers(9))) for _ in range(random.integers(4))] for _ in range(90)]
+    read, authors = list(map(tokeniser, units)), random.integers(25, size=90)
+    ours = Vocabulary.learn(read[:70], authors[:70], tokeniser, Context(), min_people=1, most=200)
+    theirs = CountVectorizer(analyzer=all_ngrams, max_features=200).fit(units[:70])
+    assert ours.terms == theirs.get_feature_names_out().tolist()
+    assert (ours.count(read, tokeniser, Context()) != theirs.transform(units)).nnz == 0
+    users = Counter(
+        gram for gram, _ in {(gram, who) for who, own in zip(authors, units, strict=True) for gram in all_ngrams(own)}
+    )
+    shared = Vocabulary.learn(read, authors, tokeniser, Context(), min_people=2)
+    assert shared.terms == sorted(gram for gram, people in users.items() if people >= 2)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_both_solvers_are_scikit_learns_ridge(outputs):
+    random, folds, weights = np.random.default_rng(0), np.arange(70) % 4, {"b": 0.1, "c": 2.0}
+    x = sparse.hstack([sparse.random(70, 200, density, random_state=0) for density in (0.01, 0.3)], format="csr")
+    blocks, y = {name: random.normal(size=(70, 5)) for name in "abc"}, random.normal(3, size=(70, outputs))
+    joined = np.hstack([x.toarray(), *(blocks[name] * own**0.5 for name, own in weights.items())])
+    problem = solvers.Problem(x, blocks, y, folds, (0.01, 3))
+    for solver in (solvers.KernelSolver(problem), solvers.SparseSolver(problem, Context())):
+        for found, alpha in zip(solver.held_out([{}, weights])[1], problem.alphas, strict=True):
+            expected = cross_val_predict(Ridge(alpha), joined, y, cv=PredefinedSplit(folds))
+            np.testing.assert_allclose(found, expected.reshape(y.shape), atol=1e-4)
+        own = solver.fit(weights, 3)
+        fitted = x @ own.ngrams + sum(blocks[name] @ slopes for name, slopes in own.blocks.items()) + own.intercept
+        np.testing.assert_allclose(fitted, Ridge(3).fit(joined, y).predict(joined).reshape(y.shape), atol=1e-8)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -105,18 +148,36 @@ def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
         for own in (messages, messages.assign(message=messages["message"] + np.where(tested, " zebra sad", "")))
     )
     fit = first.fits[0]
-    np.testing.assert_array_equal(fit.model.ridge.coef_, second.fits[0].model.ridge.coef_)
+    np.testing.assert_array_equal(fit.model.slopes["ngrams"], second.fits[0].model.slopes["ngrams"])
 
-    blocks = fit.model.vocabulary.transform(first.units)
-    assert list(blocks) == ["ngrams", "topics", "lexica"]
-    assert all(map(sparse.issparse, blocks.values()))
-    grams = TfidfVectorizer(ngram_range=(1, 3), token_pattern=r"\w+").build_analyzer()
-    tfidf = TfidfVectorizer(analyzer=lambda own: [gram for text in own for gram in grams(text)], sublinear_tf=True)
-    tfidf.fit(fit.training.units.texts())
-    np.testing.assert_allclose(blocks["ngrams"].toarray(), tfidf.transform(first.units.texts()).toarray())
-    x = _joined(blocks, fit.model.weights).toarray()
-    oracle = Ridge(fit.model.ridge.alpha).fit(x[fit.fold.train], fit.training.y)
-    np.testing.assert_allclose(fit.predictions, oracle.predict(x[fit.fold.test]), atol=1e-7)
+    texts, train, choices = list(first.units.texts()), fit.fold.train, fit.model.summary()
+    tfidf = TfidfVectorizer(analyzer=all_ngrams, sublinear_tf=True).fit(fit.training.units.texts())
+    counter = CountVectorizer(analyzer=lambda own: " ".join(own).split()).fit(texts)
+    counts, names = counter.transform(texts).toarray(), counter.get_feature_names_out()
+    shares, content = counts / counts.sum(axis=1, keepdims=True), ~np.isin(names, list(ENGLISH_STOP_WORDS))
+    topics = LatentDirichletAllocation(5, random_state=0).fit(counts[train][:, content]).components_
+    blocks = {
+        "topics": shares[:, content] @ (topics / topics.sum(axis=0)).T,
+        "lexica": shares @ np.isin(names, SAD)[:, None],
+    }
+    assert choices["block_weights"].keys() == {"ngrams", *blocks}
+    x = np.hstack(
+        [tfidf.transform(texts).toarray()]
+        + [
+            StandardScaler().fit(own[train]).transform(own) * (choices["block_weights"][name] / own.shape[1]) ** 0.5
+            for name, own in blocks.items()
+        ]
+    )
+    oracle = Ridge(choices["alpha"]).fit(x[train], fit.training.y)
+    np.testing.assert_allclose(fit.predictions, oracle.predict(x[fit.fold.test]), atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_it_gives_classes_their_probabilities(tables, classes):
+    outcomes = tables[1] if classes == 3 else tables[1].replace("some", "high")
+    result = harness.run(messages=tables[0], outcomes=outcomes, outcome="risk", head="open-ridge")
+    assert result.predictions.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * 60)
+    assert result.metrics["macro_f1"].value > 0.7
 
 
 @needs_corpus("phq9")

@@ -14,47 +14,48 @@ from . import values
 from .cells import named, shown
 from .delimited import SEPARATORS
 from .ids import FirstRows, checked_id, refuse_respelt_between, refuse_respelt_within
-from .outcomes import read_outcomes
+from .outcomes import Outcomes, read_outcomes
 from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is_kept
 from .source import SourceTable, read_table
 
 
-def load(card: CorpusCard) -> Corpus:
+def load(card: CorpusCard, *, scored: bool = True) -> Corpus:
     Options.parse(card.options, "A corpus of tables")
     if card.messages is None:
         raise UserError("The corpus names no messages. Pass --messages FILE, or set `messages` in the card.")
-    if not card.outcome:
+    if scored and not card.outcome:
         raise UserError("Say which column to predict: --outcome COLUMN.")
-    scored, apart = list(card.items or [card.outcome]), card.outcomes is not None
-    messages, posts = _read_messages(card, [] if apart else scored)
-    table, id_column = _read_scores(card, posts.id_column, scored) if apart else (messages, posts.id_column)
+    scores, apart = list(card.items or [card.outcome]) if scored else [], card.outcomes is not None
+    messages, posts = _read_messages(card, [] if apart else scores)
+    table, id_column = _read_scores(card, posts.id_column, scores) if apart else (messages, posts.id_column)
 
     roles = {"split": card.split_column, "fold": card.fold_column, "source": card.source_column}
     with_messages = {
         role: name for role, name in roles.items() if name and apart and not table.has(name) and messages.has(name)
     }
     beside = {role: name for role, name in roles.items() if name and role not in with_messages}
-    covariates = _other_columns(table, [id_column, *scored, *posts.text_columns, *POST_COLUMNS, *beside.values()])
+    covariates = _other_columns(table, [id_column, *scores, *posts.text_columns, *POST_COLUMNS, *beside.values()])
 
     if apart:
-        rows = table.frame(list(dict.fromkeys([id_column, *scored, *card.keep, *beside.values(), *covariates])))
+        rows = table.frame(list(dict.fromkeys([id_column, *scores, *card.keep, *beside.values(), *covariates])))
         ids = pd.Series(
             [checked_id(cell, table.name, row) for row, cell in rows[id_column].items()], rows.index, object
         )
         in_messages, owners = posts.distinct(list(with_messages.values()), [], {})
     else:
-        rows, owners = posts.distinct([*scored, *beside.values()], covariates, card.keep)
+        rows, owners = posts.distinct([*scores, *beside.values()], covariates, card.keep)
         ids, covariates = owners["id"], [name for name in covariates if name in rows]
     if not card.exact_ids:
-        refuse_respelt_within(_first_rows(owners["author"]), messages.name)
+        refuse_respelt_within(writers := _first_rows(owners["author"]), messages.name)
         if apart:
-            refuse_respelt_within(_first_rows(ids), table.name)
-            refuse_respelt_between(_first_rows(owners["author"]), _first_rows(ids), messages.name, table.name)
+            refuse_respelt_within(listed := _first_rows(ids), table.name)
+            refuse_respelt_between(writers, listed, messages.name, table.name)
 
     kept = rows.loc[[is_kept(cells, card.keep) for cells in rows[list(card.keep)].to_numpy()]]
     answers = values.without_codes(kept, card.missing)
-    outcomes = read_outcomes(answers, ids, card, table.name)
-    units = pd.DataFrame({"outcome": outcomes.by_id.reindex(ids.unique())})
+    outcomes = read_outcomes(answers, ids, card, table.name) if scored else Outcomes(pd.Series(dtype=float))
+    everyone = pd.concat([owners["author"], ids]) if apart and not scored else ids
+    units = pd.DataFrame({"outcome": outcomes.by_id.reindex(everyone.unique())})
     for role, name in beside.items():
         units[role] = _constant(kept[name], ids, table.name)
     known = _first_given(answers[covariates], ids, units.index)

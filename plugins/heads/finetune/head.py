@@ -1,7 +1,7 @@
 """Trains the top blocks and a classifier, and keeps the epoch with the best validation macro-F1."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, cast
@@ -57,7 +57,7 @@ class Trainer:
         torch.manual_seed(training.seed)
         order = np.random.default_rng(training.seed)
         classifier = Classifier(top, self.width, len(training.classes)).to(device)
-        trained = [weight for weight in classifier.parameters() if weight.requires_grad]
+        trained = list(_trained(classifier).values())
         optimiser = torch.optim.Adam(trained, options.learning_rate, weight_decay=options.weight_decay, fused=True)
         labels = torch.tensor(training.y, device=device)
         scales = torch.tensor(weights, dtype=torch.float32, device=device)
@@ -104,10 +104,42 @@ class Finetuned(Model):
     def summary(self) -> Mapping[str, Any]:
         return {"epoch": self.epoch, "cut_texts": sum(self.cut_texts.values()), "validation_macro_f1": self.history}
 
+    def save(self) -> Mapping[str, Any]:
+        trained = {name: weight.detach().cpu().numpy() for name, weight in _trained(self.classifier).items()}
+        return {"classes": self.classifier.output.out_features, **trained}
+
+    def profile(self, units: Units) -> NDArray[Any]:
+        return self.examples(units).means()
+
     def without(self, training: Training, dropped: NDArray[Any]) -> "Finetuned":
         epochs = self.trainer.epochs(training, balanced_weights(training.y) * ~dropped)
         with self.trainer.context.progress("Retraining", self.epoch):
             return replace(self, classifier=next(islice(epochs, self.epoch - 1, None)))
+
+
+def _trained(classifier: Classifier) -> dict[str, nn.Parameter]:
+    return {name: weight for name, weight in classifier.named_parameters() if weight.requires_grad}
+
+
+class Restored(Model):
+    """The saved weights go onto the encoder's own top blocks, when the first units bring that encoder."""
+
+    def __init__(self, trainer_for: Callable[[Units], Trainer], saved: Mapping[str, Any]) -> None:
+        self._trainer_for, self._saved = trainer_for, saved
+        self._classifier: Classifier | None = None
+
+    def predict(self, units: Units) -> NDArray[Any]:
+        trainer = self._trainer_for(units)
+        if self._classifier is None:
+            classifier = Classifier(trainer.split.top(), trainer.width, self._saved["classes"])
+            if _trained(classifier).keys() != self._saved.keys() - {"classes"}:
+                raise UserError("The saved weights do not fit this encoder's top blocks. Has transformers changed?")
+            classifier.load_state_dict({name: torch.tensor(self._saved[name]) for name in _trained(classifier)}, False)
+            self._classifier = classifier.to(trainer.context.device).eval()
+        return trainer.probabilities(self._classifier, trainer.states.of(units))
+
+    def profile(self, units: Units) -> NDArray[Any]:
+        return self._trainer_for(units).states.of(units).means()
 
 
 class Finetune(Head[FinetuneOptions]):
@@ -116,7 +148,7 @@ class Finetune(Head[FinetuneOptions]):
     def fit(self, training: Training) -> Model:
         assert training.validation is not None
         assert training.validation_y is not None
-        trainer = self._trainer = self._trainer or self._new_trainer(training.units)
+        trainer = self._trainer_for(training.units)
         cut_texts = {"train": trainer.states.of(training.units).cut}
         validation = trainer.states.of(training.validation)
         cut_texts["validation"] = validation.cut
@@ -129,6 +161,13 @@ class Finetune(Head[FinetuneOptions]):
                     best, epoch = copy.deepcopy(classifier), len(history) + 1
                 history.append(score)
         return Finetuned(trainer, best, epoch, history, cut_texts)
+
+    def restore(self, saved: Mapping[str, Any]) -> Model:
+        return Restored(self._trainer_for, saved)
+
+    def _trainer_for(self, units: Units) -> Trainer:
+        self._trainer = self._trainer or self._new_trainer(units)
+        return self._trainer
 
     def _new_trainer(self, units: Units) -> Trainer:
         encoder = cast(Splittable, units.encoder)

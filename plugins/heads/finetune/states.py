@@ -74,3 +74,7 @@ class StoredExamples:
     @property
     def cut(self) -> int:
         return sum(place.was_cut for place in self.places)
+
+    def means(self) -> NDArray[Any]:
+        """`[text, width]`, over each text's tokens."""
+        return np.array([self.states.read([place]).states[0].mean(0).cpu().numpy() for place in self.places])

@@ -1,7 +1,7 @@
 """The ridge head: alpha by inner cross-validation, then one exact float64 fit on all training people."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,25 +10,12 @@ from scipy.linalg import cho_factor, cho_solve
 
 from harness import Head, Model, Training, Units
 
-from ..linear import Scaling, at_best_alpha, best_alpha, design
+from ..linear import Linear, Scaling, at_best_alpha, best_alpha, design
 from ..options import FINE, RidgeOptions
 from .search import cross_validation
 
 
-@dataclass(frozen=True)
-class RidgeModel(Model):
-    layers: tuple[int, ...]
-    scaling: Scaling
-    alpha: float
-    slopes: NDArray[Any]
-    intercept: float
-
-    def predict(self, units: Units) -> NDArray[Any]:
-        return np.asarray(self.scaling(design(units, self.layers)) @ self.slopes + self.intercept)
-
-    def summary(self) -> Mapping[str, Any]:
-        return {"alpha": self.alpha}
-
+class RidgeModel(Linear):
     def without(self, training: Training, dropped: NDArray[Any]) -> "RidgeModel":
         x = self.scaling(design(training.units, self.layers))[~dropped]
         y, centre = training.y[~dropped], x.mean(axis=0)
@@ -56,6 +43,9 @@ class Ridge(Head[RidgeOptions]):
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)
         return RidgeModel(training.layers, scaling, alpha, solve(x, alpha, training.y - intercept), intercept)
+
+    def restore(self, saved: Mapping[str, Any]) -> Model:
+        return Linear.restore(saved)
 
 
 def solve(x: NDArray[Any], alpha: float, targets: NDArray[Any] | None = None) -> NDArray[Any]:

@@ -141,3 +141,8 @@ def test_holm():
     assert Inference.holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
     assert Inference.holm(p_values, 20) == pytest.approx(multipletests([*p_values, *[1] * 8], method="holm")[1][:12])
     assert Inference.holm([None, 0.01]) == [1, 0.02]
+
+
+def test_a_difference_that_is_the_same_for_everyone_has_no_noise():
+    test = Inference(np.arange(8), np.arange(8) % 2).test(np.ones(8))
+    assert (test.difference, test.p) == ((1, 1, 1), 0)

@@ -1,5 +1,6 @@
 import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import harness
 from core.testing import broken
 from harness.engine.registry import Registry
+from harness.engine.request import Request
 from harness.testing import check_encoder, check_plugin
+from harness.testing.methods import method_checks
 from support import ARCHITECTURES, bench
 
 
@@ -122,3 +125,43 @@ def test_a_run_names_a_broken_plugin_in_one_line(files, flag, name, status, said
     done = bench("run", *files, "--outcome", "score", "--plugin", broken.__file__, flag, name, status=status)
     (line,) = done.stderr.splitlines()
     assert said in line
+
+
+SAVED_HEAD = """
+import harness, numpy as np
+class Level(harness.Model):
+    def __init__(self, level, training=None):
+        self.level, self.training = level, training
+    def predict(self, units):
+        return np.full(len(units), self.level)
+    def save(self):
+        return {{"level": self.level, "more": {more}}}
+class Head(harness.Head):
+    def fit(self, training):
+        return Level(training.y.mean(), training)
+    def restore(self, saved):
+        return Level(saved["level"] + {shift})
+@harness.hookimpl
+def register_heads():
+    yield harness.Plugin("level", "", Head, needs=["regression"], provides=["saving"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "shift", "said"),
+    [
+        ("np.ones(3)", 0, None),
+        ("None", 1, "predicts otherwise"),
+        ("self.training.y", 0, "for each training unit"),
+        ("self.training.units.ids[0]", 0, "id is in the saved model"),
+        ("self.training.units.ids", 0, "neither an array of numbers nor JSON"),
+        ("self", 0, "neither an array of numbers nor JSON"),
+    ],
+)
+def test_a_head_that_provides_saving(more, shift, said):
+    Path("level.py").write_text(SAVED_HEAD.format(more=more, shift=shift))
+    request = Request.of(plugins=["level.py"])
+    registry = Registry(request.plugins)
+    check = method_checks(registry.find("head", "level"), registry, request)["saving"]
+    with pytest.raises(harness.UserError, match=said) if said else nullcontext():
+        check()

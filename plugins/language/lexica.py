@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness import UserError, read_table, words
-
-from .ngrams import ngrams
 
 INTERCEPT = "_intercept"
 HEADER_WITHIN = 30
@@ -50,8 +49,10 @@ class Lexicon:
     def scores(self, messages: Sequence[str]) -> NDArray[Any]:
         scores = np.zeros(len(self.categories))
         scores[list(self._intercepts)] = list(self._intercepts.values())
+        written = [words(message) for message in messages]
         for length in self._lengths:
-            counts = Counter(ngrams(messages, length))
+            runs = (zip(*(own[start:] for start in range(length)), strict=False) for own in written)
+            counts = Counter(map(" ".join, chain.from_iterable(runs)))
             total = counts.total()
             for gram, count in counts.items():
                 for category, weight in self._match(gram).items():

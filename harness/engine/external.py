@@ -1,0 +1,98 @@
+"""External validation: an ordinary run, whose one model is a saved one and whose people are all tested."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..api.context import Context
+from ..api.methods import Selection, Training
+from ..api.runs import Fit, Fold
+from ..base.blame import blamed
+from ..base.errors import UserError
+from ..corpus.dataset import labelled
+from ..features.backends import LocalEncoding
+from ..results.model import StoredModel
+from .fit import Fitter
+from .plan import ABSENT, Plan, analyses_for
+from .portable import refuse_another_encoder
+from .registry import Registry
+from .request import Request
+from .scoring import parts_of, predictions_of, read_for, restored
+
+# What an analysis provides if it is to run, unasked, on every external validation that meets its needs.
+EXTERNAL = "external-validation"
+
+
+def external_plan(saved: StoredModel, request: Request, context: Context) -> Plan:
+    record, registry = saved.record, Registry(request.plugins)
+    if request.other_scale and record.classes:
+        raise UserError("--other-scale is for scores, and this model predicts classes.")
+    head, encoder = parts_of(saved, request, registry)
+    asked = [registry.find("analysis", name) for name in request.analyses]
+    task, corpus, reading = read_for(saved, request, registry, context, scored=True)
+    dataset = labelled(reading, tuple(record.controls), context)
+    dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
+    if absent := [name for code, name in enumerate(dataset.classes) if code not in dataset.y]:
+        context.warn(f"Nobody here is in the class {absent[0]!r}, which counts as 0 in the macro averages.")
+    if (scale := record.scale) and not request.other_scale:
+        span, (low, high) = scale.highest - scale.lowest, (dataset.y.min(), dataset.y.max())
+        if not span / 2 <= high - low <= 2 * span or not scale.lowest <= dataset.y.mean() <= scale.highest:
+            context.warn(
+                f"The outcome runs from {low:g} to {high:g}, and the model's from {scale.lowest:g} to "
+                f"{scale.highest:g}. If it is on another scale, pass --other-scale."
+            )
+    words = {dataset.kind, *([] if request.other_scale else ["same-scale"]), *(["encoder"] if encoder else [])}
+    usual = [
+        own for own in registry.of_kind("analysis") if EXTERNAL in own.card.provides and words >= set(own.card.needs)
+    ]
+    return Plan(
+        request=request.model_copy(update={"controls": tuple(record.controls), "seed": record.seed}),
+        registry=registry,
+        task=task,
+        corpus=corpus,
+        dataset=dataset,
+        head=head,
+        encoder=encoder,
+        strategy=None,
+        analyses=analyses_for(list({own.name: own for own in [*usual, *asked]}.values()), words, request, registry),
+        saved=saved,
+    )
+
+
+class Applier(Fitter):
+    """Gives the saved model wherever a run would train one."""
+
+    def check(self) -> None:
+        if self._plan.saved and self.features:
+            refuse_another_encoder(self._plan.saved.record, self.features.backend.fingerprint(), self._context)
+
+    def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
+        if fold is not self._plan.dataset.folds[0] or seed is not None or not controls:
+            raise UserError(f"Training again needs {ABSENT['training']}.")
+        return self._fit
+
+    @cached_property
+    def _fit(self) -> Fit:
+        saved, dataset = self._plan.saved, self._plan.dataset
+        assert saved is not None
+        self.check()
+        self.encode()
+        with blamed(self._plan.head.entry.title):
+            predictor = restored(saved, self.head)
+        nobody = np.zeros(0, int)
+        return Fit(
+            fold=dataset.folds[0],
+            training=Training(
+                units=self.units.take(nobody), y=nobody, folds=nobody, classes=dataset.classes, layers=predictor.layers
+            ),
+            selection=Selection(predictor.layers) if predictor.layers else None,
+            model=predictor.model,
+            predictions=predictions_of(saved, predictor, self.units, self._context),
+            from_controls=predictor.controls.predict(self.units) if predictor.controls else None,
+            controls=predictor.controls,
+        )
+
+
+def fitter_for(plan: Plan, context: Context, backend: LocalEncoding | None = None) -> Fitter:
+    return (Applier if plan.saved else Fitter)(plan, context, backend)

@@ -1,0 +1,86 @@
+"""A saved model with its plugins found again, and its predictions for any units."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..api.arrays import checked_numbers
+from ..api.context import Context
+from ..api.corpora import CorpusCard
+from ..api.methods import Head
+from ..api.runs import Predictor
+from ..api.units import Units
+from ..base.blame import blamed
+from ..base.errors import UserError
+from ..corpus.cards import TaskCard
+from ..corpus.reading import Reading, read_corpus
+from ..results.model import StoredModel
+from .controls import Controls, in_unknown_category
+from .drift import Drift, in_chunks
+from .plan import Part
+from .portable import found_again
+from .registry import Registry
+from .request import CORPUS, Request, resolve_task
+
+
+def parts_of(saved: StoredModel, request: Request, registry: Registry) -> tuple[Part, Part | None]:
+    """Its head and its encoder."""
+    record = saved.record
+    if request.encoder and record.encoder is None:
+        raise UserError(f"This model's head, {record.head.name}, uses no encoder. Leave --encoder out.")
+    encoder = found_again("encoder", record.encoder, record.revision, request, registry) if record.encoder else None
+    return found_again("head", record.head, None, request, registry), encoder
+
+
+def restored(saved: StoredModel, head: Head[Any]) -> Predictor:
+    controls = Controls(**saved.part("controls")) if saved.record.controls else None
+    return Predictor(controls, tuple(saved.record.layers), head.restore(saved.part("model")))
+
+
+def read_for(
+    saved: StoredModel, request: Request, registry: Registry, context: Context, *, scored: bool
+) -> tuple[TaskCard, str, Reading]:
+    """The model's unit and word minimum hold, unless the user or a card says otherwise."""
+    record = saved.record
+    if request.task is None and "messages" not in request.options_of(CORPUS):
+        raise UserError("Say whom to score: --messages FILE, or --task NAME.")
+    task, corpus, card = resolve_task(request, registry)
+    own: dict[str, Any] = {"min_words": record.min_words} | ({} if card.loader else {"unit": record.unit})
+    changes = {name: value for name, value in own.items() if name not in card.model_fields_set}
+    changes |= _labels_of(saved, card) if scored else {"only_source": None}
+    card = card.model_copy(update=changes | {"split_column": None, "fold_column": None})
+    if card.unit != record.unit:
+        context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
+    reading = read_corpus(card, tuple(record.controls), context, scored=scored)
+    if record.controls:
+        unknown = in_unknown_category(reading.units(), saved.part("controls")["levels"])
+        if (unknown & (reading.reasons == "")).any():
+            reading = reading.without("unknown_category", unknown)
+    if reading.texts.whole_hash == record.trained_on.texts_hash:
+        context.warn(
+            "This is the corpus that the model was trained on, so it will seem better than it is on new people."
+        )
+    return task, corpus, reading
+
+
+def _labels_of(saved: StoredModel, card: CorpusCard) -> dict[str, Any]:
+    record = saved.record
+    if card.kind not in (None, record.kind):
+        raise UserError(f"This model is for {record.kind}, and the task is {card.kind}.")
+    return {"kind": record.kind, "classes": tuple(record.classes), "ordered": record.ordered}
+
+
+def predictions_of(saved: StoredModel, predictor: Predictor, units: Units, context: Context) -> NDArray[Any]:
+    """Some units at a time, with a warning if they are unlike the training ones."""
+    record, title = saved.record, f"The head {saved.record.head.name}"
+    drift, found = Drift(saved.part("usual"), record.trained_on.median_words), []
+    with context.progress("Scoring", len(units)), blamed(title):
+        for chunk in in_chunks(units):
+            shape = (len(chunk), len(record.classes)) if record.classes else (len(chunk),)
+            found.append(checked_numbers(predictor.predict(chunk), shape, f"{title}'s predict()"))
+            drift.add(predictor, chunk)
+            context.advance(len(chunk))
+    for warning in drift.warnings(units):
+        context.warn(warning)
+    return np.concatenate(found)

@@ -1,0 +1,1 @@
+"""Counts of words, n-grams and the categories of lexica."""
