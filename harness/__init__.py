@@ -6,7 +6,8 @@ The names in `__all__` and `harness.testing` are the public surface. Every other
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .api.analyses import Analysis, Comparison, Study
+from .api.analyses import Analysis, Comparison, Description, Study
+from .api.citations import Citation
 from .api.context import Context
 from .api.corpora import Corpus, CorpusCard
 from .api.encoders import Encoder, MessageEncoder
@@ -24,17 +25,21 @@ if TYPE_CHECKING:
     from .corpus.downloads import download
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
-    from .engine.functions import analyse, compare, run
+    from .engine.functions import analyse, compare, run, study, word_correlations
     from .engine.saved_model import load_model
+    from .engine.writing import export, report
+    from .leaderboard.folder import add_to_leaderboard
     from .leaderboard.suite import suite, suites
     from .results.folder import Result
 
 __all__ = [
     "Analysis",
+    "Citation",
     "Comparison",
     "Context",
     "Corpus",
     "CorpusCard",
+    "Description",
     "Difference",
     "Encoder",
     "Figure",
@@ -61,16 +66,21 @@ __all__ = [
     "Trial",
     "Units",
     "UserError",
+    "add_to_leaderboard",
     "analyse",
     "compare",
     "deal",
     "download",
+    "export",
     "hookimpl",
     "load_model",
     "read_table",
+    "report",
     "run",
+    "study",
     "suite",
     "suites",
+    "word_correlations",
     "words",
 ]
 
@@ -83,6 +93,11 @@ _LAZY = {
     "Run": "api.runs",
     "Units": "api.units",
     "analyse": "engine.functions",
+    "add_to_leaderboard": "leaderboard.folder",
+    "export": "engine.writing",
+    "report": "engine.writing",
+    "study": "engine.functions",
+    "word_correlations": "engine.functions",
     "compare": "engine.functions",
     "deal": "corpus.folds",
     "download": "corpus.downloads",

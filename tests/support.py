@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -244,3 +246,33 @@ def install_cards(monkeypatch, tasks, suites=None):
     (site / "moods.py").write_text(source)
     monkeypatch.syspath_prepend(site)
     monkeypatch.delitem(sys.modules, "moods", raising=False)
+
+
+needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+
+
+@contextmanager
+def browser_page(path, width):
+    """It must ask for nothing but files, and write no error to the console."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page, faults = browser.new_page(viewport={"width": width, "height": 700}), []
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(Path(path).resolve().as_uri())
+        yield page
+        assert faults == []
+
+
+def compiled(tables):
+    """Whatever pdflatex finds too wide or too tall, in a plain article."""
+    body = "\\clearpage\n".join(tables)
+    source = f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}\n"
+    Path("tables.tex").write_text(source)
+    shell("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex", errors="replace")
+    return re.findall("Overfull.*|Float too large.*", Path("tables.log").read_text(errors="replace"))

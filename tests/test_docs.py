@@ -5,13 +5,14 @@ import re
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import harness
 from harness.corpus.cards import read_card
 from harness.corpus.suites import read_suite
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
-from support import ROOT, serving, shell
+from support import ROOT, make_tables, serving, shell
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SECTIONS = (ROOT / "docs/plugins.md").read_text().split("\n## ")
@@ -32,8 +33,19 @@ def run_commands(text, **variables):
 
 def test_the_tutorial():
     assert "paired t-test" in run_commands((ROOT / "docs/tutorial.md").read_text())
-    assert harness.Result.load("runs/mine").metrics["r"].value > 0.7
-    assert all(Path(name).exists() for name in ("runs/mine/report.html", "predictions.csv", "features.parquet"))
+    assert harness.Result.load("runs/final").metrics["auc"].value > 0.8
+    assert pd.read_csv("runs/all/tables/outcomes.csv")["Holm p"].lt(0.05).tolist() == [True, True, False]
+    assert "tired" in pd.read_csv("runs/words/words.csv")["term"][0]
+    assert pd.read_csv("scores.csv")["predicted"].count() == 100
+    assert all(Path(name).exists() for name in ("runs/final/report.html", "predictions.csv", "paper/methods.txt"))
+
+
+def test_the_python_page(tiny):
+    pd.merge(*make_tables()).rename(columns={"score": "phq9"}).to_csv("wave1.csv", index=False)
+    names = {"__name__": "__main__"}
+    for source in blocks((ROOT / "docs/python.md").read_text(), "python"):
+        exec(compile(source.replace("distilroberta-base", tiny), "<cell>", "exec"), names)
+    assert names["mine"].metrics["r"].value > 0.5
 
 
 def test_from_a_plugin_to_a_rank():

@@ -10,6 +10,8 @@ from .component import Component, OptionsT
 from .findings import Findings
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from .runs import Run
     from .units import Units
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 class Analysis(Component[OptionsT], ABC):
     def check(self, units: Units) -> None:
         """Raise `UserError` if these units cannot be analysed. Called before any model loads."""
+
+    def check_outcome(self, y: NDArray[Any], classes: tuple[str, ...]) -> None:
+        """Likewise, for their scores or their indices into `classes`."""
 
     @abstractmethod
     def analyse(self, run: Run) -> Findings: ...
@@ -32,6 +37,16 @@ class Comparison(Component[OptionsT], ABC):
         The findings hold a `Difference` for each other run. Without those, the first table must have a row for each,
         with the columns `p` and `Holm p`.
         """
+
+
+class Description(Component[OptionsT], ABC):
+    """An analysis of a corpus itself, with no model, for `bench words`. Its card needs `description`."""
+
+    @abstractmethod
+    def describe(
+        self, units: Units, y: NDArray[Any], classes: tuple[str, ...], controls: Sequence[str], seed: int
+    ) -> Findings:
+        """Each frame of the findings' `per_unit` becomes a CSV file of its name."""
 
 
 class Study(Component[OptionsT], ABC):

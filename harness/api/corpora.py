@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from .citations import Citation
 from .options import Options
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ class CorpusCard(Options):
         Any, Flag("--messages", "FILE", "Your own texts: CSV, JSON, xlsx, SPSS, Stata, R and more, or a folder.")
     ] = None
     outcomes: Annotated[Any, Flag("--outcomes", "FILE", "Your scores or classes, unless --messages holds them.")] = None
-    outcome: Annotated[str, Flag("--outcome", "COLUMN", "The column to predict.", for_loaders_too=True)] = ""
+    outcome: Annotated[
+        str, Flag("--outcome", "COLUMN", "The column to predict. `bench run` takes several.", for_loaders_too=True)
+    ] = ""
     id_column: Annotated[
         str | None, Flag("--id-column", "COLUMN", "Who wrote it; '#' makes each row a person.  [default: user_id]")
     ] = None
@@ -145,6 +148,7 @@ class Corpus:
     """Row for row with `units`."""
     credit: str = ""
     licence: str = ""
+    citations: Sequence[Citation] = ()
     cronbach_alpha: float | None = None
     classes: tuple[str, ...] = ()
     """Lowest first, where the data itself orders them. The card's come before these."""

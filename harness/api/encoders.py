@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .component import Component, OptionsT
 from .options import deciding_values
 from .sources import own_code
+from .unfiled_code import is_unfiled
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -25,6 +26,8 @@ class Encoder(Component[OptionsT], ABC):
 
     def fingerprint(self) -> Mapping[str, Any]:
         """All that decides the numbers, as JSON. Stored features are reused while it stays the same."""
+        if is_unfiled(type(self)):
+            return {"options": deciding_values(self.options), "code": own_code(type(self))}
         file = Path(inspect.getfile(type(self)))
         source, code = hashlib.sha256(file.read_bytes()).hexdigest(), own_code(type(self))
         fingerprint = {"options": deciding_values(self.options), "source": source}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..base.display import Displayed
 from ..base.stored import Stored
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Metric(Stored):
     """With `--splits`, the harness puts each split's value here. The first is `value`."""
 
 
-class Table(Stored):
+class Table(Stored, Displayed):
     name: str
     title: str
     columns: dict[str, str]
@@ -53,19 +54,25 @@ class Table(Stored):
             raise ValueError(f"every row of {self.name} needs {len(self.columns)} cells")
         return self
 
+    def to_frame(self) -> pd.DataFrame:
+        """Unrounded."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=list(self.columns))
+
 
 class Series(Stored):
-    """Lines show `low` and `high` as a band, points as error bars."""
+    """Lines show `low` and `high` as a band, points as error bars. A curve has no marks, and a cloud is many dots."""
 
     label: str
     x: list[Cell]
     y: list[Number]
     low: list[Number] | None = None
     high: list[Number] | None = None
-    style: Literal["line", "points", "bars", "reference"] = "line"
+    style: Literal["line", "points", "bars", "reference", "curve", "cloud"] = "line"
 
 
-class Figure(Stored):
+class Figure(Stored, Displayed):
     """A figure as data, so that it can be drawn again from the record."""
 
     name: str
@@ -74,6 +81,8 @@ class Figure(Stored):
     y_label: str
     series: list[Series]
     note: str = ""
+    sideways: bool = False
+    """For points of many named categories: x runs down the page."""
 
 
 class Trial(Stored):
@@ -110,7 +119,7 @@ class Difference(Stored):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class Findings(Displayed):
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
@@ -121,6 +130,9 @@ class Findings:
     """Of a comparison, by each run's label. Where several tests are added together, the first one's stand."""
     search: Sequence[Trial] = ()
     """The layer search that these findings describe."""
+    question: str = ""
+    answer: str = ""
+    """In plain words. A report opens with these."""
 
     def __add__(self, other: Findings) -> Findings:
         return Findings(
@@ -131,4 +143,6 @@ class Findings:
             per_unit={**self.per_unit, **other.per_unit},
             differences={**other.differences, **self.differences},
             search=other.search or self.search,
+            question=self.question or other.question,
+            answer=f"{self.answer} {other.answer}".strip(),
         )

@@ -1,12 +1,13 @@
 """How a plugin announces itself: a card, returned from one of these hooks."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pluggy
 
+from .citations import Citation
 from .options import Options
 
 ENTRY_POINT = "personbench"
@@ -34,6 +35,8 @@ class Plugin:
     """`(pattern, option)`: an unregistered name that matches the pattern becomes that option's value."""
     reserves: Collection[str] = ()
     """Names of an analysis's metrics, which no other analysis may then give."""
+    citations: Sequence[Citation] = ()
+    """What a paper that uses it should cite."""
 
 
 class Hooks:
@@ -61,7 +64,7 @@ class Hooks:
 
     @hookspec
     def register_analyses(self) -> Iterable[Plugin] | None:
-        """Cards of `Analysis` and `Comparison` classes."""
+        """Cards of `Analysis`, `Comparison` and `Description` classes."""
 
     @hookspec
     def register_studies(self) -> Iterable[Plugin] | None:

@@ -95,12 +95,16 @@ class Inference:
         A fold has no r if it has too few authors or a single observed value, and folds that hold half the units must
         have one. Constant predictions count as 0 in a fold, and have no r if they are in all.
         """
+        return self._correlation(observed, predicted)[0]
+
+    def _correlation(self, observed: Array, predicted: Array) -> tuple[Estimate, float]:
+        """With its p against zero."""
         usable, units = self._with_r(observed), np.bincount(self._folds)
         if not self._varies(predicted)[usable].any():
-            return UNDEFINED
+            return UNDEFINED, np.nan
         if not usable.all():
             rows = usable[self._folds]
-            return self.take(rows).correlation(observed[rows], predicted[rows])
+            return self.take(rows)._correlation(observed[rows], predicted[rows])
         own, by_fold = self._moments(predicted, observed)
         each = _pearson(by_fold)
         r = float(each.mean())
@@ -108,11 +112,24 @@ class Inference:
             z = np.arctanh(r)
             if self.clustered:
                 changes = (_pearson(by_fold[self._fold_of] - own) - each[self._fold_of]) / len(each)
-                ends = self._around(z, self._jackknife(changes) / (1 - r**2) if abs(r) < 1 else 0)
+                error = self._jackknife(changes) / (1 - r**2) if abs(r) < 1 else 0
+                ends, tail = self._around(z, error), stdtr(self._freedom, -abs(z) / error)
             else:
                 error = self._inflation * np.sqrt((1 / (units - 3)).sum()) / len(each) if units.min() > 3 else np.nan
-                ends = (z - ndtri(UPPER) * error, z + ndtri(UPPER) * error)
-        return Estimate(r, *np.tanh(ends))
+                ends, tail = (z - ndtri(UPPER) * error, z + ndtri(UPPER) * error), ndtr(-abs(z) / error)
+        return Estimate(r, *np.tanh(ends)), float(2 * tail)
+
+    def share(self, hits: Array) -> Estimate:
+        """Wilson's interval, on as many independent units as these are worth. Unlike t's, it holds near 0 and 1."""
+        share, sums, count = float(hits.mean()), np.bincount(self._authors, hits), len(hits) / self._inflation**2
+        if self.clustered and 0 < share < 1 and len(sums) > 1:
+            error = self._jackknife((sums.sum() - sums) / (len(hits) - self._sizes))
+            count = min(count, share * (1 - share) / max(error**2, 1e-300))
+        elif self.clustered:
+            count = len(sums) / self._inflation**2
+        pull = ndtri(UPPER) ** 2 / count
+        margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        return Estimate(share, *np.clip((share + pull / 2 + np.array([-margin, margin])) / (1 + pull), 0, 1))
 
     def line(self, observed: Array, predicted: Array) -> tuple[Estimate, Estimate]:
         """The intercept and the slope of observed on predicted. The slope is within folds, as r is."""
@@ -219,6 +236,11 @@ class Inference:
             np.column_stack([np.bincount(of, term) for term in terms]) for of in (self._authors, self._folds)
         )
         return own, by_fold
+
+
+def tested_correlation(predictions: pd.DataFrame) -> tuple[Estimate, float]:
+    """A run's r, and its p against zero."""
+    return Inference.of(predictions)._correlation(*predictions[["observed", "predicted"]].to_numpy(float).T)
 
 
 def resampled_correlations(

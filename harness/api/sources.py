@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .unfiled_code import code_hash, is_unfiled
+
 OURS = {"harness", "harness_plugins", "harness_tasks"}
 
 _first_seen: dict[Path, tuple[Any, bytes]] = {}
@@ -16,6 +18,7 @@ _first_seen: dict[Path, tuple[Any, bytes]] = {}
 def own_code(cls: type) -> dict[str, str]:
     """By each file's path within its package's folder. Imports are read from the source, so lazy ones count too."""
     found: dict[Path, str] = {}
+    unfiled = {"its own code": code_hash(cls)} if is_unfiled(cls) else {}
     for base in cls.__mro__:
         module = sys.modules.get(base.__module__)
         file = getattr(module, "__file__", None) or ""
@@ -26,7 +29,7 @@ def own_code(cls: type) -> dict[str, str]:
         while (top.parent / "__init__.py").is_file():
             top = top.parent
         _visit(path, top, found)
-    return dict(sorted((name, _hash(path)) for path, name in found.items()))
+    return dict(sorted((name, _hash(path)) for path, name in found.items())) | unfiled
 
 
 def _is_foreign(module: str) -> bool:

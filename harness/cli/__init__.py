@@ -23,6 +23,7 @@ from .report import report
 from .run import run
 from .study import study
 from .suite import suite
+from .words import words
 
 
 class Bench(Group):
@@ -62,5 +63,19 @@ def main() -> None:
     """
 
 
-for command in (run, suite, predict, analyse, compare, study, report, export, leaderboard, plugin, list_plugins, cache):
+for command in (
+    run,
+    suite,
+    predict,
+    words,
+    analyse,
+    compare,
+    study,
+    report,
+    export,
+    leaderboard,
+    plugin,
+    list_plugins,
+    cache,
+):
     main.add_command(command)

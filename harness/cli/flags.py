@@ -55,12 +55,12 @@ def _together(*flags: Decorator) -> Decorator:
     return decorate
 
 
-def _card_flag(field: str) -> Decorator:
+def _card_flag(field: str, *, repeats: bool = False) -> Decorator:
     flag, annotation = FLAGS[field], CorpusCard.model_fields[field].annotation
     choices = [get_args(own) for own in (annotation, *get_args(annotation)) if get_origin(own) is Literal]
     kind = click.Choice(choices[0]) if choices else int if annotation is int else str
     return click.option(
-        flag.name, field, type=kind, multiple=takes_several(field), metavar=flag.metavar, help=flag.help
+        flag.name, field, type=kind, multiple=repeats or takes_several(field), metavar=flag.metavar, help=flag.help
     )
 
 
@@ -89,11 +89,17 @@ method = _together(
     click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24."),
     click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]"),
 )
-corpus = _together(
-    click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
-    click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
-    *map(_card_flag, FLAGS),
-)
+
+
+def corpus(*, outcomes: bool = False) -> Decorator:
+    """With `outcomes`, --outcome repeats."""
+    return _together(
+        click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
+        click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
+        *(_card_flag(field, repeats=outcomes and field == "outcome") for field in FLAGS),
+    )
+
+
 controls = click.option(
     "--controls",
     multiple=True,
@@ -109,11 +115,10 @@ machines = _together(
 splits = click.option(
     "--splits", type=int, default=1, metavar="N", help="Repeat on N seeded splits, and show the spread."
 )
-execution = _together(
-    settings,
-    click.option("--seed", type=int, default=0, help="Drives training. The split's seed is the card's."),
-    machines,
-    plugin_files,
-    click.option("--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"),
-    as_json,
+seed = click.option(
+    "--seed", type=int, default=0, help="Drives training and shuffling. The split's seed is the card's."
 )
+out_folder = click.option(
+    "--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"
+)
+execution = _together(settings, seed, machines, plugin_files, out_folder, as_json)

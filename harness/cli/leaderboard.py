@@ -33,11 +33,10 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
 @boards_folder
 def add(runs: tuple[Path, ...], replace: bool, root: Path) -> None:
     """Write an entry for each run, or for each run of a suite."""
-    from ..leaderboard.folder import add
-    from ..results.suite import load_any
+    from ..leaderboard.folder import add_to_leaderboard
     from .terminal import print_line
 
-    for path in add([load_any(run) for run in runs], root, replace=replace):
+    for path in add_to_leaderboard(*runs, folder=root, replace=replace):
         print_line(f"Wrote {path}")
     print_line("Run `bench leaderboard build` to bring the tables up to date.", "dim")
 

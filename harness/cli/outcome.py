@@ -1,4 +1,4 @@
-"""Shows what a run came to, and then each analysis that failed."""
+"""Shows what a run came to, and then each analysis that failed; or what several did."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,13 @@ from pathlib import Path
 import click
 
 from ..base.errors import UserError
+from ..base.names import slug
 from ..engine.analyse import Outcome
 from ..output.cells import metrics_table, run_facts
+from ..output.reports import REPORT
+from ..output.sentences import joined
 from ..results.record import NOTICE
+from ..results.study import StudyResult
 from . import terminal
 
 
@@ -27,3 +31,16 @@ def print_outcome(outcome: Outcome, as_json: bool, model: Path | None = None) ->
         terminal.print_error(failure.line)
     if outcome.failures:
         sys.exit(2 if all(isinstance(failure.error, UserError) for failure in outcome.failures) else 1)
+
+
+def print_study(result: StudyResult, as_json: bool) -> None:
+    record = result.record
+    if as_json:
+        click.echo(record.as_json(), nl=False)
+        return
+    terminal.print_heading(record.title, record.question or f"The {record.study} study")
+    terminal.print_facts(record.facts | ({"answer": record.answer} if record.answer else {}))
+    terminal.print_tables(record.tables)
+    terminal.print_notes([*record.notes, NOTICE])
+    beside = [*(f"{slug(name)}.csv" for name in result.frames), "tables/", "figures/"]
+    terminal.print_line(f"Report: {(result.folder or Path()) / REPORT}, with {joined(beside)} beside it")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("model", type=Path)
-@flags.corpus
+@flags.corpus()
 @click.option("--other-scale", is_flag=True, help="--outcome is on another scale than the model's: give r, and no MSE.")
 @click.option(
     "--analysis", "analyses", multiple=True, metavar="NAME", help="With --outcome, a further analysis. Repeats."

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
 
 from rich import progress as bars
 
 from ..api.context import Progress
 from ..output.cells import plain
+from ..output.progress import pace
 from .terminal import err
 
 LOG_EVERY_SECONDS = 30
@@ -26,17 +26,19 @@ class _Display:
             self._tasks[bar] = self._live.add_task(label, total=bar.total, pace=""), now
         task, started = self._tasks[bar]
         seconds = max(now - started, 1e-6)
-        rate = f"{bar.tokens / seconds:,.0f} tokens/s, " if bar.tokens else ""
         if bar.closed:
             self._live.remove_task(self._tasks.pop(bar)[0])
             if bar.tokens:
-                err.print(f"{label}: {bar.tokens:,} tokens, {rate}{seconds:.0f} s", style="dim", soft_wrap=True)
+                err.print(
+                    f"{label}: {bar.tokens:,} tokens, {bar.tokens / seconds:,.0f} tokens/s, {seconds:.0f} s",
+                    style="dim",
+                    soft_wrap=True,
+                )
         elif bar.done:
-            left = timedelta(seconds=round(max(bar.total - bar.done, 0) * seconds / bar.done))
-            self._live.update(task, completed=bar.done, pace=f"{rate}{left} left")
+            self._live.update(task, completed=bar.done, pace=pace(bar, seconds))
             if not err.is_terminal and now - self._logged > LOG_EVERY_SECONDS:
                 self._logged = now
-                err.print(f"{label}: {bar.done / bar.total:.0%}, {rate}{left} left", soft_wrap=True)
+                err.print(f"{label}: {bar.done / bar.total:.0%}, {pace(bar, seconds)}", soft_wrap=True)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ RUNS = Path("runs")
 @click.command()
 @flags.method
 @click.option("--analysis", "analyses", multiple=True, metavar="NAME", help="A further analysis. Repeats.")
-@flags.corpus
+@flags.corpus(outcomes=True)
 @flags.controls
 @flags.splits
 @flags.execution
 @click.option("--save-model", type=Path, metavar="DIR", help="Then fit on everyone, and save that for `bench predict`.")
 @click.option("--dry-run", is_flag=True, help="Check the data, count its tokens, and stop.")
 def run(
+    outcome: tuple[str, ...],
     out: Path | None,
     save_model: Path | None,
     as_json: bool,
@@ -30,25 +32,35 @@ def run(
     workers: int | None,
     **arguments: Any,
 ) -> None:
-    """Train and test one method on one task."""
+    """Train and test one method on one task, or on several outcomes."""
     from ..api.context import Context
     from ..engine.job import Job
+    from ..engine.outcomes import execute, planned
     from ..engine.plan import checked_plan
     from ..engine.request import Request
     from ..engine.saving import Saver
     from ..features.cluster import connected
-    from .dry_run import print_dry_run
-    from .outcome import print_outcome
+    from .dry_run import print_dry_runs
+    from .outcome import print_outcome, print_study
     from .progress import show_progress
 
-    request = Request.of(**arguments)
+    names = list(dict.fromkeys(outcome))
+    request = Request.of(**arguments, outcome=names[0] if len(names) == 1 else None)
     with show_progress() as on_progress, connected(cluster, workers) as pool:
         context = Context(request.device, on_progress)
-        job = Job(checked_plan(request, context), context, pool)
-        folder = out if dry_run else out or RUNS / job.folder_name()
-        saver = save_model and Saver(job, save_model, folder, context)
-        outcome = None if dry_run else saver.execute() if saver else job.execute(folder)
-    if outcome is None:
-        print_dry_run(job, as_json)
-    else:
-        print_outcome(outcome, as_json, save_model)
+        if len(names) > 1:
+            series = planned(names, request, context, pool)
+            folder = out or RUNS / series.folder_name("outcomes", series.first.corpus)
+            if dry_run and save_model:
+                series.savers(folder, save_model)
+            show = (
+                partial(print_dry_runs, series.jobs)
+                if dry_run
+                else partial(print_study, execute(series, context, folder, save_model))
+            )
+        else:
+            job = Job(checked_plan(request, context), context, pool)
+            own = out if dry_run else out or RUNS / job.folder_name()
+            work = Saver(job, save_model, own, context).execute if save_model else partial(job.execute, own)
+            show = partial(print_dry_runs, job) if dry_run else partial(print_outcome, work(), model=save_model)
+    show(as_json)

@@ -1,5 +1,6 @@
 """`bench study`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from .run import RUNS
 @click.option(
     "--encoder", "encoders", multiple=True, metavar="NAME|HUB_ID|DIR", help="Instead of the paper's. Repeats."
 )
-@flags.corpus
+@flags.corpus()
 @flags.controls
 @flags.splits
 @flags.execution
@@ -33,21 +34,13 @@ def study(
     from ..engine.request import Request
     from ..engine.study import conduct
     from ..features.cluster import connected
-    from ..output.reports import REPORT, save_study
-    from ..results.record import NOTICE
-    from . import terminal
+    from ..output.reports import save_study
+    from .outcome import print_study
     from .progress import show_progress
 
     request = Request.of(**arguments)
     with show_progress() as on_progress, connected(cluster, workers) as pool:
-        record = conduct(name, request, encoders, Context(request.device, on_progress), pool, (out or Path()) / RUNS)
-    folder = out or RUNS / f"study_{slug(name)}_{slug(record.title)}_{digest(record.runs)[:8]}"
-    save_study(record, folder)
-    if as_json:
-        click.echo(record.model_dump_json(indent=1))
-        return
-    terminal.print_heading(record.title, f"The {record.study} study")
-    terminal.print_facts(record.facts)
-    terminal.print_tables(record.tables)
-    terminal.print_notes([*record.notes, NOTICE])
-    terminal.print_line(f"Report: {folder / REPORT}, with tables/ and figures/ beside it")
+        result = conduct(name, request, encoders, Context(request.device, on_progress), pool, (out or Path()) / RUNS)
+    folder = out or RUNS / f"study_{slug(name)}_{slug(result.record.title)}_{digest(result.record.runs)[:8]}"
+    save_study(result, folder)
+    print_study(replace(result, folder=folder), as_json)

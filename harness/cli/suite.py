@@ -42,7 +42,7 @@ def suite(
 
     request = Request.of(**arguments)
     if name is None:
-        _print_suites(request.plugins, as_json)
+        _print_suites(arguments["plugins"], as_json)
         return
     card = find_suite(name, Registry(request.plugins))
     with show_progress() as on_progress, connected(cluster, workers) as pool:

@@ -14,7 +14,7 @@ from ..api.runs import Fold
 from ..api.units import Units, Vectors
 from ..base.errors import UserError, listing
 from .folds import PARTS, Splitter
-from .reading import Reading, read_corpus, warn_of_codes
+from .reading import Reading, Source, read_corpus, warn_of_codes
 from .tables.cells import as_text, shown
 from .texts import TextSpool
 
@@ -75,9 +75,14 @@ class Dataset:
 
 
 def load_dataset(
-    card: CorpusCard, controls: tuple[str, ...], with_validation: bool, context: Context, splits: int = 1
+    card: CorpusCard,
+    controls: tuple[str, ...],
+    with_validation: bool,
+    context: Context,
+    splits: int = 1,
+    source: Source | None = None,
 ) -> Dataset:
-    reading = read_corpus(card, controls, context)
+    reading = read_corpus(card, controls, context, source=source)
     dataset, table = labelled(reading, controls, context), reading.analysed
     _refuse_unlabelled_tests(reading)
     with reading.explained():

@@ -1,7 +1,7 @@
 """A corpus as it is read: everyone in it, and why some are left out."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -69,16 +69,34 @@ class Reading:
             raise UserError(f"{error}\n{describe_flow(self.flow, self.card.unit, self.card.min_words)}.") from None
 
 
-def read_corpus(card: CorpusCard, controls: tuple[str, ...], context: Context, *, scored: bool = True) -> Reading:
+class Source:
+    """Reads a user's tables once, for any number of their outcomes."""
+
+    def __init__(self, outcomes: Sequence[str]) -> None:
+        self._outcomes = outcomes
+        self._corpora: list[Corpus] = []
+        self._texts: TextSpool | None = None
+
+    def read(self, card: CorpusCard) -> tuple[Corpus, TextSpool]:
+        if card.loader:
+            corpus = _from_loader(card.loader, card)
+            return corpus, TextSpool(corpus.units["id"].tolist(), corpus.messages())
+        self._corpora = self._corpora or table_loader.load(card, self._outcomes)
+        corpus = self._corpora[self._outcomes.index(card.outcome) if self._outcomes else 0]
+        self._texts = self._texts or TextSpool(corpus.units["id"].tolist(), corpus.messages())
+        return corpus, self._texts
+
+
+def read_corpus(
+    card: CorpusCard, controls: tuple[str, ...], context: Context, *, scored: bool = True, source: Source | None = None
+) -> Reading:
     """Unless it is `scored`, nobody needs an outcome."""
-    corpus = _load(card, scored)
+    with context.progress("Reading the corpus", 1):
+        corpus, texts = (source or Source([card.outcome] if scored else [])).read(card)
     for warning in corpus.warnings:
         context.warn(warning)
     table = corpus.units.reset_index(drop=True)
-    if not table["id"].is_unique:
-        raise WrongResult(f"The loader {card.loader} gave the same id to several units.")
     covariates = _typed(corpus.covariates, card, len(table))
-    texts = TextSpool(table["id"].tolist(), corpus.messages())
     if texts.blank_messages:
         context.warn(f"Blank messages were left out: {texts.blank_messages:,}. A mark such as NA is a blank.")
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
@@ -108,19 +126,19 @@ def warn_of_codes(
             )
 
 
-def _load(card: CorpusCard, scored: bool) -> Corpus:
-    if card.loader is None:
-        return table_loader.load(card, scored=scored)
+def _from_loader(name: str, card: CorpusCard) -> Corpus:
     try:
-        loader = pkgutil.resolve_name(card.loader)
+        loader = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"The card's loader {card.loader} cannot be imported: {first_line(error)}.") from error
-    with blamed(f"The loader {card.loader}"):
+        raise UserError(f"The card's loader {name} cannot be imported: {first_line(error)}.") from error
+    with blamed(f"The loader {name}"):
         corpus = loader(card)
     if not isinstance(corpus, Corpus):
-        raise WrongResult(f"The loader {card.loader} returned {type(corpus).__name__}, not a Corpus.")
+        raise WrongResult(f"The loader {name} returned {type(corpus).__name__}, not a Corpus.")
     if absent := {"id", "outcome"} - set(corpus.units):
-        raise WrongResult(f"The loader {card.loader} gave units without the column {absent.pop()!r}.")
+        raise WrongResult(f"The loader {name} gave units without the column {absent.pop()!r}.")
+    if not corpus.units["id"].is_unique:
+        raise WrongResult(f"The loader {name} gave the same id to several units.")
     return corpus
 
 

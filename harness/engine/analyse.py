@@ -11,6 +11,7 @@ from ..api.findings import Findings
 from ..api.runs import Run
 from ..api.units import Units
 from ..base.blame import blamed, in_one_line
+from ..corpus.dataset import Dataset
 from ..results.folder import Result, amend
 from .merging import checked_findings, merged
 from .plan import Part
@@ -46,13 +47,17 @@ class Outcome:
 class Analyses:
     """Built and checked before any work, so that a mistake costs nothing."""
 
-    def __init__(self, parts: Sequence[Part], units: Units, registry: Registry, context: Context) -> None:
+    def __init__(
+        self, parts: Sequence[Part], units: Units, dataset: Dataset, registry: Registry, context: Context
+    ) -> None:
         self._registry, self._context = registry, context
         ordered = sorted(parts, key=lambda part: BOARD_METRICS not in part.entry.card.provides)
         self._built = [(part, part.build(context)) for part in ordered]
         for part, analysis in self._built:
             with blamed(part.entry.title):
                 analysis.check(units)
+                if isinstance(analysis, Analysis):
+                    analysis.check_outcome(dataset.y.copy(), dataset.classes)
 
     def add_to(self, result: Result, runs: Sequence[Run]) -> Outcome:
         """`runs` has one for each split."""

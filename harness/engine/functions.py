@@ -1,7 +1,9 @@
-"""`harness.run`, `harness.analyse` and `harness.compare`: the commands, for Python."""
+"""The commands that run and analyse, for Python."""
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,22 @@ from ..api.corpora import FLAGS, takes_several
 from ..api.findings import Findings
 from ..base.errors import UserError
 from ..features.cluster import connected
+from ..output.progress import python_context
+from ..output.reports import save_study
 from ..results.folder import Result
+from ..results.study import StudyResult
 from ..results.suite import SuiteResult, load_any
+from . import outcomes as several_outcomes
 from .compare import checked_comparison
+from .describe import describe
+from .dry_run import understood
 from .job import Job
 from .plan import checked_plan
 from .reanalyse import reanalyse
 from .replay import stored_request
 from .request import Request, checked_corpus_arguments
 from .saving import Saver
+from .study import conduct
 
 
 def run(
@@ -38,24 +47,84 @@ def run(
     device: str = "auto",
     cluster: Any = None,
     workers: int | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[Any] = (),
     out: str | Path | None = None,
     save_model: str | Path | None = None,
+    dry_run: bool = False,
     **corpus: Any,
-) -> Result:
+) -> Any:
     """Do what `bench run` does. `options` are its `--set` pairs, and a folder is written only with `out`.
 
+    It gives a `Result`; for a list of outcomes, a mapping of them with `tables`; and for a dry run, a dict of facts.
     If an analysis fails, the others still run. Its exception is then raised, with all that finished as its `result`.
     """
-    corpus = checked_corpus_arguments(corpus)
+    several = isinstance(checked_corpus_arguments(corpus).get("outcome"), list | tuple | pd.Index)
+    names = list(map(str, corpus.pop("outcome"))) if several else []
     method = {"encoder": encoder, "layers": layers, "head": head, "controls": controls, "seed": seed, "splits": splits}
     request = Request.of(
         task=task, data=data, **corpus, **method, analyses=analyses, options=options, device=device, plugins=plugins
     )
-    context = Context(device)
+    context, (folder, models) = (
+        python_context(device),
+        (None if own is None else Path(own) for own in (out, save_model)),
+    )
     with connected(cluster, workers) as pool:
-        job, folder = Job(checked_plan(request, context), context, pool), None if out is None else Path(out)
-        return (Saver(job, Path(save_model), folder, context).execute() if save_model else job.execute(folder)).whole()
+        if several:
+            series = several_outcomes.planned(names, request, context, pool)
+            if dry_run:
+                return {name: understood(job) for name, job in series.jobs.items()}
+            return several_outcomes.execute(series, context, folder, models)
+        job = Job(checked_plan(request, context), context, pool)
+        work = Saver(job, models, folder, context).execute if models else partial(job.execute, folder)
+        return understood(job) if dry_run else work().whole()
+
+
+def study(
+    name: str,
+    task: str | Path | None = None,
+    *,
+    encoders: Sequence[str | Path] = (),
+    cluster: Any = None,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    **arguments: Any,
+) -> StudyResult:
+    """Do what `bench study` does, with the other arguments of `run`. Finished runs are reused only with `out`."""
+    request, folder = Request.of(task=task, **arguments), None if out is None else Path(out)
+    with connected(cluster, workers) as pool:
+        result = conduct(
+            name, request, list(map(str, encoders)), python_context(request.device), pool, folder and folder / "runs"
+        )
+    if folder:
+        save_study(result, folder)
+    return replace(result, folder=folder)
+
+
+def word_correlations(
+    task: str | Path | None = None,
+    *,
+    data: str | Path | None = None,
+    controls: Sequence[str] = (),
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    plugins: Sequence[Any] = (),
+    out: str | Path | None = None,
+    **corpus: Any,
+) -> StudyResult:
+    """Do what `bench words` does. `frames["words"]` has every term."""
+    given = {
+        "controls": controls,
+        "options": options,
+        "seed": seed,
+        "plugins": plugins,
+        **checked_corpus_arguments(corpus),
+    }
+    result = describe(
+        Request.of(task=task, data=data, **given), python_context("cpu"), None if out is None else Path(out)
+    )
+    if result.folder:
+        save_study(result, result.folder)
+    return result
 
 
 def _spell_out_corpus(signature: inspect.Signature) -> inspect.Signature:
@@ -79,7 +148,7 @@ def analyse(
     messages: pd.DataFrame | None = None,
     outcomes: pd.DataFrame | None = None,
     device: str | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[Any] = (),
 ) -> Result:
     """Do what `bench analyse` does, to a result or its folder. A run made from DataFrames needs them again.
 
@@ -88,7 +157,7 @@ def analyse(
     result = _current(run)
     tables = {name: table for name, table in (("messages", messages), ("outcomes", outcomes)) if table is not None}
     added = Request.of(analyses=analyses, options=options, plugins=plugins)
-    return reanalyse(result, added, tables, Context(device or stored_request(result).device)).whole()
+    return reanalyse(result, added, tables, python_context(device or stored_request(result).device)).whole()
 
 
 def _current(run: Result | str | Path) -> Result:
@@ -108,7 +177,7 @@ def compare(
     *,
     analyses: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[Any] = (),
 ) -> Findings:
     """Do what `bench compare` does: test each result, or folder, against the first. See `Findings.differences`."""
     if not isinstance(results, Mapping):

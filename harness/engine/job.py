@@ -36,7 +36,7 @@ class Job:
         backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, pool)
         self.fitter = fitter_for(plan, context, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
-        self._analyses = Analyses(plan.analyses, self.units, plan.registry, context)
+        self._analyses = Analyses(plan.analyses, self.units, plan.dataset, plan.registry, context)
         self.fitter.check()
 
     def folder_name(self) -> str:

@@ -25,6 +25,8 @@ class _Recordable(Stored):
     notes: list[str]
     differences: dict[str, Difference]
     search: list[Trial]
+    question: str
+    answer: str
 
 
 def checked_findings(given: Any, entry: Entry) -> Findings:
@@ -94,6 +96,7 @@ def _names(findings: Findings) -> Contribution:
         figures=[figure.name for figure in findings.figures],
         notes=list(findings.notes),
         per_unit=list(findings.per_unit),
+        answer=findings.answer,
     )
 
 

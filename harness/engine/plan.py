@@ -10,6 +10,7 @@ from ..base.errors import UserError, listing, suggestion
 from ..base.secrets import MASK
 from ..corpus.cards import TaskCard
 from ..corpus.dataset import Dataset, load_dataset
+from ..corpus.reading import Source
 from ..results.model import StoredModel
 from .controls import STACKED_PARTS, check_controls
 from .privacy import without_paths
@@ -27,6 +28,7 @@ ABSENT = {
     "controls": "controls: pass --controls A,B",
     "training": "the training people, and a saved model comes without them",
     "same-scale": "an outcome on the model's own scale, and this run has --other-scale",
+    "description": "no model: use `bench words`",
     "comparison": "several runs: use `bench compare`",
 }
 
@@ -93,7 +95,7 @@ class Plan:
         return [part for part in (self.encoder, self.strategy, self.head, *self.analyses) if part]
 
 
-def make_plan(request: Request, context: Context) -> Plan:
+def make_plan(request: Request, context: Context, source: Source | None = None) -> Plan:
     registry = Registry(request.plugins)
     task, corpus, card = resolve_task(request, registry)
     named = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
@@ -103,7 +105,7 @@ def make_plan(request: Request, context: Context) -> Plan:
     if head and card.kind is None:
         card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
     with_validation = bool(head and "validation" in head.card.needs)
-    dataset = load_dataset(card, request.controls, with_validation, context, request.splits)
+    dataset = load_dataset(card, request.controls, with_validation, context, request.splits, source)
     words = {dataset.kind, "validation", "training", "same-scale"}
     if "source" in dataset.table and dataset.table["source"].nunique() > 1:
         words.add("sources")
@@ -148,8 +150,8 @@ def analyses_for(asked: list[Entry], words: set[str], request: Request, registry
     return [Part.of(entry, request) for entry in [*automatic, *(entry for entry in asked if entry not in automatic)]]
 
 
-def checked_plan(request: Request, context: Context) -> Plan:
-    plan = make_plan(request, context)
+def checked_plan(request: Request, context: Context, source: Source | None = None) -> Plan:
+    plan = make_plan(request, context, source)
     refuse_unused_options(request, (part.entry for part in plan.parts))
     return plan
 

@@ -16,6 +16,7 @@ from .plan import Part, owners
 from .privacy import SCHEME, without_paths
 from .registry import Entry, Registry
 from .request import Request
+from .unfiled import UNFILED
 
 # It follows from the device, so a model that was trained on a GPU differs in it on a CPU.
 PRECISION = "dtype"
@@ -94,6 +95,8 @@ def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], 
 
 
 def _provider(saved: SavedPlugin) -> str:
+    if saved.package == UNFILED:
+        return "a plugin that was defined in Python"
     return f"the plugin file {saved.package}" if saved.version == "file" else f"{saved.package} {saved.version}"
 
 
@@ -101,7 +104,9 @@ def found_again(kind: str, saved: SavedPlugin, revision: str | None, request: Re
     """Only ever a plugin that is installed, or that the user names."""
     if saved.name not in registry.names(kind):
         mend = (
-            "Pass it with --plugin" if saved.version == "file" else f"Run: pip install {saved.package}=={saved.version}"
+            "Pass it with --plugin, or as `plugins`."
+            if saved.version == "file"
+            else f"Run: pip install {saved.package}=={saved.version}"
         )
         raise UserError(f"This model needs the {kind} {saved.name}, from {_provider(saved)}, which is not here. {mend}")
     given = request.encoder if kind == "encoder" else None

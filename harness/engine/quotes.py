@@ -31,6 +31,7 @@ def quotes(result: Result) -> list[Table]:
             name=name,
             title=f"{name.replace('_', ' ').capitalize()}, with their texts",
             columns=dict.fromkeys([*top.columns, "text"], ""),
+            note="People's own words, with the most extreme first. Each is cut short.",
             rows=[[*row, shorten(" / ".join(texts[rows[row["id"]]]), QUOTED_CHARACTERS)] for _, row in top.iterrows()],
         )
         for name, ranked in lists.items()

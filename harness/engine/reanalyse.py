@@ -49,7 +49,7 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
     for split, stored_frame in zip(plan.dataset.splits(), [result.predictions, *result.further_splits], strict=False):
         frame = _by_unit_row(stored_frame, split)
         runs.append(run_of(split, fitter.units, frame, Refitter(fitter, split, frame, announce, context)))
-    return Analyses(parts, fitter.units, plan.registry, context).add_to(result, runs)
+    return Analyses(parts, fitter.units, plan.dataset, plan.registry, context).add_to(result, runs)
 
 
 def _by_unit_row(predictions: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from ..api.options import secret_fields
 from ..base.errors import UserError
 from .plan import Part
 from .registry import Registry
+from .unfiled import Unfiled, files_of
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class EncoderRecipe:
     """Stays in this process."""
 
     @classmethod
-    def of(cls, part: Part, plugins: tuple[Path, ...]) -> Self:
-        files = tuple(path.resolve() for path in plugins)
+    def of(cls, part: Part, plugins: tuple[Path | Unfiled, ...]) -> Self:
+        files = tuple(path.resolve() for path in files_of(plugins))
         names = secret_fields(type(part.options))
         secrets = tuple(
             (name, getattr(part.options, name)) for name in names if getattr(part.options, name) is not None

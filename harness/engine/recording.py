@@ -32,6 +32,7 @@ from ..results.record import (
 from .plan import Part, Plan
 from .privacy import without_paths
 from .request import CORPUS
+from .unfiled import Unfiled
 
 LIBRARIES = {
     "numpy": "numpy",
@@ -57,7 +58,7 @@ def signature(plan: Plan, features: Features | None) -> str:
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
             features.shelf.key if features else None,
             to_jsonable_python(parts),
-            _with_contents(plan.request.plugins),
+            [own.code() if isinstance(own, Unfiled) else _with_contents(own) for own in plan.request.plugins],
             plan.request.controls,
             plan.request.seed,
             plan.request.splits,
@@ -133,6 +134,8 @@ def make_record(
             min_words=card.min_words,
             credit=dataset.corpus.credit,
             licence=dataset.corpus.licence,
+            citations=list(dataset.corpus.citations),
+            inner_folds=None if plan.saved else int(dataset.folds[0].inner.max()) + 1,
             found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,
@@ -208,4 +211,11 @@ def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
 
 def plugin_facts(part: Part) -> PluginFacts:
     entry, options = part.entry, without_paths(public_values(part.options))
-    return PluginFacts(kind=entry.kind, name=entry.name, package=entry.package, version=entry.version, options=options)
+    return PluginFacts(
+        kind=entry.kind,
+        name=entry.name,
+        package=entry.package,
+        version=entry.version,
+        options=options,
+        citations=list(entry.card.citations),
+    )

@@ -23,6 +23,7 @@ from ..api.options import Options, secret_fields
 from ..base.blame import blamed, located
 from ..base.errors import UserError, first_line, listing, suggestion
 from ..base.secrets import MASK, remember
+from .unfiled import UNFILED, Unfiled
 
 log = logging.getLogger("harness")
 
@@ -88,7 +89,7 @@ class Entry:
 
 
 class Registry:
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, files: Iterable[Path | Unfiled] = ()) -> None:
         self.entries: list[Entry] = []
         self._off = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
         for point in entry_points(group=ENTRY_POINT):
@@ -100,6 +101,9 @@ class Registry:
             except Exception as error:
                 log.warning("The plugin %s of %s failed to load: %s", point.name, package, located(error))
         for file in files:
+            if isinstance(file, Unfiled):
+                self._add(file.module, UNFILED, "file")
+                continue
             try:
                 self._add(_import_file(file), file.name, "file")
             except Exception as error:

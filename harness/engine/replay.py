@@ -13,6 +13,7 @@ from .external import external_plan
 from .plan import Plan, make_plan
 from .privacy import SCHEME
 from .request import CORPUS, Request
+from .unfiled import files_of
 
 CARD_OPTIONS = {f"{CORPUS}.{field}" for field in CorpusCard.model_fields}
 
@@ -27,7 +28,7 @@ def stored_request(result: Result) -> Request:
         "directory": home,
         "options": {key: own if key in CARD_OPTIONS else _anchored(own, home) for key, own in request.options.items()},
         # One that is gone may only have held an analysis.
-        "plugins": tuple(home / path for path in request.plugins if (home / path).is_file()),
+        "plugins": tuple(home / path for path in files_of(request.plugins) if (home / path).is_file()),
     }
     registered = [plugin.name for plugin in result.record.plugins]
     if request.encoder and request.encoder not in registered:

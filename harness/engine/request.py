@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from ..api.corpora import FLAGS, CorpusCard, takes_several
 from ..api.options import Options
 from ..base.errors import UserError, listing, suggestion
 from ..corpus.cards import TaskCard, read_card
 from .registry import Registry
+from .unfiled import Unfiled, files_of, plugin_source
 
 CORPUS = "corpus"
 ITEMS_OUTCOME = "score"
@@ -30,7 +31,7 @@ class Request(Options):
     seed: int = Field(0, ge=0, lt=2**32)
     splits: int = Field(1, ge=1, le=100)
     device: str = "auto"
-    plugins: tuple[Path, ...] = ()
+    plugins: tuple[Annotated[Path | Unfiled, PlainValidator(plugin_source)], ...] = ()
     model: Path | None = None
     """A saved one, to test in place of training."""
     other_scale: bool = False
@@ -55,7 +56,7 @@ class Request(Options):
 
     def arguments(self) -> dict[str, Any]:
         unsaid = ("directory",) if self.model else ("directory", "model", "other_scale")
-        return {name: value for name, value in self if name not in unsaid}
+        return {name: value for name, value in self if name not in unsaid} | {"plugins": files_of(self.plugins)}
 
     def options_of(self, owner: str) -> dict[str, Any]:
         return {

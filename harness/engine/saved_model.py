@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..api.context import Context
 from ..api.findings import Metric
 from ..base.errors import UserError
+from ..output.progress import python_context
 from ..results.folder import Result
 from .predict import Predicting
 from .request import Request, checked_corpus_arguments
@@ -16,7 +16,7 @@ from .request import Request, checked_corpus_arguments
 
 class SavedModel:
     def __init__(self, request: Request) -> None:
-        self._request, self._context = request, Context(request.device)
+        self._request, self._context = request, python_context(request.device)
         self._model = Predicting(request, self._context)
         self.record = self._model.record
 
@@ -59,7 +59,7 @@ def load_model(
     encoder: str | Path | None = None,
     options: Mapping[str, Any] | None = None,
     device: str = "auto",
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[Any] = (),
 ) -> SavedModel:
     """`encoder` and `options` say where the encoder's folder or the lexica are, if the model needs any."""
     request = Request.of(model=Path(folder).resolve(), encoder=encoder, options=options, device=device, plugins=plugins)

@@ -21,6 +21,7 @@ from .job import Job
 from .portable import fingerprint_hashes, saved_plugin
 from .predictions import baseline_of
 from .recording import summary_of
+from .request import CORPUS
 from .scoring import restored
 
 SAVING = "saving"
@@ -85,7 +86,7 @@ class Saver:
         dataset, corpus, y = plan.dataset, run.corpus_facts, plan.dataset.y
         return ModelRecord(
             outcome=corpus.outcome,
-            title=run.task_title,
+            title="" if "outcome" in plan.request.options_of(CORPUS) else run.task_title,
             kind=corpus.kind,
             unit=corpus.unit,
             min_words=corpus.min_words,

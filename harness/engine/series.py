@@ -9,6 +9,7 @@ import numpy as np
 from ..api.context import Context
 from ..api.tokens import count_words
 from ..base.blame import blamed
+from ..base.errors import UserError
 from ..base.files import private_folder
 from ..base.names import digest, slug
 from ..features.cluster import Pool
@@ -19,6 +20,7 @@ from .fit import backend_for
 from .job import Job
 from .plan import Plan
 from .recording import signature
+from .saving import Saver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,19 +67,30 @@ class Series:
         size = 4 * units * layers * width if isinstance(layers, int) and isinstance(width, int) else None
         return Cost(runs=len(left), messages=messages, words=words, tokens=tokens or None, store_bytes=size)
 
-    def execute(self, out: Path | None) -> dict[str, Result]:
+    def execute(self, out: Path | None, models: Path | None = None) -> dict[str, Result]:
+        """With `models`, each run saves its own under that folder."""
+        folders = {name: out / own if out else None for name, own in self.folders.items()}
+        savers = self.savers(out, models) if models else {}
         if out:
             private_folder(out)
-        results = self.finished_in(out)
+        results = {} if savers else self.finished_in(out)
         left = self._unfinished(results)
         if features := self._features(left):
             left[0].fitter.encode(features)
         with self._context.progress("Runs", len(left)):
             for name, job in self.jobs.items():
                 if name not in results:
-                    results[name] = job.execute(out / self.folders[name] if out else None).whole()
+                    results[name] = (savers[name].execute() if savers else job.execute(folders[name])).whole()
                     self._context.advance()
         return {name: results[name] for name in self.jobs}
+
+    def savers(self, out: Path | None, models: Path) -> dict[str, Saver]:
+        if out and out.resolve().is_relative_to(models.resolve()):
+            raise UserError("Runs hold ids and labels, so they cannot lie in the models' folder.")
+        return {
+            name: Saver(job, models / self.folders[name], out and out / self.folders[name], self._context)
+            for name, job in self.jobs.items()
+        }
 
     def _unfinished(self, finished: Mapping[str, Result]) -> list[Job]:
         return [job for name, job in self.jobs.items() if name not in finished]

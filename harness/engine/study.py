@@ -11,7 +11,7 @@ from ..base.errors import WrongResult
 from ..features.cluster import Pool
 from ..output.cells import run_facts
 from ..results.folder import Result
-from ..results.study import StudyRecord
+from ..results.study import StudyRecord, StudyResult
 from .compare import compare_results
 from .job import Job
 from .merging import checked_findings
@@ -21,9 +21,9 @@ from .request import CORPUS, Request
 
 
 class StudyRuns:
-    def __init__(self, request: Request, context: Context, pool: Pool | None, folder: Path) -> None:
+    def __init__(self, request: Request, context: Context, pool: Pool | None, folder: Path | None) -> None:
         self._request, self._context, self._pool, self._folder = request, context, pool, folder
-        self.results: list[Result] = []
+        self.results: dict[str, Result] = {}
 
     def run(self, **arguments: Any) -> Result:
         asked = Request.of(**arguments)
@@ -31,17 +31,19 @@ class StudyRuns:
         request = self._request.model_copy(update=changes | {"options": self._request.options | asked.options})
         context = self._context.apart()
         job = Job(make_plan(request, context), context, self._pool)
-        folder = self._folder / job.folder_name()
-        self.results.append(job.finished_in(folder) or job.execute(folder).whole())
-        return self.results[-1]
+        name = job.folder_name()
+        if name not in self.results:
+            folder = self._folder and self._folder / name
+            self.results[name] = (folder and job.finished_in(folder)) or job.execute(folder).whole()
+        return self.results[name]
 
     def compare(self, results: Mapping[str, Result]) -> Findings:
         return compare_results(results, self._request, self._context)
 
 
 def conduct(
-    name: str, request: Request, encoders: Sequence[str], context: Context, pool: Pool | None, runs: Path
-) -> StudyRecord:
+    name: str, request: Request, encoders: Sequence[str], context: Context, pool: Pool | None, runs: Path | None
+) -> StudyResult:
     registry = Registry(request.plugins)
     entry = registry.find("study", name)
     refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
@@ -53,17 +55,23 @@ def conduct(
         findings = checked_findings(study.conduct(runner.run, runner.compare, encoders), entry)
     if not runner.results:
         raise WrongResult(f"{entry.title} made no run.")
-    first = runner.results[0].record
+    first = next(iter(runner.results.values())).record
     facts = {fact: value for fact, value in run_facts(first).items() if fact in ("corpus", "split", "controls")}
     credit = {"credit": first.corpus_facts.credit} if first.corpus_facts.credit else {}
-    warnings = [*context.warnings, *(warning for result in runner.results for warning in result.record.warnings)]
-    return StudyRecord(
+    warnings = [
+        *context.warnings,
+        *(warning for result in runner.results.values() for warning in result.record.warnings),
+    ]
+    record = StudyRecord(
         study=entry.name,
         title=first.title,
+        question=findings.question,
+        answer=findings.answer,
         facts=facts | credit,
         tables=list(findings.tables),
         figures=list(findings.figures),
         notes=list(findings.notes),
         warnings=list(dict.fromkeys(warnings)),
-        runs=list(dict.fromkeys(result.folder.name for result in runner.results if result.folder)),
+        runs=list(runner.results),
     )
+    return StudyResult(record=record, results=runner.results)

@@ -1,5 +1,6 @@
 """Builds the tables and the site from the entries, and checks that they agree with one another."""
 
+import base64
 import io
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import pandas as pd
 from ..base.errors import UserError
 from ..engine.registry import Registry
 from ..engine.suite import installed_suites
-from ..output.pages import render, svg_source
+from ..output.pages import render
 from .documents import CSV, OVERALL, board_documents, overview_document, ranking_documents
 from .entry import Board, Entry
 from .folder import path_of, publish, read_boards, sound_boards
@@ -90,7 +91,11 @@ def build(root: Path) -> list[Path]:
             title=board.name,
             subtitle=board.title,
             standings=standings,
-            plots={title: svg_source(svg) for title, svg in plots.items() if svg},
+            plots={
+                title: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+                for title, svg in plots.items()
+                if svg
+            },
             reported=papers.get(board.task, []),
             **apart,
         )

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..api.findings import Table
 from ..base.names import slug
-from ..output.markup import latex, markdown, markdown_grid, markdown_text
+from ..output.latex import latex
+from ..output.markup import markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from ..results.spreadsheet import to_csv
 from .ranking import Ranking

@@ -9,7 +9,7 @@ import numpy as np
 from ..base.errors import UserError
 from ..base.files import cannot_write, write_private
 from ..results.folder import Result
-from ..results.suite import SuiteResult
+from ..results.suite import SuiteResult, load_any
 from .entry import Entry, entry_of
 
 ROOT = "leaderboards"
@@ -89,3 +89,10 @@ def publish(files: Mapping[Path, str]) -> None:
             raise cannot_write(path, error) from error
         write_private(path, content)
         path.chmod(0o644)
+
+
+def add_to_leaderboard(
+    *runs: Result | SuiteResult | str | Path, folder: str | Path = ROOT, replace: bool = False
+) -> list[Path]:
+    """Do what `bench leaderboard add` does, to results or their folders. It returns the entries that it wrote."""
+    return add([load_any(run) if isinstance(run, str | Path) else run for run in runs], Path(folder), replace=replace)

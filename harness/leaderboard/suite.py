@@ -14,6 +14,7 @@ from ..engine.request import Request
 from ..engine.series import Cost, Series
 from ..engine.suite import execute, find_suite, installed_suites, planned, tested_by
 from ..features.cluster import connected
+from ..output.progress import python_context
 from ..output.reports import save_suite
 from ..results.suite import SuiteResult
 from .entry import Entry, Method
@@ -36,7 +37,7 @@ def suite(
     device: str = "auto",
     cluster: Any = None,
     workers: int | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[Any] = (),
     leaderboards: str | Path = ROOT,
     out: str | Path | None = None,
 ) -> SuiteResult:
@@ -44,15 +45,18 @@ def suite(
     request = Request.of(
         data=data, encoder=encoder, layers=layers, head=head, options=options, seed=seed, device=device, plugins=plugins
     )
-    card, context = find_suite(str(name), Registry(request.plugins)), Context(device)
+    card, context = find_suite(str(name), Registry(request.plugins)), python_context(device)
     with connected(cluster, workers) as pool:
         series = planned(card, request, context, pool)
         return finish(card, series, context, None if out is None else Path(out), Path(leaderboards))
 
 
-def suites(plugins: Sequence[str | Path] = ()) -> dict[str, list[str]]:
+def suites(plugins: Sequence[Any] = ()) -> dict[str, list[str]]:
     """Each installed suite's tasks."""
-    return {card.name: [own.task for own in card.tasks] for card in installed_suites(Registry(map(Path, plugins)))}
+    return {
+        card.name: [own.task for own in card.tasks]
+        for card in installed_suites(Registry(Request.of(plugins=plugins).plugins))
+    }
 
 
 def describe_cost(cost: Cost, series: Series) -> str:
@@ -71,7 +75,7 @@ def finish(card: SuiteCard, series: Series, context: Context, out: Path | None, 
     result = execute(card, series, context, out)
     result = replace(result, record=result.record.model_copy(update={"standings": _standings(card, result, root)}))
     if out:
-        save_suite(result.record, out)
+        save_suite(result, out)
     return result
 
 

@@ -136,17 +136,20 @@ def run_facts(record: Record) -> dict[str, str]:
     if record.layers and encoder and encoder.depth:
         chosen = _per_fit(["+".join(map(str, fit.layers or [])) for fit in record.fits])
         facts["layers"] = chosen if chosen == record.layers.replace(",", "+") else f"{record.layers}: {chosen}"
-    summaries = [fit.model_extra or {} for fit in record.fits]
-    settled = [
-        f"{name.replace('_', ' ')} {_per_fit([cell_text(summary.get(name), 'g') for summary in summaries])}"
-        for name, value in summaries[0].items()
-        if isinstance(value, str | int | float)
-    ]
-    facts["head"] = f"{record.head}: {'; '.join(settled)}" if settled else record.head
+    facts["head"] = f"{record.head}: {'; '.join(settled_on(record))}" if settled_on(record) else record.head
     if record.controls:
         facts["controls"] = ", ".join(record.controls)
     return facts
 
 
+def settled_on(record: Record) -> list[str]:
+    summaries = [fit.model_extra or {} for fit in record.fits]
+    return [
+        f"{name.replace('_', ' ')} {_per_fit([cell_text(summary.get(name), 'g') for summary in summaries])}"
+        for name, value in summaries[0].items()
+        if isinstance(value, str | int | float)
+    ]
+
+
 def _per_fit(values: list[str]) -> str:
-    return values[0] if len(set(values)) == 1 else ", ".join(values)
+    return values[0] if len(set(values)) == 1 else f"{', '.join(values)} (one for each fold)"

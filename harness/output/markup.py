@@ -8,20 +8,8 @@ import pandas as pd
 
 from ..api.findings import Table
 from ..results.spreadsheet import to_csv
-from .cells import NONE, numeric_columns, plain, table_text
-
-LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*"},  # after \\, these would start its argument
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    NONE: "--",
-    "\u2193": r"$\downarrow$",
-}
+from .cells import numeric_columns, plain, table_text
+from .latex import latex
 
 
 def markdown_text(text: str) -> str:
@@ -44,26 +32,6 @@ def markdown_grid(table: Table, code: Collection[str] = ()) -> str:
 def markdown(table: Table) -> str:
     note = f"\n{markdown_text(table.note)}\n" if table.note else ""
     return f"**{markdown_text(table.title)}**\n\n{markdown_grid(table)}{note}"
-
-
-def latex_text(text: str) -> str:
-    return plain(text).translate(str.maketrans(LATEX))
-
-
-def latex(table: Table) -> str:
-    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
-    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [list(table.columns), *table_text(table)])
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
-        rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def csv(table: Table) -> str:

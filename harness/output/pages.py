@@ -1,20 +1,54 @@
-"""Self-contained HTML pages: no script or style from elsewhere, and every value escaped."""
+"""Self-contained HTML: no script or style from elsewhere, and every value escaped."""
 
 import base64
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import jinja2
 
 from ..api.findings import Figure, Table
 from ..results.record import NOTICE
 from .cells import numeric_columns, table_text
-from .figures import draw
+from .figures import NARROW, WIDE, draw
 
 
-def svg_source(svg: bytes) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+class Picture(NamedTuple):
+    """Drawn twice, so that a phone gets text of the same size."""
+
+    title: str
+    note: str
+    wide: str
+    narrow: str
+
+    @classmethod
+    def of(cls, title: str, note: str, svg: Callable[[float], bytes]) -> "Picture":
+        wide, narrow = (f"data:image/svg+xml;base64,{base64.b64encode(svg(own)).decode()}" for own in (WIDE, NARROW))
+        return cls(title, note, wide, narrow)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    title: str = ""
+    subtitle: str = ""
+    question: str = ""
+    answer: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """Of the first table's rows."""
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    methods: str = ""
+    references: str = ""
+
+    def sections(self) -> list[tuple[Table | None, Picture | None]]:
+        """A figure stands with the table that shares its name, and otherwise comes last."""
+        drawn = {own.name: Picture.of(own.title, own.note, partial(draw, own, "svg")) for own in self.figures}
+        paired = [(table, drawn.pop(table.name, None)) for table in self.tables]
+        return [*paired, *((None, picture) for picture in drawn.values())]
 
 
 @cache
@@ -33,21 +67,3 @@ def _templates() -> jinja2.Environment:
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.html.jinja").render(values)
-
-
-def report(
-    title: str,
-    subtitle: str,
-    facts: Mapping[str, str],
-    tables: Sequence[Table],
-    figures: Sequence[Figure],
-    notes: Sequence[str],
-    warnings: Sequence[str],
-) -> str:
-    """A figure follows the table that shares its name, and otherwise comes last."""
-    drawn = {figure.name: (figure, svg_source(draw(figure, "svg"))) for figure in figures}
-    sections: list[tuple[Table | None, Any]] = [(table, drawn.pop(table.name, None)) for table in tables]
-    sections += [(None, picture) for picture in drawn.values()]
-    return render(
-        "report", title=title, subtitle=subtitle, facts=facts, sections=sections, notes=notes, warnings=warnings
-    )

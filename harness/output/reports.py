@@ -1,60 +1,143 @@
-"""A run or a study as a page, and a study's tables and figures as files."""
+"""A run, a suite or a study as a page, and its tables and figures as files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
-from ..api.findings import Figure, Table
+from ..api.findings import Figure, Series, Table
 from ..base.files import write_private
 from ..base.names import slug
-from ..results.record import Record
-from ..results.study import STUDY, StudyRecord
-from ..results.suite import SUITE, SuiteRecord
+from ..corpus.flow import plural
+from ..results.folder import Result
+from ..results.spreadsheet import to_csv
+from ..results.study import STUDY, StudyResult
+from ..results.suite import SUITE, SuiteResult
 from . import figures, markup
-from .cells import metrics_table, run_facts
-from .pages import report
+from .cells import metrics_table, run_facts, table_text
+from .glossary import meaning
+from .pages import Report, render
+from .paragraph import citations_of, methods_paragraph
+from .references import bibtex
+from .sentences import answer, question, with_interval
 from .suites import suite_facts, suite_tables
 
 REPORT = "report.html"
+Finished = Result | SuiteResult | StudyResult
 
 
-def run_page(record: Record, quotes: Sequence[Table]) -> str:
-    corpus, warnings = record.corpus_facts, list(record.warnings)
-    if record.unfinished:
-        warnings.append(f"These analyses did not finish: {', '.join(record.unfinished)}.")
-    facts = run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {})
+def report_of(result: Finished) -> Report:
+    if isinstance(result, Result):
+        return _of_run(result)
+    if isinstance(result, SuiteResult):
+        suite = result.record
+        return Report(
+            title=suite.name,
+            subtitle=suite.title,
+            question=f"How well does this method read people, over {len(suite.tasks)} tasks?",
+            answer=f"Its predictions correlate with people's scores at an overall r of {with_interval(suite.overall)}.",
+            facts=suite_facts(suite),
+            tables=suite_tables(suite),
+            warnings=suite.warnings,
+        )
+    study = result.record
+    own = {
+        name: getattr(study, name)
+        for name in ("title", "question", "answer", "facts", "tables", "figures", "notes", "warnings")
+    }
+    return Report(subtitle="" if study.question else f"The {study.study} study", **own)
+
+
+def _of_run(result: Result) -> Report:
+    record, corpus = result.record, result.record.corpus_facts
+    unfinished = [f"These analyses did not finish: {', '.join(record.unfinished)}."] if record.unfinished else []
+    return Report(
+        title=record.title,
+        subtitle=record.task_title,
+        question=question(record),
+        answer=answer(record),
+        facts=run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {}),
+        tables=[metrics_table(record).model_copy(update={"title": "Scores on held-out people"}), *record.tables],
+        figures=[*([] if corpus.classes else [_predicted_against_observed(result)]), *record.figures],
+        meanings={own.label: text for name, own in record.metrics.items() if (text := meaning(name, own))},
+        notes=record.notes,
+        warnings=[*record.warnings, *unfinished],
+        methods=methods_paragraph(record),
+        references=bibtex(citations_of(record)),
+    )
+
+
+def _predicted_against_observed(result: Result) -> Figure:
+    """From the predictions, since the record holds nothing of one person. Sorted, so that order tells nothing."""
+    record, frame = result.record, result.predictions.sort_values(["observed", "predicted"])
+    corpus, ends = record.corpus_facts, [float(frame["observed"].min()), float(frame["observed"].max())]
+    series = [
+        Series(label=plural(corpus.unit), x=frame["observed"].tolist(), y=frame["predicted"].tolist(), style="cloud")
+    ]
+    note = f"Each dot is a held-out {corpus.unit}. The more closely the dots rise together, the better."
+    if not (record.saved_model and record.saved_model.other_scale):
+        series.append(Series(label="ideal", x=list(ends), y=list(ends), style="reference"))
+        note += (
+            " Perfect predictions would lie on the dashed line. A flatter cloud is usual: a model that is unsure stays "
+            "near the mean."
+        )
+    return Figure(
+        name="predicted_against_observed",
+        title="Predicted against observed",
+        x_label=f"observed {corpus.outcome}",
+        y_label="predicted",
+        series=series,
+        note=note,
+    )
+
+
+def without_trivial_tables(report: Report) -> Report:
+    """An empty table says nothing. One of a single row is a sentence, among the notes."""
+    kept = [table for table in report.tables if len(table.rows) > 1]
+    sentences = [
+        f"{table.title}: "
+        f"{', '.join(f'{name} {cell}' for name, cell in zip(table.columns, table_text(table)[0], strict=True))}. "
+        f"{table.note}"
+        for table in report.tables
+        if len(table.rows) == 1
+    ]
+    return replace(report, tables=kept, notes=[*sentences, *report.notes])
+
+
+def page_of(result: Finished, quotes: Sequence[Table] = ()) -> str:
+    report = without_trivial_tables(report_of(result))
     if quotes:
-        warnings.append("This page quotes people's own texts. Share it with care.")
-    tables = [metrics_table(record), *record.tables, *quotes]
-    return report(record.title, record.task_title, facts, tables, record.figures, record.notes, warnings)
+        warning = "This page quotes people's own texts. Share it with care."
+        report = replace(report, tables=[*report.tables, *quotes], warnings=[*report.warnings, warning])
+    return render("report", title=report.title, subtitle=report.subtitle, report=report)
 
 
-def study_page(record: StudyRecord) -> str:
-    subtitle = f"The {record.study} study"
-    return report(record.title, subtitle, record.facts, record.tables, record.figures, record.notes, record.warnings)
-
-
-def suite_page(record: SuiteRecord) -> str:
-    return report(record.name, record.title, suite_facts(record), suite_tables(record), [], [], record.warnings)
-
-
-def save_suite(record: SuiteRecord, folder: Path) -> None:
-    save_parts(suite_tables(record), [], record.name, folder)
-    write_private(folder / REPORT, suite_page(record))
-    write_private(folder / SUITE, record.as_json())
-
-
-def save_study(record: StudyRecord, folder: Path) -> None:
-    save_parts(record.tables, record.figures, record.title, folder)
-    write_private(folder / REPORT, study_page(record))
-    write_private(folder / STUDY, record.as_json())
-
-
-def save_parts(tables: Sequence[Table], drawn: Sequence[Figure], corpus: str, folder: Path) -> None:
-    for table in tables:
+def save_for_paper(result: Finished, folder: Path) -> None:
+    report = report_of(result)
+    for table in report.tables:
         # A table may travel without its report, so it says which corpus it is of.
-        titled = table.model_copy(update={"title": f"{table.title}, on {corpus}"})
+        titled = table.model_copy(update={"title": f"{table.title}, on {report.title}"})
         for suffix, write in markup.FORMATS.items():
             write_private(folder / "tables" / f"{slug(table.name)}.{suffix}", write(titled))
-    for figure in drawn:
-        write_private(folder / "figures" / f"{slug(figure.name)}.svg", figures.draw(figure, "svg"))
-        write_private(folder / "figures" / f"{slug(figure.name)}.png", figures.draw(figure, "png"))
+    for figure in report.figures:
+        for kind in get_args(figures.Format):
+            write_private(folder / "figures" / f"{slug(figure.name)}.{kind}", figures.draw(figure, kind))
+    if report.methods:
+        write_private(folder / "methods.txt", report.methods + "\n")
+        write_private(folder / "references.bib", report.references)
+
+
+def save_suite(result: SuiteResult, folder: Path) -> None:
+    _save(result, folder, SUITE)
+
+
+def save_study(result: StudyResult, folder: Path) -> None:
+    for name, frame in result.frames.items():
+        write_private(folder / f"{slug(name)}.csv", to_csv(frame))
+    _save(result, folder, STUDY)
+
+
+def _save(result: SuiteResult | StudyResult, folder: Path, name: str) -> None:
+    save_for_paper(result, folder)
+    write_private(folder / REPORT, page_of(result))
+    write_private(folder / name, result.record.as_json())

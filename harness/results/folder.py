@@ -15,8 +15,10 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from ..api.findings import Metric
+from ..base.display import Displayed
 from ..base.errors import UserError, first_line
 from ..base.files import cannot_write, private_folder, write_private
+from .joining import joined
 from .record import Record
 from .spreadsheet import read_csv, to_csv
 
@@ -30,7 +32,7 @@ RUN_FILES = (PER_UNIT, PREDICTIONS, SPLITS, REQUEST, RECORD)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Displayed):
     record: Record
     predictions: pd.DataFrame
     per_unit: Mapping[str, pd.DataFrame]
@@ -42,6 +44,10 @@ class Result:
     @property
     def metrics(self) -> Mapping[str, Metric]:
         return self.record.metrics
+
+    def join(self, frame: pd.DataFrame, on: str | None = None) -> pd.DataFrame:
+        """A copy of `frame` with the predictions beside its rows. `on` is its column of ids, if not the run's."""
+        return joined(frame, on, self.predictions, self.record)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:

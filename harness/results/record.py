@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
+from ..api.citations import Citation
 from ..api.corpora import Access, Kind
 from ..api.findings import Figure, Metric, Table, Trial
 from ..base.stored import Fields, Stored, Versioned
@@ -29,6 +30,8 @@ class CorpusFacts(Stored):
     licence: str
     found_id_column: str | None = None
     """Where the user named none."""
+    citations: list[Citation] = Field(default_factory=list)
+    inner_folds: int | None = None
 
 
 class EncoderFacts(Stored):
@@ -51,6 +54,7 @@ class PluginFacts(Stored):
     package: str
     version: str
     options: dict[str, Any]
+    citations: list[Citation] = Field(default_factory=list)
 
 
 class SavedModelFacts(Stored):
@@ -87,6 +91,7 @@ class Contribution(Stored):
     figures: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     per_unit: list[str] = Field(default_factory=list)
+    answer: str = ""
 
 
 def _from_version_1(record: Fields) -> Fields:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ..api.findings import Metric, Table
+from ..base.display import Displayed
 from ..base.errors import UserError
 from ..base.names import digest
 from ..base.stored import Stored, Versioned
@@ -43,7 +44,7 @@ class SuiteRecord(Versioned):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SuiteResult:
+class SuiteResult(Displayed):
     record: SuiteRecord
     results: Mapping[str, Result]
     """By task."""

@@ -1,9 +1,10 @@
-"""Checks comparisons and studies: the plugins that judge several runs."""
+"""Checks the plugins that give findings and make no predictions: comparisons, studies and descriptions."""
 
 import tempfile
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 from pydantic_core import to_json
 
 from ..api.context import Quiet
@@ -11,6 +12,7 @@ from ..api.findings import Findings
 from ..base.errors import UserError, WrongResult, first_line
 from ..corpus.cards import read_card
 from ..engine.compare import compare_results
+from ..engine.describe import describe
 from ..engine.plan import Part
 from ..engine.registry import Entry, Registry
 from ..engine.request import Request
@@ -63,7 +65,7 @@ def study_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
         asked = Request.of(messages=trial_corpus(), options=request.options, **arguments)
         with tempfile.TemporaryDirectory() as runs:
             try:
-                return conduct(entry.name, asked, [arguments["encoder"]], Quiet("cpu"), None, Path(runs))
+                return conduct(entry.name, asked, [arguments["encoder"]], Quiet("cpu"), None, Path(runs)).record
             except WrongResult:
                 raise
             except UserError as error:
@@ -74,4 +76,18 @@ def study_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
         "findings": base,
         "determinism": lambda: require(base().tables == conducted().tables, "a second study's tables differ"),
         "privacy": lambda: require_private(base().as_json()),
+    }
+
+
+def description_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+    def shared(corpus: pd.DataFrame) -> str:
+        asked = Request.of(messages=corpus, outcome="regression", options=request.options, plugins=request.plugins)
+        result = describe(asked.model_copy(update={"analyses": (entry.name,)}), Quiet("cpu"), None)
+        return result.record.as_json() + "".join(frame.to_csv() for frame in result.frames.values())
+
+    base = cache(lambda: shared(trial_corpus()))
+    return {
+        "findings": base,
+        "order": lambda: require(base() == shared(trial_corpus()[::-1]), "reversed rows give other findings"),
+        "privacy": lambda: require_private(base()),
     }

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ..base.errors import UserError, suggestion
 from ..engine.compare import COMPARISON
+from ..engine.describe import DESCRIPTION
 from ..engine.plan import Part, refuse_unused_options
 from ..engine.recipe import EncoderRecipe
 from ..engine.registry import Entry, Registry
 from ..engine.request import Request
-from .comparisons import comparison_checks, study_checks
+from .comparisons import comparison_checks, description_checks, study_checks
 from .encoders import encoder_checks
 from .methods import method_checks
 from .tasks import suite_checks, task_checks
@@ -20,7 +21,7 @@ def all_verdicts(name: str, request: Request) -> Iterator[Verdict]:
     registry = Registry(request.plugins)
     for kind in dict.fromkeys(entry.kind for entry in registry.entries if entry.name == name) or ["encoder"]:
         entry = registry.find(kind, name)
-        checks = CHECKS[COMPARISON if COMPARISON in entry.card.needs else kind]
+        checks = CHECKS[next((word for word in (COMPARISON, DESCRIPTION) if word in entry.card.needs), kind)]
         yield from attempted(with_secrets_check(checks(entry, registry, request), entry.card.options))
 
 
@@ -41,5 +42,6 @@ CHECKS = {
     "head": method_checks,
     "analysis": method_checks,
     COMPARISON: comparison_checks,
+    DESCRIPTION: description_checks,
     "study": study_checks,
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
-from .options import InfluenceOptions, PairedOptions, PairedTOptions, SubgroupOptions
+from .options import InfluenceOptions, PairedOptions, PairedTOptions, ScreeningOptions, SubgroupOptions, WordsOptions
 
 CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
 
@@ -31,7 +31,7 @@ def register_analyses() -> Iterator[Plugin]:
     )
     yield Plugin(
         "classification-metrics",
-        "Precision, recall and F1, confusion by source, and under-rating",
+        "Precision, recall and F1, confusion by source, under-rating, and for two classes AUC",
         f"{__name__}.classification:ClassificationMetrics",
         reserves=[*CLASS_METRICS, *(f"author_{name}" for name in CLASS_METRICS), "under_rated"],
         needs=["classification"],
@@ -75,6 +75,12 @@ def register_analyses() -> Iterator[Plugin]:
         provides=["external-validation"],
     )
     yield Plugin(
+        "screening",
+        "AUC, sensitivity, specificity, PPV and NPV, for scores at or above a cut-off, or two classes",
+        f"{__name__}.screening:Screening",
+        options=ScreeningOptions,
+    )
+    yield Plugin(
         "learning-curve",
         "Error by the number of training people",
         f"{__name__}.learning_curve:LearningCurve",
@@ -92,6 +98,14 @@ def register_analyses() -> Iterator[Plugin]:
         f"{__name__}.influence.analysis:Influence",
         options=InfluenceOptions,
         needs=["influence"],
+    )
+    yield Plugin(
+        "words",
+        "For `bench words`: each 1-3-gram's, and each lexicon category's, correlation with the outcome",
+        f"{__name__}.words.analysis:Words",
+        options=WordsOptions,
+        needs=["description"],
+        default=True,
     )
     yield Plugin(
         "paired-bootstrap",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
 from ..classes import class_scores, confusion
+from .roc import roc
 
 SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 
@@ -35,6 +36,9 @@ class ClassificationMetrics(Analysis[Options]):
         findings = _scores(frame, classes, "", "Scores by class")
         sources = {str(name): own for name, own in frame.groupby("source")} if "source" in frame else {}
         findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
+        if len(classes) == 2:
+            chances = frame[f"p_{classes[1]}"].to_numpy()
+            findings += roc(frame, frame["observed"].to_numpy() == 1, chances, f"in the class {classes[1]}", [])
         if run.ordered:
             findings += _under_rating(frame, sources, classes)
         if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
@@ -79,15 +83,22 @@ def _scores(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str
             [name, size, *np.stack([values, low, high], axis=-1)[:, at].ravel()]
             for at, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
         ],
-        note=f"Low and high bound a 95% interval: {inference.bootstrap_method}. "
-        "Macro-F1 is the mean of the classes' F1.",
+        note="Precision is the share of a class's predictions that are right, recall the share of its members that are "
+        "found, and F1 their balance. Higher is better, and 1 is perfect. The macro average weighs each class "
+        "the same. "
+        f"Low and high bound a 95% interval: {inference.bootstrap_method}.",
     )
     series = [
         Series(label=label, x=list(names), y=values[at], low=low[at], high=high[at], style="points")
         for at, label in enumerate(SCORES.values())
     ]
     figure = Figure(
-        name=table.name, title=title, x_label="class", y_label="score, with its 95% interval", series=series
+        name=table.name,
+        title=title,
+        x_label="class",
+        y_label="score, with its 95% interval",
+        series=series,
+        note="Higher is better, and 1 is perfect. A long bar means that the class has too few members to be sure.",
     )
     return Findings(metrics=metrics, tables=[table], figures=[figure])
 
@@ -102,6 +113,7 @@ def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -
             for source, own in sources.items()
             for name, row in zip(classes, counts_of(own, len(classes)), strict=True)
         ],
+        note="Each row counts what one true class was predicted as. Ideally every count lies on the diagonal.",
     )
 
 
@@ -129,5 +141,6 @@ def _under_rating(frame: pd.DataFrame, sources: dict[str, pd.DataFrame], classes
         title=f"How often the highest class, {classes[-1]}, is under-rated",
         columns={"source": "", "n": "", "as any lower class": ".1%", f"as {classes[0]}": ".1%"},
         rows=[[source, own[-1].sum(), share(own), share(own, slice(1))] for source, own in counts.items()],
+        note="The share of that class's members who were put in a lower one. Lower is better, and 0% is ideal.",
     )
     return Findings(metrics={"under_rated": metric}, tables=[table] if sources else [])

@@ -22,6 +22,8 @@ class LayerChoices(Analysis[Options]):
             title=f"How often each layer is chosen, in {len(chosen)} outer folds",
             columns={"layer": "", "chosen": "", "chosen first": ""},
             rows=[[layer, counts[layer], firsts[layer]] for layer in sorted(counts)],
+            note="Each outer fold searches anew, so these count folds. A layer that all of them choose is a stable "
+            "choice; scattered choices mean that the layers differ by little more than noise.",
         )
         return Findings(tables=[table])
 
@@ -48,7 +50,10 @@ class LayerSearch(Analysis[Options]):
                 "plain p": "#.3g",
             },
             rows=[row for trials in steps for row in _best(trials)],
-            note=f"{scope} {WORSE} marks p < .05 in a paired t-test against the step's best, which allows for the "
+            note=f"{scope} Each step tries every remaining layer beside those already chosen, and keeps the one "
+            "with the "
+            f"lowest cross-validated (CV) {loss}; lower is better, and 0 is perfect. {WORSE} marks p < .05 in a "
+            "paired t-test against the step's best, which allows for the "
             "training people that folds share; the plain p does not. Holm's correction is over every pair of a "
             "step's candidates, since its best was picked on the same people.",
         )
@@ -66,7 +71,8 @@ class LayerSearch(Analysis[Options]):
             x_label="layer",
             y_label=f"cross-validated {loss}",
             series=[series],
-            note=f"{scope} The band is one standard error over the folds.",
+            note=f"{scope} Each layer is used alone. Lower is better, and 0 is perfect. The band is one standard "
+            "error over the folds.",
         )
         return Findings(tables=[table], figures=[figure], search=selection.trace)
 

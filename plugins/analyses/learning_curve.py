@@ -26,12 +26,20 @@ class LearningCurve(Analysis[Options]):
             title="Learning curve",
             columns={"training people": ""} | dict.fromkeys(("MSE", "low", "high"), "#.5g") | {"r": ".4f"},
             rows=[[size, *errors[size], correlation(frame, inference)["value"]] for size, frame in frames.items()],
-            note="One seeded draw of people for each size, with every choice made anew and the same test people. "
+            note="The error with fewer training people: a lower MSE and a higher r are better. One seeded draw of "
+            "people for each size, with every choice made anew and the same test people. "
             "Low and high bound a 95% interval.",
         )
         y, low, high = map(list, zip(*errors.values(), strict=True))
         series = [Series(label="MSE, with its 95% interval", x=list(frames), y=y, low=low, high=high)]
-        figure = Figure(name=table.name, title=table.title, x_label="training people", y_label="MSE", series=series)
+        figure = Figure(
+            name=table.name,
+            title=table.title,
+            x_label="training people",
+            y_label="MSE",
+            series=series,
+            note="Lower is better. If the curve still falls at its right end, more people would help.",
+        )
         return Findings(tables=[table], figures=[figure])
 
 

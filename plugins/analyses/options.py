@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, FilePath, PositiveFloat
 
 from harness import Options
 
@@ -30,3 +30,15 @@ class InfluenceOptions(Options):
 
 class SubgroupOptions(Options):
     by: tuple[str, ...] = Field(("gender", "age"), min_length=1)
+
+
+class ScreeningOptions(Options):
+    cutoff: float | None = None
+    """On the observed scores."""
+    threshold: float | None = None
+    """On the predictions. By default the cut-off, or for two classes an even chance."""
+
+
+class WordsOptions(Options):
+    min_share: float = Field(0.05, ge=0, le=1)
+    lexica: tuple[FilePath, ...] = ()

@@ -13,7 +13,7 @@ class SourceSummary(Analysis[Options]):
         named = {"training": fold.train, "validation": fold.validation, "test": fold.test}
         parts = {part: units.iloc[rows] for part, rows in named.items() if len(rows)}
         sources = np.unique(units["source"])
-        note = "Of the first outer fold." if len(run.folds) > 1 else ""
+        note = " Of the first outer fold." if len(run.folds) > 1 else ""
         by_class = [(name, [own[own["y"] == code] for own in parts.values()]) for code, name in enumerate(run.classes)]
         counts = Table(
             name="class_counts",
@@ -23,7 +23,7 @@ class SourceSummary(Analysis[Options]):
                 [name, *((own["source"] == source).sum() for own in members for source in sources)]
                 for name, members in by_class
             ],
-            note=note,
+            note=f"Who labelled each part of the split. Ideally the sources have a like mix of classes.{note}",
         )
         words = Table(
             name="word_counts",
@@ -33,6 +33,7 @@ class SourceSummary(Analysis[Options]):
                 [name, *(figure for own in members for figure in (own["words"].mean(), own["words"].std()))]
                 for name, members in by_class
             ],
-            note=note,
+            note="The mean length and its standard deviation. Ideally a class is alike in every part of the "
+            f"split.{note}",
         )
         return Findings(tables=[counts, words])

@@ -33,15 +33,24 @@ class Subgroups(Analysis[SubgroupOptions]):
         columns = {"group": "", "n": ""} | dict.fromkeys((measure, "low", "high"), "#.4g")
         if not run.classes:
             columns |= dict.fromkeys(("bias", "bias low", "bias high"), "+#.3g") | {"r": ".3f"}
-        note = f"Low and high bound a 95% interval ({everyone.method('t interval')})." + (
-            "" if run.classes else " Bias is predicted less observed."
+        note = (
+            f"A lower {measure} is better, and ideally all groups have the same. Low and high bound a 95% interval "
+            f"({everyone.method('t interval')})."
+            + ("" if run.classes else " Bias is predicted less observed, and ideally 0.")
         )
         if left_out:
             note += f" Groups of fewer than {SMALLEST} people are not shown ({left_out} units)."
         table = Table(name="subgroups", title="Error by subgroup", columns=columns, rows=rows, note=note)
         x, y, low, high = ([row[at] for row in rows] for at in (0, 2, 3, 4))
         series = [Series(label=f"{measure}, with its 95% interval", x=x, y=y, low=low, high=high, style="points")]
-        figure = Figure(name=table.name, title=table.title, x_label="", y_label=measure, series=series)
+        figure = Figure(
+            name=table.name,
+            title=table.title,
+            x_label="",
+            y_label=measure,
+            series=series,
+            note="Lower is better. Groups whose intervals lie apart are not served equally well.",
+        )
         return Findings(tables=[table], figures=[figure] if rows else [])
 
 

@@ -1,9 +1,11 @@
 """Transformer encoders. `TransformerEncoder` and `TransformerOptions` are public."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness import Plugin, hookimpl
 
+from ..citations import OF_MODELS, SENTENCE_BERT
 from .options import SentenceOptions, TransformerOptions
 from .sentence import SentenceEncoder
 from .transformer import TransformerEncoder
@@ -24,7 +26,7 @@ MODELS = {
 @hookimpl
 def register_encoders() -> Iterator[Plugin]:
     for name, (model, revision) in MODELS.items():
-        yield TransformerEncoder.card(name, model, revision=revision)
+        yield replace(TransformerEncoder.card(name, model, revision=revision), citations=[OF_MODELS[name]])
     yield Plugin(
         "transformer",
         "Any other hub id or local folder that is given to --encoder",
@@ -39,4 +41,5 @@ def register_encoders() -> Iterator[Plugin]:
         SentenceEncoder,
         options=SentenceOptions,
         claims=("st:.*", "model"),
+        citations=[SENTENCE_BERT],
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
+from ..citations import MATERO, RANCOURT
 from .options import FinetuneOptions, LogisticOptions, OpenRidgeOptions, RidgeOptions
 
 
@@ -32,6 +33,7 @@ def register_heads() -> Iterator[Plugin]:
         "Trains the top block and a classifier on the classification token",
         f"{__name__}.finetune.head:Finetune",
         options=FinetuneOptions,
+        citations=[RANCOURT],
         needs=["classification", "encoder", "token-states", "validation"],
         provides=["influence", "saving"],
     )
@@ -40,6 +42,7 @@ def register_heads() -> Iterator[Plugin]:
         "Ridge on 1-3-grams, LDA topics and your lexica; needs no encoder",
         f"{__name__}.open_ridge.head:OpenRidge",
         options=OpenRidgeOptions,
+        citations=[MATERO],
         provides=["saving"],
     )
     yield Plugin(

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from harness import Options, Plugin, hookimpl
 
+from ..citations import MATERO
 from .fixed import Last, Listed, ListOptions, SecondToLast, TopFour
 
 
@@ -25,6 +26,7 @@ def register_strategies() -> Iterator[Plugin]:
         options=GreedyOptions,
         needs=["scorer"],
         provides=["search"],
+        citations=[MATERO],
     )
     yield Plugin(
         "list",

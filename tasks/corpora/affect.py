@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import AFFECT
 from .published import check_card, from_github, messages_in
 
 REPOSITORY = ("affect", "semeval2026task2/EmotionValArouTimeVariation2026", "50abd23fb884d3dd693c2df479124bcf6c153086")
@@ -29,5 +30,6 @@ def load(card: CorpusCard) -> Corpus:
         messages_in(ids.tolist(), posts[["text"]]),
         covariates=pd.DataFrame({"form": posts["is_words"].map({True: "word list", False: "essay"})}),
         credit="The organisers of SemEval-2026 Task 2",
+        citations=[AFFECT],
         licence="CC0",
     )

@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import CCES
 from .published import check_card, from_github, messages_in, read_r_frame, row_ids
 
 # Not educ_pid, which is the product of two of these.
@@ -27,5 +28,6 @@ def load(card: CorpusCard) -> Corpus:
         messages_in(ids, frame.filter(regex=r"^oe\d\d$")),
         covariates=pd.DataFrame({"age": frame["age"], "gender": frame["female"].map({0: "male", 1: "female"})}),
         credit="Kraft 2023, Women Also Know Stuff, American Political Science Review",
+        citations=[CCES],
         licence="GPL-3 or later",
     )

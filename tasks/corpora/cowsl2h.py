@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import COWSL2H
 from .published import check_card, from_github, messages_in
 
 REPOSITORY = ("cowsl2h", "ucdaviscl/cowsl2h", "eb4fcc4ecdf5531639c4c71578db898152a334fb")
@@ -33,5 +34,6 @@ def load(card: CorpusCard) -> Corpus:
         pd.DataFrame({"id": ids, "outcome": first["level"].to_numpy()}),
         messages_in(ids, first[["essay"]]),
         credit="COWS-L2H, the Corpus of Written Spanish of L2 and Heritage Speakers (UC Davis)",
+        citations=[COWSL2H],
         licence="Apache-2.0",
     )

@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import EMPATHY
 from .published import check_card, from_github, messages_in
 
 
@@ -23,5 +24,6 @@ def load(card: CorpusCard) -> Corpus:
         pd.DataFrame({"id": scores.index, "outcome": scores.to_numpy()}),
         messages_in(essays["response_id"].tolist(), essays[["essay"]]),
         credit="Buechel, Buffone, Slaff, Ungar & Sedoc 2018",
+        citations=[EMPATHY],
         licence="CC BY 4.0",
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard, Options, deal
 
+from .citations import MANIFESTOS
 from .published import check_card, from_github, messages_in, read_r_frame
 
 REPOSITORY = ("manifestos", "kbenoit/CSTA-APSR", "b42f265983c98ffcb94901b9b66b3ba8e1efdcb8")
@@ -37,6 +38,7 @@ def load(card: CorpusCard) -> Corpus:
         pd.DataFrame(units),
         messages_in(sentences["id"].tolist(), sentences[["sentence_text"]]),
         credit="Benoit, Conway, Lauderdale, Laver & Mikhaylov 2016, and the experts and crowd workers who coded it",
+        citations=[MANIFESTOS],
         licence="MIT",
     )
 

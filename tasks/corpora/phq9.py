@@ -5,6 +5,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import PHQ9
 from .published import check_card, from_github, messages_in, read_r_frame, row_ids
 
 BANDS = np.array(["minimal", "mild", "moderate", "moderately severe", "severe"])
@@ -29,5 +30,6 @@ def load(card: CorpusCard) -> Corpus:
         messages_in(ids, frame[["Deptext", "Wortext"]]),
         covariates=pd.DataFrame({"age": frame["Age"], "gender": frame["Gender"]}),
         credit="Gu, Kjell, Schwartz & Kjell 2025, doi:10.1177/10731911251364022",
+        citations=[PHQ9],
         licence="GPL-3",
     )

@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness import Corpus, CorpusCard
 
+from .citations import SWAHILI
 from .published import check_card, from_github, messages_in, row_ids
 
 
@@ -24,5 +25,6 @@ def load(card: CorpusCard) -> Corpus:
         messages_in(ids, frame.filter(regex="^Text_")),
         covariates=pd.DataFrame({"age": frame["D1-Age"], "gender": frame["D2-Gender"]}),
         credit="Oketch, Lalor & Abbasi 2025, arXiv:2508.14051",
+        citations=[SWAHILI],
         licence="MIT, by its README",
     )

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from harness import Corpus, CorpusCard
+from harness import Citation, Corpus, CorpusCard
 
+from .citations import WORRY, WORRY_DEMOGRAPHICS
 from .published import check_card, from_github, messages_in, row_ids
 
 REPOSITORY = ("ben-aaron188/covid19worry", "7324d50869578589a47781bc1d26123ca48e27c8")
@@ -15,7 +16,7 @@ OLDEST = 120
 def load(card: CorpusCard) -> Corpus:
     check_card(card, EMOTIONS)
     people = _people()
-    return _corpus(people, people[card.outcome], "Kleinberg, van der Vegt & Mozes 2020")
+    return _corpus(people, people[card.outcome], "Kleinberg, van der Vegt & Mozes 2020", WORRY)
 
 
 def load_ages(card: CorpusCard) -> Corpus:
@@ -34,7 +35,10 @@ def load_ages(card: CorpusCard) -> Corpus:
     consenting = facts["Sex"] != "CONSENT REVOKED"
     ages = facts["age"].where(facts["age"] <= OLDEST)
     return _corpus(
-        people[consenting], ages[consenting], "van der Vegt & Kleinberg 2020, doi:10.1007/978-3-030-60975-7_29"
+        people[consenting],
+        ages[consenting],
+        "van der Vegt & Kleinberg 2020, doi:10.1007/978-3-030-60975-7_29",
+        WORRY_DEMOGRAPHICS,
     )
 
 
@@ -55,10 +59,11 @@ def _people() -> pd.DataFrame:
     return frame.assign(id=row_ids(len(frame)))
 
 
-def _corpus(people: pd.DataFrame, outcome: pd.Series, credit: str) -> Corpus:
+def _corpus(people: pd.DataFrame, outcome: pd.Series, credit: str, citation: Citation) -> Corpus:
     return Corpus(
         pd.DataFrame({"id": people["id"], "outcome": outcome.astype(float)}),
         messages_in(people["id"].tolist(), people[["text_long", "text_short"]].replace(PASTED_ID, "", regex=True)),
         credit=credit,
+        citations=[citation],
         licence="GPL-3",
     )

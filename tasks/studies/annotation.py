@@ -31,12 +31,22 @@ class Annotation(Study[AnnotationOptions]):
         main = run(**method, analyses=["source-summary", "influence"])
         record = main.record
         epochs = ", ".join(str((fit.model_extra or {})["epoch"]) for fit in record.fits)
-        notes = [f"{record.encoder}, fine-tuned; kept epoch {epochs}. Its run is {main.folder and main.folder.name}."]
+        notes = [
+            f"{record.encoder}, fine-tuned; kept epoch {epochs}"
+            + (" (one for each fold)." if len(record.fits) > 1 else ".")
+        ]
+        notes += [f"Its run is {main.folder.name}."] if main.folder else []
         return (
             _taken(main, FIRST_TABLES)
             + self._crowd_only(lambda **more: run(**method, **more), main)
             + _taken(main, LATER_TABLES)
-            + Findings(notes=[*notes, *record.notes])
+            + Findings(
+                question="Do labels from experts and from a crowd influence a classifier differently?",
+                answer=" ".join(
+                    [_quality(main), *(own.answer for own in record.contributions.values() if own and own.answer)]
+                ),
+                notes=[*notes, *record.notes],
+            )
         )
 
     def _crowd_only(self, run: Callable[..., Result], main: Result) -> Findings:
@@ -52,6 +62,14 @@ class Annotation(Study[AnnotationOptions]):
             return Findings()
         (table,) = renamed(result.record.tables, "class_scores" if per_person else "author_class_scores", "Table 4")
         return Findings(tables=[table.model_copy(update={"title": f"{table.title}, with {crowd} labels only"})])
+
+
+def _quality(result: Result) -> str:
+    f1 = result.metrics["macro_f1"]
+    return (
+        f"The classifier's macro-F1 on held-out examples is {f1.value:.2f}, where 1 is perfect and always guessing the "
+        f"commonest class gives {f1.baseline:.2f}."
+    )
 
 
 def _taken(result: Result, labels: dict[str, str]) -> Findings:

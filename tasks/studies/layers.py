@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
+from math import comb
 from statistics import stdev
 from typing import Any
 
-from harness import Difference, Figure, Findings, Options, Result, Study, Table, UserError
+from harness import Difference, Figure, Findings, Inference, Options, Result, Study, Table, UserError
 
 from .parts import renamed
 
@@ -41,12 +42,11 @@ class Layers(Study[Options]):
 
         base, sizes = among(encoders or BASE), among(SIZES)
         reference = REFERENCE if REFERENCE in base else next(iter(base))
-        tables = [
-            self._table(
-                "Table 1", "encoders", "Encoders' second-to-last layer, and baselines", baselines | base, reference
-            ),
-            self._table("Table 2", "sizes", "Sizes, at the second-to-last layer", sizes, next(iter(sizes)), sized=True),
-        ]
+        title = "Encoders' second-to-last layer, and baselines"
+        tables = [self._table("Table 1", "encoders", title, baselines | base, reference)]
+        if len(sizes) > 1:
+            title = "Sizes, at the second-to-last layer"
+            tables.append(self._table("Table 2", "sizes", title, sizes, next(iter(sizes)), sized=True))
         deepest = max(standard, key=lambda name: _depth(standard[name]))
         searches = {
             name: run(
@@ -66,7 +66,34 @@ class Layers(Study[Options]):
             self._chosen_layers(deepest, standard[deepest], searches[deepest]),
             *renamed(record.tables, "layer_choices", "Stability"),
         ]
-        return Findings(tables=tables, figures=[_figure(_by_name(searches))], notes=record.notes)
+        layers = {"a greedy search": searches[deepest], "its second-to-last layer": standard[deepest]}
+        return Findings(
+            question=f"Which encoder, and which of its layers, predict {record.corpus_facts.outcome} best from what "
+            "people wrote?",
+            answer=f"{self._verdict(_by_name(standard) | {'Open-Ridge': open_ridge}, 'Of the methods')} "
+            f"{self._verdict(layers, f'For the layers of {record.encoder}')}",
+            tables=tables,
+            figures=[_figure(_by_name(searches))],
+            notes=record.notes,
+        )
+
+    def _verdict(self, results: Mapping[str, Result], opening: str) -> str:
+        best = min(results, key=lambda name: results[name].metrics["mse"].value or 0)
+        differences = self._compare({best: results[best], **results}).differences
+        # The best was picked on the same people, so every pair counts.
+        p_values = Inference.holm([own.p for own in differences.values()], comb(len(results), 2))
+        worse, tied = (
+            [name for name, p in zip(differences, p_values, strict=True) if (p < 0.05) == own] for own in (True, False)
+        )
+        verdicts = [
+            f"{verdict} {', '.join(names)}"
+            for verdict, names in (("is clearly better than", worse), ("cannot be told from", tied))
+            if names
+        ]
+        return (
+            f"{opening}, {best} has the lowest error (MSE {results[best].metrics['mse'].value:.4g}). It "
+            f"{', and '.join(verdicts)}."
+        )
 
     def _standard_runs(self, encoders: Sequence[str]) -> dict[str, Result]:
         results = {}
@@ -95,11 +122,16 @@ class Layers(Study[Options]):
         title = f"Standard against chosen layers of {standard.record.encoder}, on held-out people"
         table = self._table("Table 4", "chosen_layers", title, results, reference)
         used = [
-            ", ".join(dict.fromkeys("+".join(map(str, fit.layers or [])) for fit in result.record.fits))
-            for result in results.values()
+            ", ".join("+".join(map(str, fit.layers or [])) for fit in result.record.fits) for result in results.values()
         ]
         rows = [[*row, layers] for row, layers in zip(table.rows, used, strict=True)]
-        return table.model_copy(update={"columns": table.columns | {"layers in the folds": ""}, "rows": rows})
+        return table.model_copy(
+            update={
+                "columns": table.columns | {"layers in the folds": ""},
+                "rows": rows,
+                "note": f"{table.note} The last column has the layers that each outer fold used, in order.",
+            }
+        )
 
     def _table(
         self, label: str, name: str, title: str, results: Mapping[str, Result], reference: str, *, sized: bool = False
@@ -114,6 +146,10 @@ class Layers(Study[Options]):
         absent = (set() if crossed else CROSSED_ONLY) | (set() if splits else SPLITS_ONLY)
         headings = [heading for heading in rows[0] if heading not in absent]
         notes = [
+            "MSE is the mean squared error on held-out people: lower is better, and 0 is perfect. r is the "
+            "correlation of "
+            "predicted and observed scores, and r_dis allows for the questionnaire's own noise: for both, 1 is "
+            "perfect. "
             f"Low and high bound the MSE's 95% interval. * marks an error that differs from that of {reference} at "
             "p < .05 in a paired t-test. Holm's correction is over this table."
         ]

@@ -1,9 +1,11 @@
 """The loader for a user's own tables: messages with outcomes beside them, or in a table of their own."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...api.corpora import Corpus, CorpusCard
@@ -19,13 +21,14 @@ from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is
 from .source import SourceTable, read_table
 
 
-def load(card: CorpusCard, *, scored: bool = True) -> Corpus:
+def load(card: CorpusCard, outcomes: Sequence[str]) -> list[Corpus]:
+    """A corpus for each outcome, all of the same units and texts. With none, one whose outcomes are missing."""
     Options.parse(card.options, "A corpus of tables")
     if card.messages is None:
         raise UserError("The corpus names no messages. Pass --messages FILE, or set `messages` in the card.")
-    if scored and not card.outcome:
+    if not all(outcomes):
         raise UserError("Say which column to predict: --outcome COLUMN.")
-    scores, apart = list(card.items or [card.outcome]) if scored else [], card.outcomes is not None
+    scores, apart = list(card.items or outcomes) if outcomes else [], card.outcomes is not None
     messages, posts = _read_messages(card, [] if apart else scores)
     table, id_column = _read_scores(card, posts.id_column, scores) if apart else (messages, posts.id_column)
 
@@ -53,9 +56,19 @@ def load(card: CorpusCard, *, scored: bool = True) -> Corpus:
 
     kept = rows.loc[[is_kept(cells, card.keep) for cells in rows[list(card.keep)].to_numpy()]]
     answers = values.without_codes(kept, card.missing)
-    outcomes = read_outcomes(answers, ids, card, table.name) if scored else Outcomes(pd.Series(dtype=float))
-    everyone = pd.concat([owners["author"], ids]) if apart and not scored else ids
-    units = pd.DataFrame({"outcome": outcomes.by_id.reindex(everyone.unique())})
+    found = []
+    for name in outcomes:
+        # Beside the messages, an answer counts once however many rows repeat it.
+        own = kept[list(dict.fromkeys([*card.keep, *(card.items or [name]), *beside.values()]))]
+        repeated = (
+            np.zeros(len(own), bool)
+            if apart
+            else own.set_index(ids[own.index]).reset_index(allow_duplicates=True).duplicated().to_numpy()
+        )
+        found.append(read_outcomes(answers[~repeated], ids, card.model_copy(update={"outcome": name}), table.name))
+    found = found or [Outcomes(pd.Series(dtype=float))]
+    everyone = (pd.concat([owners["author"], ids]) if apart and not outcomes else ids).unique()
+    units = pd.DataFrame({at: own.by_id.reindex(everyone) for at, own in enumerate(found)})
     for role, name in beside.items():
         units[role] = _constant(kept[name], ids, table.name)
     known = _first_given(answers[covariates], ids, units.index)
@@ -66,15 +79,19 @@ def load(card: CorpusCard, *, scored: bool = True) -> Corpus:
         units[role] = _constant(in_messages[name], owners["id"], messages.name)
     if card.unit == "post":
         units["author"] = owners.set_index("id")["author"]
-    return Corpus(
-        units.rename_axis("id").reset_index(),
-        posts.stream,
-        covariates=known.reset_index(drop=True),
-        cronbach_alpha=outcomes.cronbach_alpha,
-        classes=outcomes.classes,
-        columns={} if _is_folder(card) else _chosen(messages, posts),
-        warnings=[*posts.warnings, *outcomes.warnings],
-    )
+    shared = units.drop(columns=range(len(found))).rename_axis("id").reset_index()
+    return [
+        Corpus(
+            shared.assign(outcome=units[at].to_numpy()),
+            posts.stream,
+            covariates=known.reset_index(drop=True),
+            cronbach_alpha=own.cronbach_alpha,
+            classes=own.classes,
+            columns={} if _is_folder(card) else _chosen(messages, posts),
+            warnings=[*posts.warnings, *own.warnings],
+        )
+        for at, own in enumerate(found)
+    ]
 
 
 def locate(source: Any, card: CorpusCard) -> Any:

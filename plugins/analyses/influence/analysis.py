@@ -17,6 +17,7 @@ from .lissa import Lissa
 from .retraining import retraining_check
 from .scores import Problem, Scores
 from .sources import source_findings
+from .wording import MEANING
 
 # FastIF's "damping" is multiplied by its scale before it meets the Hessian.
 FASTIF = {"solver": "lissa", "damping": 5e-3 * 1e4, "lissa_scale": 1e4}
@@ -125,5 +126,6 @@ def _overview(examples: pd.DataFrame) -> Table:
             [str(effect), len(own), own["mean_influence"].mean(), own["globally_influential"].sum()]
             for effect, own in reversed(list(examples.groupby("effect")))
         ],
-        note=f"Globally influential: absolute influence in the top {TOP_SHARE:.0%} for at least half the test set.",
+        note=f"{MEANING} Negative is helpful. Globally influential: absolute influence in the top {TOP_SHARE:.0%} "
+        "for at least half the test set.",
     )

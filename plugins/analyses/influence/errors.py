@@ -8,6 +8,7 @@ import numpy as np
 from harness import Run, Table
 
 from .scores import Scores
+from .wording import MEANING
 
 STRONGEST = 10
 
@@ -34,5 +35,6 @@ def error_table(run: Run, scores: list[Scores]) -> Table:
         title="What weighs on each kind of error",
         columns={"true": "", "predicted": "", "errors": "", "most": ""} | dict.fromkeys(groups, ".0%"),
         rows=[*rows, ["all training", "", None, "", *(member[trained].mean() for member in groups.values())]],
-        note=f"Shares among each misclassified test example's {STRONGEST} most helpful and most harmful examples.",
+        note=f"{MEANING} These are shares among each misclassified test example's {STRONGEST} most helpful and most "
+        "harmful examples. Without any pattern, they would match the last row.",
     )

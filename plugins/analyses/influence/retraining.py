@@ -13,6 +13,10 @@ from ...protocols import Retrainable
 from .scores import Scores
 
 DROPPED_SHARE = 0.1
+EXPECTED = (
+    "If the influence scores are right, dropping the helpful raises the loss, dropping the harmful lowers it, and a "
+    "random drop stays near 0."
+)
 
 
 def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores], seeds: int) -> Findings:
@@ -40,7 +44,8 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
         title=title,
         columns={"dropped": ""} | dict.fromkeys(["mean", *labels], "+.4f"),
         rows=[[name, np.mean(own), *own] for name, own in changes.items()],
-        note="In-sample: the examples were ranked on the same test set, so this checks the scores and promises no "
+        note=f"{EXPECTED} In-sample: the examples were ranked on the same test set, so this checks the scores and "
+        "promises no "
         "gain on new data. Each retraining keeps its base's seed and choices."
         + (" It is of the first outer fold." if len(run.folds) > 1 else ""),
     )
@@ -48,7 +53,9 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
         Series(label=label, x=list(changes), y=[own[at] for own in changes.values()], style="bars")
         for at, label in enumerate(labels)
     ]
-    figure = Figure(name="retraining", title=title, x_label="dropped", y_label="change in test loss", series=series)
+    figure = Figure(
+        name="retraining", title=title, x_label="dropped", y_label="change in test loss", series=series, note=EXPECTED
+    )
     return Findings(tables=[table], figures=[figure])
 
 

@@ -8,9 +8,12 @@ import pandas as pd
 
 from harness import Figure, Findings, Inference, Series, Table
 
+from .wording import MEANING
+
 PERMUTATIONS = 1999
 MEASURES = {"helpful": "helpful influence", "harmful": "harmful influence", "own": "self-influence"}
 SUSPECT_SHARE = 0.1
+LEVEL = 0.05
 
 
 def adjusted_difference(examples: pd.DataFrame, measure: str, source: str) -> tuple[float, float]:
@@ -36,12 +39,12 @@ def adjusted_difference(examples: pd.DataFrame, measure: str, source: str) -> tu
 
 def source_findings(examples: pd.DataFrame, classes: Sequence[str]) -> Findings:
     examples = examples.assign(own=-examples["self_influence"])
-    return Findings(
-        tables=[_tests(examples), _global(examples, classes), _suspects(examples)], figures=[_figure(examples, classes)]
+    return _tests(examples) + Findings(
+        tables=[_global(examples, classes), _suspects(examples)], figures=[_figure(examples, classes)]
     )
 
 
-def _tests(examples: pd.DataFrame) -> Table:
+def _tests(examples: pd.DataFrame) -> Findings:
     largest, *others = map(str, examples["source"].value_counts().index)
     rows: list[list[Any]] = []
     for source in others:
@@ -50,16 +53,28 @@ def _tests(examples: pd.DataFrame) -> Table:
             ours, theirs = pair.groupby("source")[measure].mean()[[source, largest]]
             rows.append([label, source, ours, theirs, ours - theirs, *adjusted_difference(pair, measure, source)])
     adjusted = Inference.holm([row[-1] for row in rows])
-    return Table(
+    clear = [
+        f"{source}'s labels have {'more' if difference > 0 else 'less'} {label} than {largest}'s (Holm p = "
+        f"{holm_p:.2g})"
+        for (label, source, *_, difference, _), holm_p in zip(rows, adjusted, strict=True)
+        if holm_p < LEVEL
+    ]
+    found = (
+        ", and ".join(clear)
+        or f"the influence of the labels from {' and '.join([*others, largest])} cannot be told apart"
+    )
+    table = Table(
         name="source_influence",
         title=f"Mean size of influence by source, against {largest}",
         columns={"measure": "", "source": "", "its mean": "#.4g", f"{largest} mean": "#.4g"}
         | {"raw difference": "+#.3g", "class-adjusted": "+#.3g", "p": "#.3g", "Holm p": "#.3g"},
         rows=[[*row, p] for row, p in zip(rows, adjusted, strict=True)],
-        note="An example's helpful influence is its mean over the test examples that it helps, and likewise harmful. "
+        note=f"{MEANING} Its helpful influence is its mean over the test examples that it helps, and likewise "
+        "harmful; self-influence is on its own loss. A difference of 0 means that the sources are alike. "
         f"p is of the class-adjusted difference, from {PERMUTATIONS:,} permutations of sources within class, by "
         "author. Holm's correction is over this table.",
     )
+    return Findings(tables=[table], answer=f"Once class is allowed for, {found}.")
 
 
 def _global(examples: pd.DataFrame, classes: Sequence[str]) -> Table:
@@ -73,6 +88,8 @@ def _global(examples: pd.DataFrame, classes: Sequence[str]) -> Table:
         title="Globally influential examples by class and source",
         columns=dict.fromkeys(("class", "source", "examples", "globally helpful", "globally harmful"), ""),
         rows=rows,
+        note="Examples whose influence is among the strongest quarter for at least half the test set. Helpful ones "
+        "lower its loss, so more of them is better, and harmful ones raise it.",
     )
 
 
@@ -83,6 +100,8 @@ def _suspects(examples: pd.DataFrame) -> Table:
         title=f"Likely mislabelled: the {SUSPECT_SHARE:.0%} with the greatest self-influence, by source",
         columns={"source": "", "examples": "", "suspected": "", "share": ".1%"},
         rows=[[str(source), len(own), own.sum(), own.mean()] for source, own in suspected.groupby(examples["source"])],
+        note="An example that the model fits only by having seen it may be mislabelled. Lower is better, and "
+        f"sources that are equally careful would each have about {SUSPECT_SHARE:.0%}.",
     )
 
 
@@ -92,6 +111,8 @@ def _figure(examples: pd.DataFrame, classes: Sequence[str]) -> Figure:
         title="Influence by class and source",
         x_label="class of the training example",
         y_label="mean size of influence",
+        note="Helpful influence lowers the held-out loss, and harmful influence raises it. Taller is stronger. "
+        "Compare sources within a class, since rare classes weigh more.",
         series=[
             Series(
                 label=f"{source}, {effect}",

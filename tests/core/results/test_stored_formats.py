@@ -101,7 +101,9 @@ def test_a_released_runs_entry_says_which_formulas_made_it():
     assert np.isnan([row["mse_low"], row["r"]]).all()
 
 
-@pytest.mark.parametrize(("path", "model"), [("run/record.json", Record), ("entry.json", Entry)])
+@pytest.mark.parametrize(
+    ("path", "model"), [("run/record.json", Record), ("entry.json", Entry), ("study.json", StudyRecord)]
+)
 def test_version_2(path, model):
     path = ROOT / "tests/fixtures/v2" / path
     assert_holds(model.read(path).model_dump(mode="json"), stored(path))

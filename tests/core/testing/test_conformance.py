@@ -55,10 +55,15 @@ def test_the_transformer_encoder_conforms(models, architecture, monkeypatch):
     assert bench("plugin", "check", models(architecture)).stdout.count("ok  ") >= 9
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in Registry().entries if entry.kind not in ("encoder", "task")])
+@pytest.mark.parametrize(
+    "name", [entry.name for entry in Registry().entries if entry.kind not in ("encoder", "task", "suite")]
+)
 def test_the_built_in_methods_conform(name, tiny):
     tuned = ["--encoder", tiny, "--set", "finetune.epochs=1"]
     flags = {"list": ["--set", "list.layers=1,2"], "finetune": tuned, "annotation": tuned}.get(name, [])
+    flags += {"open-ridge": ["--set", "open-ridge.min_people=5"], "screening": ["--set", "screening.cutoff=0.5"]}.get(
+        name, []
+    )
     verdicts = bench("plugin", "check", name, *flags, "--set", "corpus.inner_folds=3").stdout.splitlines()
     assert {line.split()[0] for line in verdicts} == {"ok"}
 

@@ -1,0 +1,50 @@
+"""What a job has understood of its corpus, with nothing encoded."""
+
+from typing import Any
+
+import numpy as np
+
+from ..base.blame import blamed
+from ..corpus.dataset import Dataset
+from ..results.record import unknown_share
+from .job import Job
+from .recording import counts
+
+
+def _counts_its_own(encoder: Any) -> bool:
+    """Whether its class, or the nearest with either method, has `count_tokens` without a `tally` that agrees."""
+    return "tally" not in next(vars(own) for own in type(encoder).__mro__ if {"tally", "count_tokens"} & set(vars(own)))
+
+
+def understood(job: Job) -> dict[str, Any]:
+    plan, dataset, tally = job.plan, job.plan.dataset, job.tally(stored=False)
+    if job.features and ("tokens" not in tally or _counts_its_own(job.units.encoder)):
+        with blamed(job.features.backend.title):
+            tally["tokens"] = sum(map(job.units.encoder.count_tokens, job.units.texts()))
+    return {
+        "task": plan.task.name,
+        "corpus": plan.corpus,
+        "synthetic": dataset.card.access == "synthetic",
+        "flow": dataset.flow,
+        "counts": counts(plan).model_dump(),
+        "words": int(job.units.words.sum()),
+        "tokens": None,
+        **tally,
+        "unknown_share": unknown_share(tally),
+        "per_unit": {
+            "messages": _spread(dataset.texts.messages[dataset.spool_rows]),
+            "words": _spread(job.units.words),
+        },
+        "columns": dict(dataset.corpus.columns),
+        "outcome": _outcome(dataset),
+    }
+
+
+def _outcome(dataset: Dataset) -> dict[str, Any]:
+    if dataset.classes:
+        return {name: int((dataset.y == code).sum()) for code, name in enumerate(dataset.classes)}
+    return _spread(dataset.y)
+
+
+def _spread(values: Any) -> dict[str, float]:
+    return {"min": float(values.min()), "median": float(np.median(values)), "max": float(values.max())}

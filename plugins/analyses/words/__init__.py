@@ -1,0 +1,1 @@
+"""Differential language analysis: which words, phrases and categories go with an outcome."""
