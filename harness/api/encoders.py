@@ -53,6 +53,10 @@ class Encoder(Component[OptionsT], ABC):
         """Counts for each unit, by name. The record has their sums, and the share of `unknown_tokens` in `tokens`."""
         return {}
 
+    def expected_pace(self) -> float | None:
+        """Roughly the characters that it encodes in a second, if that is many. It sizes the first shard."""
+        return None
+
     def own_code(self) -> Mapping[str, str]:
         """For a `fingerprint` of your own: hashes of this class's source files and of the helpers that they import."""
         return own_code(type(self))

@@ -1,8 +1,9 @@
-"""Progress on standard error: live bars in a terminal, an occasional line in a log."""
+"""Progress on standard error: live bars in a terminal, and in a log a line every few seconds."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich import progress as bars
 
@@ -11,34 +12,43 @@ from ..output.cells import plain
 from ..output.progress import pace
 from .terminal import err
 
-LOG_EVERY_SECONDS = 30
+LOG_EVERY_SECONDS = 10
 
 
 class _Display:
     def __init__(self, live: bars.Progress) -> None:
         self._live = live
         self._tasks: dict[Progress, tuple[bars.TaskID, float]] = {}
-        self._logged = time.monotonic()
 
     def __call__(self, bar: Progress) -> None:
         now, label = time.monotonic(), plain(bar.label)
         if bar not in self._tasks:
-            self._tasks[bar] = self._live.add_task(label, total=bar.total, pace=""), now
+            # Work of one step has no share to show, so its bar pulses.
+            self._tasks[bar] = self._live.add_task(label, total=None if bar.total == 1 else bar.total, pace=""), now
         task, started = self._tasks[bar]
         seconds = max(now - started, 1e-6)
         if bar.closed:
             self._live.remove_task(self._tasks.pop(bar)[0])
             if bar.tokens:
-                err.print(
-                    f"{label}: {bar.tokens:,} tokens, {bar.tokens / seconds:,.0f} tokens/s, {seconds:.0f} s",
-                    style="dim",
-                    soft_wrap=True,
-                )
+                rate = f"{bar.tokens:,} tokens, {bar.tokens / seconds:,.0f} tokens/s, {seconds:.0f} s"
+                err.print(f"{label}: {rate}", style="dim", soft_wrap=True)
         elif bar.done:
             self._live.update(task, completed=bar.done, pace=pace(bar, seconds))
-            if not err.is_terminal and now - self._logged > LOG_EVERY_SECONDS:
-                self._logged = now
-                err.print(f"{label}: {bar.done / bar.total:.0%}, {pace(bar, seconds)}", soft_wrap=True)
+
+    def log_until(self, finished: threading.Event) -> None:
+        """On a clock of its own, since one long step tells of nothing."""
+        while not finished.wait(LOG_EVERY_SECONDS):
+            lines = []
+            for bar, (_, started) in list(self._tasks.items()):
+                seconds = max(time.monotonic() - started, 1e-6)
+                state = (
+                    f"{bar.done / bar.total:.0%}, {pace(bar, seconds)}"
+                    if bar.done and bar.total
+                    else f"{seconds:.0f} s so far"
+                )
+                lines.append(f"{plain(bar.label)}: {state}")
+            if lines:
+                err.print("; ".join(lines), soft_wrap=True)
 
 
 @contextmanager
@@ -47,8 +57,17 @@ def show_progress() -> Iterator[Callable[[Progress], None]]:
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(24),
         bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
         bars.TextColumn("{task.fields[pace]}"),
     )
     live = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
-    with live if err.is_terminal else nullcontext():
-        yield _Display(live)
+    display, finished = _Display(live), threading.Event()
+    if err.is_terminal:
+        with live:
+            yield display
+        return
+    threading.Thread(target=display.log_until, args=(finished,), daemon=True).start()
+    try:
+        yield display
+    finally:
+        finished.set()

@@ -65,7 +65,9 @@ class Analyses:
         for part, analysis in self._built:
             entry, started = part.entry, time.monotonic()
             try:
-                after = merged(result, part, _over_splits(analysis, entry, runs), self._registry, self._context)
+                with self._context.progress(f"Analysing: {entry.name}", 1):
+                    findings = _over_splits(analysis, entry, runs)
+                after = merged(result, part, findings, self._registry, self._context)
             except Exception as error:
                 line = in_one_line(error)
                 failures.append(
@@ -75,7 +77,7 @@ class Analyses:
             seconds = round(result.record.seconds + time.monotonic() - started, 2)
             record = after.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
             before, result = result, replace(after, record=record)
-            amend(before, result)
+            amend(before, result, self._context)
         return Outcome(result, failures)
 
 

@@ -12,6 +12,7 @@ from ..base.errors import WrongResult
 from ..base.names import PACKAGE, digest
 from ..base.stored import Stored
 from ..results.folder import Result
+from ..results.per_unit import PerUnit
 from ..results.record import Contribution, Record
 from .plan import Part
 from .recording import plugin_facts
@@ -69,10 +70,8 @@ def merged(result: Result, part: Part, findings: Findings, registry: Registry, c
         "search": list(findings.search or record.search),
         "contributions": contributions | {entry.name: _names(findings)},
     }
-    per_unit = {name: frame for name, frame in result.per_unit.items() if name not in before.per_unit}
-    return replace(
-        result, record=_naming(record, part).model_copy(update=changes), per_unit=per_unit | dict(findings.per_unit)
-    )
+    per_unit = PerUnit(result.per_unit).replacing(before.per_unit, findings.per_unit)
+    return replace(result, record=_naming(record, part).model_copy(update=changes), per_unit=per_unit)
 
 
 def _naming(record: Record, part: Part) -> Record:

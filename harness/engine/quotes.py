@@ -1,10 +1,14 @@
 """People's own texts beside a run's findings. They come from the corpus itself, and only on request."""
 
+from pathlib import Path
 from textwrap import shorten
+
+import pandas as pd
 
 from ..api.context import Context
 from ..api.findings import Table
 from ..results.folder import Result
+from ..results.per_unit import PerUnit
 from .replay import replanned, stored_request
 
 QUOTED_ROWS = 15
@@ -21,9 +25,9 @@ def quotes(result: Result) -> list[Table]:
     else:
         badness = abs(frame["predicted"] - frame["observed"]).to_numpy()
     lists = {"worst_predictions": frame.iloc[(-badness).argsort(kind="stable")][["id", "observed", "predicted"]]}
-    for name, ranked in result.per_unit.items():
-        if RANK in ranked:
-            lists[name] = ranked.sort_values(RANK).filter([RANK, "id", "source", "class"])
+    for name, ranked in PerUnit(result.per_unit).held.items():
+        if RANK in (pd.read_csv(ranked, nrows=0) if isinstance(ranked, Path) else ranked):
+            lists[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])
     dataset = replanned(result, stored_request(result).model_copy(update={"analyses": ()}), Context("cpu")).dataset
     rows, texts = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True)), dataset.texts
     return [

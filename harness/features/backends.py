@@ -68,6 +68,8 @@ class LocalEncoding:
             return type(self.encoder).tally(self.encoder, units)
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
+        with blamed(self.title):
+            plan.expect(type(self.encoder).expected_pace(self.encoder) or 0)
         for shard in plan:
             started = time.monotonic()
             encoded = self.attempt(plan.texts(shard))

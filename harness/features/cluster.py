@@ -52,10 +52,18 @@ def connected(cluster: Any, workers: int | None) -> Iterator[Pool | None]:
         yield Pool(cluster, own=bool(workers))
 
 
+def allotted_cores() -> int:
+    """Under affinity, a container's quota or Slurm, fewer than the machine has."""
+    from dask.system import cpu_count
+
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
+    return int(min(cpu_count(), int(granted)) if granted.isdecimal() and int(granted) else cpu_count())
+
+
 def _local_cluster(workers: int) -> Any:
     from distributed import LocalCluster
 
-    threads = str(max(1, (os.cpu_count() or 1) // workers))
+    threads = str(max(1, allotted_cores() // workers))
     environment = dict(os.environ)
     cluster = LocalCluster(
         n_workers=workers,

@@ -1,8 +1,9 @@
 """A corpus's features: read from the store, and encoded where it lacks them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -20,6 +21,7 @@ from .shards import KeyedTexts, ShardPlan
 from .store import Manifest, Shelf
 
 TALLIED_AT_ONCE = 64
+SLOW_TO_WRITE_BYTES = 8_000_000
 
 Batch = tuple[list[bytes], NDArray[Any], dict[str, NDArray[Any]]]
 """Keys, their features and their tally."""
@@ -109,10 +111,14 @@ class Features:
         if missing := list(rows.values()):
             self._create(self.manifest)
             context, sizes = self.backend.context, self._texts.sizes
-            with context.progress(f"Encoding with {self.backend.recipe.name}", int(sizes[missing].sum())) as bar:
+            label, plan = (
+                f"Encoding with {self.backend.recipe.name}",
+                ShardPlan(missing, self._texts, 4 * shape[0] * shape[1]),
+            )
+            with context.progress(label, int(sizes[missing].sum())) as bar, _in_background(self._store) as store:
                 finished = 0
-                for batch in self._batches(ShardPlan(missing, self._texts, 4 * shape[0] * shape[1]), shape):
-                    self._store(batch)
+                for batch in self._batches(plan, shape):
+                    store(batch)
                     finished += sum(int(sizes[rows[key]]) for key in batch[0])
                     context.advance(finished - bar.done)
         return self.shelf
@@ -138,6 +144,27 @@ class Features:
         if self.shelf.manifest() is None and (changed := _changes_since_last(manifest)):
             log.info("Encoding with %s again, since this has changed: %s.", manifest.name, listing(changed))
         self.shelf.create(manifest)
+
+
+@contextmanager
+def _in_background(write: Callable[[Batch], None]) -> Iterator[Callable[[Batch], None]]:
+    """A large shard is written while the next is encoded. One at a time, and all are written before this ends."""
+    with ThreadPoolExecutor(1) as writer:
+        pending: list[Future[None]] = []
+
+        def hand_over(batch: Batch) -> None:
+            if pending:
+                pending.pop().result()
+            if batch[1].nbytes < SLOW_TO_WRITE_BYTES:
+                write(batch)
+            else:
+                pending.append(writer.submit(write, batch))
+
+        try:
+            yield hand_over
+        finally:
+            if pending:
+                pending.pop().result()
 
 
 def _changes_since_last(manifest: Manifest) -> list[str]:

@@ -33,6 +33,9 @@ class ShardPlan:
         self._budget: float = FIRST_SHARD_BYTES
         self._largest: float = MAX_SHARD_TEXT_BYTES
 
+    def expect(self, pace: float) -> None:
+        self._budget = min(max(pace * SHARD_SECONDS, self._budget), self._largest)
+
     def make_at_least(self, shards: int) -> None:
         self._largest = min(self._largest, self._texts.sizes[self._rows].sum() / shards)
         self._budget = min(self._budget, self._largest)

@@ -1,5 +1,6 @@
 """What runs on a cluster's workers: the local path's own code, around an encoder built from its recipe."""
 
+import os
 import socket
 import threading
 import time
@@ -47,12 +48,22 @@ def _on_worker(order: Order) -> Iterator[LocalEncoding]:
 
 @lru_cache(maxsize=1)
 def _build(order: Order, number: int | None) -> LocalEncoding:
+    _use_the_threads_asked_for()
     device = order.device
     if number is not None and Context(device).device == "cuda":
         import torch
 
         device = f"cuda:{number % torch.cuda.device_count()}"
     return LocalEncoding(order.recipe, Context(device))
+
+
+def _use_the_threads_asked_for() -> None:
+    """Dask sets MKL_NUM_THREADS to 1 wherever it is unset, and torch puts that before the user's OMP_NUM_THREADS."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked) > 1 and os.environ.get("MKL_NUM_THREADS") == "1":
+        import torch
+
+        torch.set_num_threads(int(asked))
 
 
 def identify(order: Order) -> tuple[Mapping[str, Any], str]:

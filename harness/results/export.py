@@ -11,7 +11,7 @@ from ..base.errors import UserError
 from ..base.files import cache_folder, private_folder, write_private
 from ..features.store import Shelf
 from .folder import FEATURE_KEYS, Result
-from .spreadsheet import to_csv
+from .spreadsheet import csv_chunks
 
 FORMATS = (".csv", ".parquet")
 
@@ -41,7 +41,7 @@ def check_format(path: Path) -> None:
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     check_format(path)
     if path.suffix.lower() == ".csv":
-        write_private(path, to_csv(frame))
+        write_private(path, csv_chunks(frame))
         return
     with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
         written = Path(folder, "frame.parquet")

@@ -14,13 +14,15 @@ from typing import Any, Self
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from ..api.context import Context
 from ..api.findings import Metric
 from ..base.display import Displayed
 from ..base.errors import UserError, first_line
 from ..base.files import cannot_write, private_folder, write_private
 from .joining import joined
+from .per_unit import PerUnit
 from .record import Record
-from .spreadsheet import read_csv, to_csv
+from .spreadsheet import csv_chunks, read_csv, to_csv
 
 RECORD = "record.json"
 PREDICTIONS = "predictions.csv"
@@ -59,7 +61,7 @@ class Result(Displayed):
             predictions = _read_predictions(folder / PREDICTIONS, record)
             stacked = _read_predictions(folder / SPLITS, record).groupby("split") if (folder / SPLITS).exists() else ()
             further = [frame.drop(columns="split").reset_index(drop=True) for _, frame in stacked]
-            per_unit = {path.stem: read_csv(path) for path in sorted(folder.glob(f"{PER_UNIT}/*.csv"))}
+            per_unit = PerUnit.read(folder / PER_UNIT)
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"Cannot read the run in {folder}: {first_line(error)}.") from error
         if len(predictions) != record.counts.test:
@@ -126,13 +128,16 @@ def save(result: Result, folder: Path) -> Result:
     return replace(result, folder=folder)
 
 
-def amend(before: Result, after: Result) -> None:
+def amend(before: Result, after: Result, context: Context) -> None:
     """Store what an analysis changed. The record lands once all that it names is there."""
     if after.folder is None:
         return
-    for name, frame in after.per_unit.items():
-        if frame is not before.per_unit.get(name):
-            write_private(after.folder / PER_UNIT / f"{name}.csv", to_csv(frame))
+    earlier = PerUnit(before.per_unit).held
+    changed = [name for name, own in PerUnit(after.per_unit).held.items() if own is not earlier.get(name)]
+    with context.progress("Saving", len(changed)):
+        for name in changed:
+            write_private(after.folder / PER_UNIT / f"{name}.csv", csv_chunks(after.per_unit[name]))
+            context.advance()
     write_private(after.folder / RECORD, after.record.as_json())
     for name in before.per_unit.keys() - after.per_unit.keys():
         (after.folder / PER_UNIT / f"{name}.csv").unlink(missing_ok=True)

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from harness import UserError
 
 from ..streams import in_streams
+from .accelerator import is_accelerator, unplanned_attention
 
 # Tokens x width in a batch. A CPU is fastest while a batch's activations stay in its cache.
 BATCH_ELEMENTS = {"cpu": 768 * 768, "mps": 8192 * 768, "cuda": 32768 * 1024}
 # A window joins a batch only if it is at least this share of the longest.
 LEAST_FILL = 0.8
+# Of the budget.
+OWN_BATCH_FROM = 0.2
 
 Forward = Callable[[NDArray[Any]], torch.Tensor]
 Done = list[tuple[NDArray[Any], torch.Tensor]]
@@ -34,6 +37,13 @@ class BatchRunner:
 
     def _batches(self, lengths: NDArray[Any]) -> Iterator[NDArray[Any]]:
         order = np.argsort(-lengths, kind="stable")
+        if is_accelerator(self._device):
+            # Where a length is common enough to fill the device, its windows need no padding, and so no mask.
+            common = np.bincount(lengths, lengths)[lengths[order]] >= self.budget * OWN_BATCH_FROM
+            for length in np.unique(lengths[order[common]])[::-1]:
+                rows = np.flatnonzero(lengths == length)
+                yield from np.array_split(rows, -(-len(rows) // max(self.budget // length, 1)))
+            order = order[~common]
         start = 0
         while start < len(order):
             longest = lengths[order[start]]
@@ -46,7 +56,7 @@ class BatchRunner:
         tokens = len(rows) * int(lengths[rows].max())
         if tokens <= self.budget or len(rows) == 1:
             try:
-                with torch.no_grad():
+                with torch.no_grad(), unplanned_attention(self._device):
                     return [(rows, forward(rows))]
             except torch.OutOfMemoryError as error:
                 if len(rows) == 1:

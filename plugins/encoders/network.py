@@ -3,12 +3,14 @@
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from harness import UserError
 
+from .accelerator import fuse_projections, is_accelerator, unplanned_attention
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
 from .loading import loading, refuse_missing_weights, refuse_unembedded
@@ -16,6 +18,7 @@ from .options import TransformerOptions
 from .windows import Windower
 
 DEFAULT_WINDOW = 512
+PROBE = "The bus was late again, so I walked the whole way."
 
 
 class Network:
@@ -30,10 +33,37 @@ class Network:
         # Nothing is generated, so nothing is worth remembering between calls.
         self.config.use_cache = self.config.use_mems_eval = self.config.use_mems_train = False
         self.runner = BatchRunner(self.device, self.width, options.batch_tokens)
+        self._needs_mask = True
 
     @cached_property
     def model(self) -> Any:
-        return self.load(self._dtype)
+        model = self.load(self._dtype)
+        if is_accelerator(self.device):
+            self._tune(model)
+        return model
+
+    def _tune(self, model: Any) -> None:
+        """Each shortcut is taken only if it gives the library's own states, on a probe."""
+        inputs, _ = self.windower.inputs(self.windower.beginnings([PROBE])[0], np.zeros(2, int), self.device)
+
+        def states(given: dict[str, Any]) -> torch.Tensor:
+            with torch.no_grad(), unplanned_attention(self.device):
+                return torch.stack(model(**given, output_hidden_states=True).hidden_states).float()
+
+        def is_unchanged(given: dict[str, Any]) -> bool:
+            rounding = max(4 * torch.finfo(getattr(torch, self._dtype)).eps, 1e-5)
+            try:
+                return bool((states(given) - expected).norm() <= rounding * expected.norm())
+            except (RuntimeError, TypeError, ValueError, AttributeError):
+                return False
+
+        # A model whose layers cannot be pooled is refused later, with the reason.
+        try:
+            expected = states(inputs)
+        except RuntimeError:
+            return
+        fuse_projections(model, partial(is_unchanged, inputs))
+        self._needs_mask = not is_unchanged(_unmasked(inputs))
 
     def load(self, dtype: str) -> Any:
         logging.disable_progress_bar()
@@ -65,9 +95,11 @@ class Network:
             tokenizer, window, self._options.prefix, partial(refuse_unembedded, self._source, self.config, tokenizer)
         )
 
-    def hidden_states(self, inputs: dict[str, Any]) -> list[torch.Tensor]:
+    def hidden_states(self, inputs: dict[str, Any], *, padded: bool) -> list[torch.Tensor]:
         """`[text, token, width]` for each layer. Some models, such as BigBird, pad their input further."""
-        states, length = self.model(**inputs, output_hidden_states=True).hidden_states, inputs["input_ids"].shape[1]
+        # Given a mask, the library waits for the device to look at it, and then takes a slower attention.
+        given = inputs if padded or self._needs_mask else _unmasked(inputs)
+        states, length = self.model(**given, output_hidden_states=True).hidden_states, inputs["input_ids"].shape[1]
         if len(states) != self.depth + 1 or any(own.shape[1] < length or own.shape[2] != self.width for own in states):
             raise UserError(
                 f"The layers of {self._source} do not each give one state of {self.width} for each token, "
@@ -92,3 +124,7 @@ class Network:
 
     def _encoder_of(self, model: Any) -> Any:
         return model.get_encoder() if getattr(self.config, "is_encoder_decoder", False) else model
+
+
+def _unmasked(inputs: dict[str, Any]) -> dict[str, Any]:
+    return {name: own for name, own in inputs.items() if name != "attention_mask"}

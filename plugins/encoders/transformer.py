@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Raise this with any change to the numbers, so that stored features are not reused.
 METHOD_VERSION = 1
+# Characters a second: low for a data-centre card, and enough to fill its batches from the first shard on.
+GPU_PACE = 25_000
 
 
 class TransformerEncoder(Encoder[TransformerOptions]):
@@ -69,6 +71,9 @@ class TransformerEncoder(Encoder[TransformerOptions]):
 
         counted, tally = self._last_tally
         return tally if counted is units else tally_of(self._network, units)
+
+    def expected_pace(self) -> float | None:
+        return GPU_PACE if self.context.device.startswith("cuda") else None
 
     def _split(self, blocks: int) -> Split:
         from .split import Split

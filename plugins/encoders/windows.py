@@ -13,6 +13,10 @@ from tokenizers.models import Unigram
 
 from harness import UserError
 
+from .accelerator import sent
+
+PROBES = ["  Hello,  wörld!\n今日は \U0001f614 ", "don't </s> [SEP] <pad> <|endoftext|>", "", "word " * 600]
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -36,6 +40,11 @@ class Windower:
         self._frames = {name: np.array(probe[name]) for name in ("input_ids", "token_type_ids") if name in probe}
         self.has_start_token = self._before > 0
         _hide_special_pieces(tokenizer)
+        # The library's wrapper converts each encoding in Python, and holds the interpreter that the model needs.
+        self._direct = False
+        expected = self._ids(PROBES)
+        self._direct = hasattr(getattr(tokenizer, "backend_tokenizer", None), "encode_batch_fast")
+        self._direct = self._direct and self._ids(PROBES) == expected
         # Its closing space belongs to the word that follows.
         (self._opening,) = self._ids([prefix.rstrip()])
         if 2 * len(self._opening) > window - self.specials:
@@ -62,6 +71,10 @@ class Windower:
         )
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
+        if self._direct:
+            return [
+                own.ids for own in self._tokenizer.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            ]
         flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
         return list(self._tokenizer(texts, add_special_tokens=False, **flags)["input_ids"]) if texts else []
 
@@ -98,8 +111,11 @@ class Windower:
             np.put_along_axis(array, closing, frame[len(frame) - self._after :], axis=1)
             arrays[name] = array
         arrays["input_ids"][body] = windows.tokens[(windows.starts[rows, None] + place)[body]]
-        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-        return tensors, torch.from_numpy(body).to(device)
+        return {name: sent(array, device) for name, array in arrays.items()}, sent(body, device)
+
+    def body_of(self, length: int) -> slice:
+        """Where a window's own tokens lie, if it has no padding."""
+        return slice(self._before, self._before + length)
 
 
 def _hide_special_pieces(tokenizer: Any) -> None:

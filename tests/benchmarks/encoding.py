@@ -1,7 +1,7 @@
 """Encoding `phq9`, beside a plain length-sorted transformers loop and this machine's matrix-product rate.
 
 Ours goes from a cold store to stored shards. Loading the model is timed on neither side. Each side's best round counts.
-An `st:` encoder is set beside sentence-transformers instead.
+An `st:` encoder is set beside sentence-transformers instead. `benchmarks.posts` has a corpus that fills a GPU.
 """
 
 import argparse
@@ -50,11 +50,11 @@ def flops(model, tokenizer, people):
     return config.num_hidden_layers * (per_token * lengths.sum() + 4 * config.hidden_size * (lengths**2).sum())
 
 
-def ours(encoder):
+def ours(encoder, **corpus):
     with tempfile.TemporaryDirectory() as store:
         os.environ["BENCH_CACHE_DIR"] = store
         context = Context()
-        job = Job(make_plan(Request.of(task="ddep", encoder=encoder), context), context)
+        job = Job(make_plan(Request.of(encoder=encoder, **(corpus or {"task": "ddep"})), context), context)
         job.units.encoder.encode([["Load the model."]])
         seconds, _ = timed(job.features.fill)
         return seconds, job.units.features(range(job.features.manifest.layers)), list(job.units.texts())
@@ -93,7 +93,7 @@ def main():
         rate = max(rate, matmul_rate(device))
         seconds, features, people = ours(encoder)
         best["personbench"] = min(best["personbench"], seconds)
-        for size in (32, 8):
+        for size in (32, 8) if device == "cpu" else (32, 128, 512):
             seconds, (expected, tokens) = timed(partial(plain_loop, model, tokenizer, people, size))
             best[f"plain loop, batches of {size}"] = min(best[f"plain loop, batches of {size}"], seconds)
     work = flops(model, tokenizer, people)

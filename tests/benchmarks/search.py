@@ -16,7 +16,7 @@ from benchmarks.timing import hardware, peak_gigabytes, timed
 from harness import Context, Scorer, Training
 from harness_plugins.heads.linear import at_best_alpha
 from harness_plugins.heads.options import RidgeOptions
-from harness_plugins.heads.ridge.search import cross_validation
+from harness_plugins.heads.ridge.search import SKETCHED_UP_TO, cross_validation
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
 from support import Arrays, layered_features, sklearn_errors
@@ -37,7 +37,9 @@ class OnDisk:
 
 def search(features, y, folds, context):
     """The layers chosen, and every candidate's errors `[alpha, person]`."""
-    errors = cross_validation(Training(units=Arrays(features), y=y, folds=folds), RidgeOptions(), context.device)
+    errors = cross_validation(
+        Training(units=Arrays(features), y=y, folds=folds), RidgeOptions(), context.device, best_only=True
+    )
     seen = {}
 
     def losses(sets):
@@ -60,7 +62,11 @@ def peers(features, y, folds, chosen, seen, ours):
         x = np.hstack([features[layer] for layer in chosen[:step]])
         held = folds == step
         sklearn_seconds.append(timed(lambda x=x, step=step: sklearn_errors(x, y, folds, 1e3, only=step))[0])
-        for alpha in {ALPHAS[0], ALPHAS[STEPS - step]}:
+        for alpha in (
+            {ALPHAS[0], ALPHAS[STEPS - step]}
+            if len(y) > SKETCHED_UP_TO
+            else [ALPHAS[seen[chosen[:step]].mean(axis=1).argmin()]]
+        ):
             exact = sklearn_errors(x.astype(float), y, folds, alpha, only=step)[held].mean()
             worst = max(worst, abs(seen[chosen[:step]][ALPHAS.index(alpha), held].mean() / exact - 1))
         if step <= 2:
@@ -75,7 +81,7 @@ def peers(features, y, folds, chosen, seen, ours):
     print(
         f"himalaya, from one fold at 2 widths (power {power:.2f}): {theirs / 3600:.2f} h; ours is {theirs / ours:.0f}x"
     )
-    print(f"largest relative difference from scikit-learn's float64 error, in 11 sampled fits: {worst:.1e}")
+    print(f"largest relative difference from scikit-learn's float64 error, in the sampled fits: {worst:.1e}")
 
 
 def main():

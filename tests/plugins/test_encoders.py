@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
 from harness import Context, UserError
-from harness_plugins.encoders import TransformerEncoder, TransformerOptions, pooling
+from harness_plugins.encoders import TransformerEncoder, TransformerOptions, accelerator, batches, network, pooling
 from harness_plugins.encoders.loading import loading
 from support import ARCHITECTURES, make_tables
 
@@ -173,3 +173,53 @@ def test_bfloat16_vectors_are_close_to_float32_ones(models, architecture, device
     exact, quick = (torch.from_numpy(encoder.encode(PEOPLE)) for encoder in encoders)
     assert encoders[1].describe()["dtype"] == "bfloat16"
     assert torch.cosine_similarity(exact, quick, dim=2).min() > 0.999
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    for module in (accelerator, batches, network, pooling):
+        monkeypatch.setattr(module, "is_accelerator", lambda device: True)
+    monkeypatch.setattr(batches, "in_streams", lambda work, items, device: map(work, items))
+    monkeypatch.setattr(pooling, "CHUNK_CHARACTERS", 300)
+
+
+def watched(encoder):
+    """The arguments of each of its model's calls."""
+    calls = []
+    encoder._network.model.register_forward_pre_hook(lambda _, args, kwargs: calls.append(kwargs), with_kwargs=True)
+    return calls
+
+
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, "llama", "opt"])
+def test_a_gpus_shortcuts_give_plain_transformers_vectors(models, architecture, as_on_a_gpu):
+    expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
+    encoder, halved = (encoder_of(models(architecture), batch_tokens=120) for _ in range(2))
+    calls, halved._dtype = watched(encoder), "bfloat16"
+    np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-5)
+    assert any("attention_mask" not in call for call in calls)
+    assert any("forward" in vars(module) for module in encoder._network.model.modules()) == (architecture != "xlnet")
+    assert (
+        torch.cosine_similarity(torch.tensor(np.array(expected)), torch.from_numpy(halved.encode(PEOPLE)), dim=2).min()
+        > 0.999
+    )
+
+
+def test_a_shortcut_that_differs_from_the_library_is_not_taken(tiny, as_on_a_gpu, monkeypatch):
+    part = accelerator._Fused.part
+    monkeypatch.setattr(accelerator._Fused, "part", lambda self, at, states: 1.1 * part(self, at, states))
+    monkeypatch.setattr(
+        network, "_unmasked", lambda inputs: inputs | {"attention_mask": inputs["attention_mask"].tril()}
+    )
+    np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), mean_of_words(plain_states(tiny), PEOPLE), atol=1e-5)
+
+
+@pytest.mark.parametrize("how", ["words", "messages"])
+def test_identical_messages_are_encoded_once_and_count_every_time(tiny, how):
+    people, states = [["sad", "glad and calm", "sad"], ["sad"], *[["tea", "sad"]] * 9], plain_states(tiny)
+    encoder = encoder_of(tiny, pooling=how)
+    calls, means = watched(encoder), [np.mean([states(text).mean(axis=1) for text in own], axis=0) for own in people]
+    np.testing.assert_allclose(
+        encoder.encode(people), mean_of_words(states, people) if how == "words" else means, atol=1e-5
+    )
+    assert sum(len(call["input_ids"]) for call in calls) == 3
+    assert encoder.tally(people)["tokens"].tolist() == [sum(states(text).shape[1] for text in own) for own in people]

@@ -1,7 +1,9 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.stats import t, ttest_rel
 from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.pipeline import make_pipeline
@@ -9,8 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 from harness import Context, Scorer, Training
 from harness_plugins.heads.options import RidgeOptions
-from harness_plugins.heads.ridge import factor, search
+from harness_plugins.heads.ridge import factor, head, search, sketched
 from harness_plugins.heads.ridge.head import Ridge
+from harness_plugins.heads.ridge.problem import Problem
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
 from support import Arrays, layered_features, sklearn_errors
@@ -19,10 +22,13 @@ ALPHAS = RidgeOptions().alphas
 SHAPES = {"more people": (150, 12), "more features": (45, 64)}
 
 
-@pytest.fixture(params=["dual", "primal"])
+@pytest.fixture(params=["dual", "primal", "sketched"])
 def solver(request, monkeypatch, two_streams):
     monkeypatch.setattr(search, "DUAL_UP_TO", 10**9 if request.param == "dual" else 0)
     monkeypatch.setattr(factor, "STRIP", 16)
+    if request.param == "sketched":
+        monkeypatch.setattr(search, "SKETCHED_FROM_FEATURES", 0)
+        monkeypatch.setattr(sketched, "RANK", 12)
 
 
 def side_by_side(features, layers):
@@ -39,8 +45,8 @@ def test_fit_equals_sklearn(solver, shape, standardise):
     people, width = SHAPES[shape]
     features, y = layered_features(people + 10, 3, width)
     x, folds = side_by_side(features, (2, 0)), np.arange(people) % 10
-    head = Ridge(RidgeOptions(standardise=standardise), Context("cpu"))
-    model = head.fit(training_of([layer[:people] for layer in features], y[:people], folds, (2, 0)))
+    ridge = Ridge(RidgeOptions(standardise=standardise), Context("cpu"))
+    model = ridge.fit(training_of([layer[:people] for layer in features], y[:people], folds, (2, 0)))
 
     alpha = min(ALPHAS, key=lambda a: sklearn_errors(x[:people], y[:people], folds, a, standardise=standardise).mean())
     oracle = make_pipeline(StandardScaler(with_std=standardise), SklearnRidge(alpha)).fit(x[:people], y[:people])
@@ -101,6 +107,45 @@ def test_every_alpha_equals_sklearn_on_awkward_features(solver, seed):
     for sets in ([[0, 1], [0, 2], [3], [0, 1, 2]], [[2, 1, 0]]):
         expected = [[sklearn_errors(side_by_side(features, s), y, folds, a) for a in options.alphas] for s in sets]
         np.testing.assert_allclose(errors(sets).mean(axis=2), np.mean(expected, axis=2), rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_sketch_is_exact_and_gives_up_only_alphas_that_cannot_win(seed, monkeypatch):
+    monkeypatch.setattr(sketched, "RANK", 24)
+    random = np.random.default_rng(seed)
+    features, y = layered_features(130, 4, 90, seed)
+    features[0][:, 0], features[1][:, 1], features[3] = 0.1, np.arange(130) == 3, features[3][:, :1].repeat(90, 1)
+    y = (y + [0, 3, 100][seed % 3] * features[0][:, 1]) * 10.0 ** random.integers(-3, 4) + 100
+    folds = np.concatenate([np.arange(4), random.choice(4, 126, p=[0.1, 0.2, 0.3, 0.4])])
+    problem = Problem(layer=features.__getitem__, y=y, folds=folds, standardise=True, device=torch.device("cpu"))
+    for shared, candidates in (([], [3, 0]), ([0], [1, 2, 3])):
+        expected = np.mean(
+            [
+                [sklearn_errors(side_by_side(features, [*shared, own]), y, folds, a) for a in ALPHAS]
+                for own in candidates
+            ],
+            axis=2,
+        )
+        every, best = (
+            ((sketched.SketchedSolver(problem, best_only=own).predict(shared, candidates, ALPHAS) - y) ** 2).mean(
+                axis=2
+            )
+            for own in (False, True)
+        )
+        np.testing.assert_allclose(every, expected, rtol=5e-5)
+        np.testing.assert_allclose(best.min(axis=1), expected.min(axis=1), rtol=1e-5)
+        assert best.argmin(axis=1).tolist() == expected.argmin(axis=1).tolist()
+
+
+def test_a_search_spares_the_fit_its_cross_validation(monkeypatch):
+    features, y = layered_features(80, 3, 20)
+    training, ridge = training_of(features, y, np.arange(80) % 5, (1, 2)), Ridge(RidgeOptions(), Context("cpu"))
+    expected = ridge.fit(training)
+    ridge.scorer(training)([[1, 0], [1, 2]])
+    assert ridge.fit(replace(training, y=features[1][:, 0] + 0.0)).alpha < expected.alpha
+    ridge.scorer(training)([[1, 0], [1, 2]])
+    monkeypatch.setattr(head, "cross_validation", None)
+    np.testing.assert_array_equal(ridge.fit(training).slopes, expected.slopes)
 
 
 def test_an_alpha_too_small_for_float32_is_still_exact(solver):

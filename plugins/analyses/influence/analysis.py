@@ -22,6 +22,7 @@ from .wording import MEANING
 # FastIF's "damping" is multiplied by its scale before it meets the Hessian.
 FASTIF = {"solver": "lissa", "damping": 5e-3 * 1e4, "lissa_scale": 1e4}
 TOP_SHARE = 0.25
+PAIRS_AT_ONCE = 1_000_000
 UNITS = {
     True: "the change in a test example's cross-entropy (nats) per unit of weight added to a training example, "
     "where the whole training set weighs 1",
@@ -31,15 +32,22 @@ UNITS = {
 
 class Influence(Analysis[InfluenceOptions]):
     def analyse(self, run: Run) -> Findings:
-        scores = [self.scores(run, fit) for fit in run.fits]
+        scores = []
+        with self.context.progress("Influence", len(run.fits)):
+            for fit in run.fits:
+                scores.append(self.scores(run, fit))
+                self.context.advance()
         examples = summarise(run, scores)
         suspects = examples.sort_values("self_influence", kind="stable").drop(columns=["helpful", "harmful"])
         suspects.insert(0, "rank", np.arange(1, len(suspects) + 1))
         per_unit = {"influence": examples, "likely_mislabelled": suspects}
         for number, (fit, own) in enumerate(zip(run.fits, scores, strict=True)):
-            pairs = pd.DataFrame(own.pairs.T, columns=[f"test {name}" for name in run.units.ids[fit.fold.test]])
+            pairs = pd.DataFrame(
+                own.pairs.T, columns=[f"test {name}" for name in run.units.ids[fit.fold.test]], copy=False
+            )
+            pairs.insert(0, "id", fit.training.units.ids)
             name = f"influence_pairs_fold{number}" if len(scores) > 1 else "influence_pairs"
-            per_unit[name] = pd.concat([pd.DataFrame({"id": fit.training.units.ids}), pairs], axis=1)
+            per_unit[name] = pairs
         notes = [
             f"Influence ({scores[0].method}) is {UNITS[bool(run.classes)]}. Negative is helpful, positive harmful.",
             "per_unit/likely_mislabelled.csv ranks the training examples by their influence on their own loss.",
@@ -59,7 +67,10 @@ class Influence(Analysis[InfluenceOptions]):
             moved, own_moved = model.leave_one_out(fit.training, test)
             errors, own = (fit.predictions - test_y)[:, None], fit.model.predict(fit.training.units) - fit.training.y
             method = "exact leave-one-out, with alpha and scaling fixed"
-            return Scores(errors**2 - (errors + moved) ** 2, own**2 - (own + own_moved) ** 2, method)
+            # The errors' squares less the moved errors', in place: there may be tens of millions.
+            moved += errors
+            pairs = np.subtract(errors**2, np.square(moved, out=moved), out=moved)
+            return Scores(pairs, own**2 - (own + own_moved) ** 2, method)
         if not isinstance(model, Differentiable):
             raise UserError("This head's card says that it provides `influence`, but its model does not.")
         chosen = self.options.model_dump(exclude_unset=True)
@@ -89,14 +100,19 @@ def summarise(run: Run, scores: list[Scores]) -> pd.DataFrame:
     """A row for each training example, averaged over the folds that it trains in."""
     frames = []
     for fit, own in zip(run.fits, scores, strict=True):
-        pairs, sizes = own.pairs, abs(own.pairs)
-        on_top = sizes >= np.quantile(sizes, 1 - TOP_SHARE, axis=1, keepdims=True)
+        test, sums = len(own.pairs), np.zeros((5, len(own.own)))
+        for pairs in np.array_split(own.pairs, min(-(-own.pairs.size // PAIRS_AT_ONCE), test)):
+            sizes = abs(pairs)
+            on_top = sizes >= np.quantile(sizes, 1 - TOP_SHARE, axis=1, keepdims=True)
+            sums += [
+                part.sum(axis=0) for part in (np.maximum(-pairs, 0), pairs < 0, np.maximum(pairs, 0), pairs > 0, on_top)
+            ]
         columns = {
-            "mean_influence": pairs.mean(axis=0),
-            "helpful": _mean_where(sizes, pairs < 0),
-            "harmful": _mean_where(sizes, pairs > 0),
+            "mean_influence": own.pairs.mean(axis=0),
+            "helpful": sums[0] / np.maximum(sums[1], 1),
+            "harmful": sums[2] / np.maximum(sums[3], 1),
             "self_influence": own.own,
-            "top_share": on_top.mean(axis=0),
+            "top_share": sums[4] / test,
         }
         frames.append(pd.DataFrame(columns, index=fit.fold.train))
     figures = pd.concat(frames).groupby(level=0).mean()
@@ -111,10 +127,6 @@ def summarise(run: Run, scores: list[Scores]) -> pd.DataFrame:
         "globally_influential": figures.pop("top_share").to_numpy() >= 0.5,
     }
     return pd.concat([pd.DataFrame(who | verdicts), figures.reset_index(drop=True)], axis=1)
-
-
-def _mean_where(values: Any, chosen: Any) -> Any:
-    return (values * chosen).sum(axis=0) / np.maximum(chosen.sum(axis=0), 1)
 
 
 def _overview(examples: pd.DataFrame) -> Table:

@@ -1,1 +1,1 @@
-"""Ridge regression, and the two solvers that cross-validate it over many sets of layers."""
+"""Ridge regression, and the solvers that cross-validate it over many sets of layers."""

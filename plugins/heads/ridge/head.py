@@ -28,17 +28,40 @@ class RidgeModel(Linear):
         leverage = 1 / len(x) + np.einsum("ij,ji->i", x, smoother)
         residuals = training.y - x @ self.slopes - self.intercept
         left_out = residuals / (1 - leverage)
-        return -(1 / len(x) + targets @ smoother) * left_out, -leverage * left_out
+        moved = targets @ smoother
+        moved += 1 / len(x)
+        moved *= -left_out
+        return moved, -leverage * left_out
 
 
 class Ridge(Head[RidgeOptions]):
+    _searched: tuple[Training, dict[tuple[int, ...], NDArray[Any]]] | None = None
+    """The last search's mean errors `[alpha, 1]` for each set, so that its choice is not cross-validated again."""
+
     def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
-        errors = cross_validation(training, self.options, self.context.device)
-        return lambda sets: at_best_alpha(errors(sets))
+        errors = cross_validation(training, self.options, self.context.device, best_only=True)
+        means: dict[tuple[int, ...], NDArray[Any]] = {}
+        self._searched = training, means
+
+        def losses(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+            found = errors(sets)
+            means.update(zip(map(tuple, sets), found.mean(axis=2, keepdims=True), strict=True))
+            return at_best_alpha(found)
+
+        return losses
+
+    def _errors(self, training: Training) -> NDArray[Any]:
+        if self._searched:
+            (searched, means), self._searched = self._searched, None
+            alike = all(getattr(searched, name) is getattr(training, name) for name in ("units", "y", "folds"))
+            if alike and tuple(training.layers) in means:
+                return means[tuple(training.layers)]
+        return np.asarray(
+            cross_validation(training, self.options, self.context.device, best_only=True)([training.layers])[0]
+        )
 
     def fit(self, training: Training) -> Model:
-        errors = cross_validation(training, self.options, self.context.device)([training.layers])[0]
-        alpha = best_alpha(errors, self.options.alphas, "ridge", self.context, FINE)
+        alpha = best_alpha(self._errors(training), self.options.alphas, "ridge", self.context, FINE)
         x = design(training.units, training.layers)
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)

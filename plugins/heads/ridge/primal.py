@@ -20,7 +20,7 @@ from torch import Tensor
 
 from ...streams import in_streams
 from .factor import BorderedFactor
-from .problem import Imprecise, Problem
+from .problem import Imprecise, Problem, ratio, standardised
 
 # Each is a share of the size of a fold's held-out errors.
 TOLERANCE = 3e-6
@@ -30,7 +30,6 @@ SETTLED = 3e-3
 FIRST_CHECKED = 2
 MAX_REFINEMENTS = 4
 MAX_ITERATIONS = 1000
-CONSTANT_BELOW = 1e-13
 
 
 @dataclass(frozen=True)
@@ -98,19 +97,7 @@ class PrimalSolver:
         raise Imprecise
 
     def _read(self, layer: int) -> Layer:
-        x = self._problem.tensor(self._problem.layer(layer)[self._order])
-        x -= x[0].clone()  # so that a constant feature is exactly zero
-        x -= x.mean(0)
-        squares = torch.stack([x[rows].square().sum(0) for rows in self._held])
-        sums = torch.stack([x[rows].sum(0) for rows in self._held])
-        counts = self._counts[:, None]
-        variances = (squares.sum(0) - squares) / counts - ((sums.sum(0) - sums) / counts) ** 2
-        penalties = torch.ones_like(variances)
-        if self._problem.standardise:
-            overall = squares.sum(0) / len(x)
-            overall = torch.where(overall > 0, overall, 1)
-            x /= overall.sqrt()
-            penalties = torch.where(variances > CONSTANT_BELOW * overall, variances / overall, 1)
+        x, penalties = standardised(self._problem, self._problem.layer(layer)[self._order], self._held)
         moments = (self._targets * self._trains) @ x
         return Layer(*(part.to(self._dtype) for part in (x, penalties, moments)))
 
@@ -139,7 +126,7 @@ class PrimalSolver:
                 products[:count],
                 size[:count],
             )
-            momentum = _ratio(size, previous[:count])[..., None, None]
+            momentum = ratio(size, previous[:count])[..., None, None]
             torch.addcmul(preconditioned[:count], directions, momentum, out=directions)
             # Everyone's system times the direction follows from the same recurrence, with no product.
             torch.addcmul(residuals, products, momentum, out=products)
@@ -150,7 +137,7 @@ class PrimalSolver:
             curvature = _dot(directions, change)
             if (unsolved[:count] & ~(curvature > 0)).any():
                 break
-            step = _ratio(size, curvature)
+            step = ratio(size, curvature)
             weights[:count].addcmul_(directions, step[..., None, None])
             residuals.addcmul_(change, step[..., None, None], value=-1)
             held[:count] += predictions * (step.double() @ (1 - self._trains))
@@ -202,10 +189,6 @@ class PrimalSolver:
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum((-2, -1))
-
-
-def _ratio(a: Tensor, b: Tensor) -> Tensor:
-    return torch.where(b > 0, a / b, 0)
 
 
 def _still_active(unfinished: Tensor) -> int:

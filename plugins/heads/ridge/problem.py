@@ -1,11 +1,13 @@
-"""The cross-validation problem that both solvers take."""
+"""The cross-validation problem that the solvers take, and what they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
+
+CONSTANT_BELOW = 1e-13
 
 
 class Imprecise(Exception):
@@ -35,3 +37,24 @@ def cholesky_in_place(matrices: torch.Tensor) -> None:
     torch.linalg.cholesky_ex(matrices, out=(matrices, failures))
     if failures.any():
         raise Imprecise
+
+
+def standardised(problem: Problem, features: NDArray[Any], held: Sequence[Any]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Centred and scaled over everyone, with the variances `[fold, width]` without each fold's `held` rows."""
+    x = problem.tensor(features)
+    x = x - x[0]  # so that a constant feature is exactly zero
+    x -= x.mean(0)
+    squares = torch.stack([x[rows].square().sum(0) for rows in held])
+    sums = torch.stack([x[rows].sum(0) for rows in held])
+    counts = x.new_tensor([[len(x) - len(x[rows])] for rows in held])
+    variances = (squares.sum(0) - squares) / counts - ((sums.sum(0) - sums) / counts) ** 2
+    if not problem.standardise:
+        return x, torch.ones_like(variances)
+    overall = squares.sum(0) / len(x)
+    overall = torch.where(overall > 0, overall, 1)
+    x /= overall.sqrt()
+    return x, torch.where(variances > CONSTANT_BELOW * overall, variances / overall, 1)
+
+
+def ratio(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return torch.where(b > 0, a / b, 0)

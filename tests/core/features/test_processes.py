@@ -16,8 +16,9 @@ import pytest
 from distributed import Client
 
 import harness
-from harness.features.cluster import connected
-from support import BENCH, bench, refusal
+from harness.cli import progress
+from harness.features.cluster import allotted_cores, connected
+from support import BENCH, bench, refusal, shell
 
 PLUGIN = Path(__file__).with_name("slow_encoder.py")
 PEOPLE = 60
@@ -110,6 +111,11 @@ def test_a_full_disk_is_a_clear_error_and_leaves_everything_whole(run, expected_
     before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     Path("big.py").write_text("""
 import harness
+import sys
+import os
+from harness.cli import progress
+from harness.features.cluster import allotted_cores
+from support import shell
 class Wordy(harness.Analysis):
     def analyse(self, run):
         return harness.Findings(notes=["word " * 9999])
@@ -196,3 +202,36 @@ def test_local_workers_listen_on_loopback_only():
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [own for process in family for own in process.net_connections() if own.status == "LISTEN"]
         assert {own.laddr.ip for own in sockets} == {"127.0.0.1"}
+
+
+def test_workers_get_the_cores_that_are_allotted(monkeypatch):
+    monkeypatch.setattr("dask.system.cpu_count", lambda: 6)
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    assert allotted_cores() == 6
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
+    assert allotted_cores() == 4
+    program = (
+        "from harness.features import worker; worker._use_the_threads_asked_for(); import torch; "
+        "print(torch.get_num_threads())"
+    )
+    environment = {**os.environ, "OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "1"}
+    assert shell(sys.executable, "-c", program, env=environment).stdout == "2\n"
+
+
+def test_one_long_step_shows_progress_in_a_log(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LOG_EVERY_SECONDS", 0.01)
+    with progress.show_progress() as shown, harness.Context("cpu", shown).progress("Thinking", 1):
+        seen = ""
+        while not seen:
+            seen = capsys.readouterr().err
+    assert seen.startswith("Thinking: ")
+
+
+def test_shards_that_are_written_in_the_background_are_all_stored_or_their_error_raised(tables, tiny, monkeypatch):
+    monkeypatch.setattr("harness.features.encoding.SLOW_TO_WRITE_BYTES", 0)
+    monkeypatch.setattr("harness.features.shards.MAX_SHARD_FEATURE_BYTES", 3000)
+    given = {"messages": tables[0], "outcomes": tables[1], "outcome": "score", "encoder": tiny}
+    assert [harness.run(**given).record.encoded for _ in range(2)] == [60, 0]
+    monkeypatch.setattr("harness.features.store.Shelf.write", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        harness.run(**given, options={"encoder.pooling": "messages"})

@@ -67,7 +67,7 @@ def test_export(tiny, tables, suffix):
         return pd.read_csv(name, dtype={"id": str}) if suffix == "csv" else duckdb.read_parquet(name).df()
 
     given = {"messages": tables[0], "outcomes": tables[1], "outcome": "score", "encoder": tiny, "split_column": "part"}
-    result = harness.run(**given, out="run")
+    result = harness.run(**given, device="cpu", out="run")
     bench("export", "run", "--predictions", f"p.{suffix}", "--features", f"f.{suffix}", "--layers", "0,3")
     np.testing.assert_allclose(read(f"p.{suffix}")["predicted"], result.predictions["predicted"])
     features = read(f"f.{suffix}").set_index("id")
