@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .engine.functions import analyse, compare, run, study, word_correlations
     from .engine.saved_model import load_model
     from .engine.writing import export, report
-    from .leaderboard.folder import add_to_leaderboard
+    from .leaderboard.adding import add_to_leaderboard
     from .leaderboard.suite import suite, suites
     from .results.folder import Result
 
@@ -93,7 +93,7 @@ _LAZY = {
     "Run": "api.runs",
     "Units": "api.units",
     "analyse": "engine.functions",
-    "add_to_leaderboard": "leaderboard.folder",
+    "add_to_leaderboard": "leaderboard.adding",
     "export": "engine.writing",
     "report": "engine.writing",
     "study": "engine.functions",

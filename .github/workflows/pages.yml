@@ -4,7 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
-    paths: ["leaderboards/**"]
+    # Entries, and the cards, metrics and code that they are checked against.
+    paths: ["leaderboards/**", "tasks/**", "plugins/**", "harness/**", "pyproject.toml", ".github/workflows/pages.yml"]
   workflow_dispatch:
 
 permissions:
@@ -14,15 +15,15 @@ jobs:
   build:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
       - run: pip install .
       - run: bench leaderboard check
       - run: bench leaderboard build
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: leaderboards/site
 
@@ -39,4 +40,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

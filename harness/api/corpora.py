@@ -39,6 +39,8 @@ class CorpusCard(Options):
     how_to_get: str = ""
     folder: Path | None = None
     same_people_as: str | None = None
+    about_texts: str = ""
+    about_outcome: str = ""
 
     messages: Annotated[
         Any, Flag("--messages", "FILE", "Your own texts: CSV, JSON, xlsx, SPSS, Stata, R and more, or a folder.")

@@ -37,6 +37,8 @@ class Plugin:
     """Names of an analysis's metrics, which no other analysis may then give."""
     citations: Sequence[Citation] = ()
     """What a paper that uses it should cite."""
+    parameters: int | None = None
+    """An encoder's size. Leaderboard entries are held to it, and to a `revision` in `preset`."""
 
 
 class Hooks:

@@ -107,8 +107,9 @@ controls = click.option(
     metavar="A,B",
     help="Covariates to fit first; language then predicts the rest.",
 )
+device = click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]")
 machines = _together(
-    click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]"),
+    device,
     click.option("--cluster", metavar="ADDRESS", help="Encode on this Dask scheduler's workers. Texts travel to them."),
     click.option("--workers", type=click.IntRange(1), metavar="N", help="Encode in N local processes, one a GPU."),
 )

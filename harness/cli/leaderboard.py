@@ -2,17 +2,18 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from .flags import Group, boards_folder
+from .flags import Group, boards_folder, device, plugin_files, settings
 
 
 @click.group(cls=Group, invoke_without_command=True)
 @boards_folder
 @click.pass_context
 def leaderboard(ctx: click.Context, root: Path) -> None:
-    """Show the leaderboards, or add to, check or build them."""
+    """Show the leaderboards, or add to, check, verify or build them."""
     if ctx.invoked_subcommand:
         ctx.default_map = {ctx.invoked_subcommand: {"root": root}}
         return
@@ -30,13 +31,16 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
 @leaderboard.command()
 @click.argument("runs", nargs=-1, required=True, type=Path, metavar="RUN...")
 @click.option("--replace", is_flag=True, help="Replace an entry of the same method.")
+@click.option(
+    "--trained-on", multiple=True, metavar="CORPUS", help="A corpus that the encoder was trained on. Repeats."
+)
 @boards_folder
-def add(runs: tuple[Path, ...], replace: bool, root: Path) -> None:
+def add(runs: tuple[Path, ...], replace: bool, trained_on: tuple[str, ...], root: Path) -> None:
     """Write an entry for each run, or for each run of a suite."""
-    from ..leaderboard.folder import add_to_leaderboard
+    from ..leaderboard.adding import add_to_leaderboard
     from .terminal import print_line
 
-    for path in add_to_leaderboard(*runs, folder=root, replace=replace):
+    for path in add_to_leaderboard(*runs, folder=root, replace=replace, trained_on=trained_on):
         print_line(f"Wrote {path}")
     print_line("Run `bench leaderboard build` to bring the tables up to date.", "dim")
 
@@ -59,10 +63,35 @@ def check(root: Path) -> None:
 
 
 @leaderboard.command()
+@click.argument("entry", type=Path)
+@click.option("--encoder", metavar="FOLDER", help="Where the model is, if the entry ran a local folder.")
+@plugin_files
+@settings
+@device
+def verify(entry: Path, **given: Any) -> None:
+    """Run an entry's method again, and compare its predictions, revision and size."""
+    from ..api.context import Context
+    from ..engine.request import Request
+    from ..leaderboard.verify import verify
+    from .progress import show_progress
+    from .terminal import print_line
+
+    request = Request.of(**given)
+    with show_progress() as on_progress:
+        found = verify(entry, request, Context(request.device, on_progress))
+    for problem in found.problems:
+        print_line(f"FAIL: {entry}: {problem}.", "red")
+    if found.problems:
+        sys.exit(1)
+    print_line(f"{entry} is verified. {found.summary}")
+
+
+@leaderboard.command()
 @boards_folder
 def build(root: Path) -> None:
     """Write each board's README, CSV and LaTeX, and the static site."""
-    from ..leaderboard.building import SITE, build
+    from ..leaderboard.building import build
+    from ..leaderboard.site import SITE
     from .terminal import print_line
 
     print_line(f"Wrote {len(build(root))} files. The site starts at {root / SITE / 'index.html'}")

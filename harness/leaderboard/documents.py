@@ -6,13 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from ..api.findings import Table
-from ..base.names import slug
 from ..output.latex import latex
 from ..output.markup import markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from ..results.spreadsheet import to_csv
 from .ranking import Ranking
-from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings
+from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings, grouped
 
 BUILT = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
 CSV = "board.csv"
@@ -37,7 +36,8 @@ def board_frame(standings: Standings) -> pd.DataFrame:
     rows = [
         {
             "rank": row.rank,
-            **row.entry.method.model_dump(include={"encoder", "revision", "parameters", "layers"}),
+            "encoder": row.encoder,
+            **row.entry.method.model_dump(include={"revision", "parameters", "layers"}),
             "head": row.head,
             **{
                 f"{name}_{part}".removesuffix("_value"): _rounded(value)
@@ -53,7 +53,7 @@ def board_frame(standings: Standings) -> pd.DataFrame:
 
 
 def ranking_documents(ranking: Ranking, root: Path) -> dict[Path, str]:
-    folder, table = root / OVERALL / slug(ranking.suite.name), ranking.table()
+    folder, table = root / OVERALL / ranking.folder, ranking.table()
     parts = [
         f"# {markdown_text(table.title)}",
         f"> {NOTICE}",
@@ -109,12 +109,16 @@ def overview_document(
     for ranking in rankings:
         table = ranking.table(["command"])
         parts += [
-            f"## [{markdown_text(table.title)}]({OVERALL}/{slug(ranking.suite.name)}/README.md)",
+            f"## [{markdown_text(table.title)}]({OVERALL}/{ranking.folder}/README.md)",
+            markdown_text(ranking.answer()),
             markdown_grid(table),
         ]
     parts += [markdown_text(rankings[0].table().note)] if rankings else []
-    links = "\n".join(f"- [{markdown_text(board.table().title)}]({board.board.folder}/README.md)" for board in boards)
-    parts += ["## Each task's board", links]
+    for title, own in grouped(boards).items():
+        parts += [
+            f"## {title}",
+            "\n".join(f"- [{markdown_text(one.title)}]({one.board.folder}/README.md)" for one in own),
+        ]
     return {root / "README.md": _page([*parts, *_reported([table for own in papers.values() for table in own])])}
 
 

@@ -1,11 +1,13 @@
 """A leaderboard entry. It is built field by field from a run, so nothing that is not listed here can be published."""
 
+import re
 import shlex
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from ..api.corpora import FLAGS, Kind, takes_several
+from ..api.corpora import Kind
 from ..api.findings import Metric, Number
 from ..base.errors import UserError
 from ..base.names import PACKAGE, digest, slug
@@ -14,6 +16,7 @@ from ..base.stored import Fields, Stored, Versioned
 from ..engine.request import CORPUS, Request
 from ..results.folder import Result
 from ..results.record import Record
+from .commands import command, corpus_flags, setting
 
 # The first of each kind ranks the board, and is what the paired test is on.
 METRICS = {
@@ -26,6 +29,8 @@ OF_POSTS = {"r_between": "r between", "r_within": "r within"}
 POOLED = {"r", "r_dis"}
 # With any of these overridden, the corpus is no longer the card's open one.
 UNVERIFIABLE = {"loader", "options", "folder", "messages", "outcomes", "access"}
+COMMIT, FOLDER_HASH = re.compile("[0-9a-f]{40}"), re.compile("[0-9a-f]{64}")
+PIN = "encoder.revision"
 
 
 def board_name(task: str, version: int, corpus: str) -> str:
@@ -36,16 +41,16 @@ class Board(Stored):
     """What all the entries of one board share."""
 
     task: str
-    task_version: int
+    task_version: int = Field(ge=1)
     title: str
     corpus: str
     corpus_hash: str
     split_hash: str
     kind: Kind
     access: Literal["open", "restricted", "private"]
-    tested: int
+    tested: int = Field(gt=0)
     overrides: dict[str, Any]
-    """Of an open corpus's card."""
+    """Of an open corpus's card. `check` allows none, but release 0.1 wrote them."""
     credit: str
     licence: str
 
@@ -81,20 +86,67 @@ class Method(Stored):
     controls: list[str]
     seed: int
     options: dict[str, Any]
+    plugins: list[str] = Field(default_factory=list)
+    """The files that `--plugin` named."""
+    pinned: bool = False
+    """Its command sets the encoder's revision."""
+    trained_on: list[str] = Field(default_factory=list)
+    """Corpora that the encoder saw before it came here, by its submitter's word."""
 
     @classmethod
-    def of(cls, record: Record) -> Self:
+    def of(cls, record: Record, trained_on: Sequence[str] = ()) -> Self:
         description = record.encoder_facts.description if record.encoder_facts else {}
+        revision, options = description.get("revision"), _settings(record)[1]
+        settable = any(own.kind == "encoder" and "revision" in own.options for own in record.plugins)
+        pinned = settable and bool(COMMIT.fullmatch(str(revision)))
+        if pinned:  # So that running an entry's command gives that entry again.
+            encoders = {"encoder", record.encoder, *(own.name for own in record.plugins if own.kind == "encoder")}
+            options = {key: own for key, own in options.items() if key not in {f"{name}.revision" for name in encoders}}
         return cls(
             encoder=record.encoder,
-            revision=description.get("revision"),
+            revision=revision,
             parameters=description.get("parameters") or None,
             layers=record.layers,
             head=record.head,
             controls=record.controls,
             seed=record.seed,
-            options=_settings(record)[1],
+            options=options,
+            plugins=record.arguments["plugins"],
+            pinned=pinned,
+            trained_on=sorted(set(trained_on)),
         )
+
+    @property
+    def identity(self) -> str:
+        """Alike wherever the method is, whoever added it."""
+        return self.model_dump_json(exclude={"plugins", "pinned", "trained_on"})
+
+    @property
+    def from_folder(self) -> bool:
+        return bool(FOLDER_HASH.fullmatch(self.revision or ""))
+
+    @property
+    def name(self) -> str | None:
+        """The encoder's, in a form that never passes for a hub's model."""
+        return f"{self.encoder} (local folder)" if self.from_folder else self.encoder
+
+    @property
+    def pin(self) -> dict[str, Any]:
+        return {PIN: self.revision} if self.pinned else {}
+
+    def saw(self, *corpora: str | None) -> bool:
+        return any(name.casefold() in map(str.casefold, self.trained_on) for name in corpora if name)
+
+    def flags(self) -> list[tuple[str, object]]:
+        return [
+            *(("--plugin", name) for name in self.plugins),
+            ("--encoder", self.encoder),
+            ("--layers", self.layers),
+            ("--head", self.head),
+            ("--controls", self.controls),
+            ("--seed", self.seed),
+            *(setting(key, value) for key, value in (self.options | self.pin).items()),
+        ]
 
     @property
     def file_name(self) -> str:
@@ -129,7 +181,8 @@ def _from_version_1(entry: Fields) -> Fields:
         name: own | {"better": "lower" if name == "mse" else "higher", "formulas": 1}
         for name, own in entry["metrics"].items()
     }
-    return entry | {"metrics": metrics}
+    plugins = [shlex.split(word)[0] for word in re.findall(r" --plugin ('[^']*'|[^\s'\"\\]+)", entry["command"])]
+    return entry | {"metrics": metrics, "method": entry["method"] | {"plugins": plugins}}
 
 
 class Entry(Versioned):
@@ -171,10 +224,11 @@ class Entry(Versioned):
             self.method.model_dump(include={"encoder", "layers", "head", "controls", "seed"}),
             self.board.request(),
         )
-        return Request.of(**method, task=corpus.task, data=corpus.data, options=corpus.options | self.method.options)
+        options = corpus.options | self.method.options | self.method.pin
+        return Request.of(**method, task=corpus.task, data=corpus.data, options=options)
 
 
-def entry_of(result: Result) -> Entry:
+def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
     record, corpus, arguments = result.record, result.record.corpus_facts, result.record.arguments
     if corpus.access == "synthetic":
         raise UserError(f"{result.folder} is a run on synthetic data, which never enters a leaderboard.")
@@ -190,7 +244,8 @@ def entry_of(result: Result) -> Entry:
                 "Declare it as pydantic.SecretStr in its plugin, and run it again."
             )
     is_open = corpus.access == "open" and arguments["task"] == record.task and not UNVERIFIABLE & set(overrides)
-    predicted = result.predictions["predicted"]
+    predicted, method = result.predictions["predicted"], Method.of(record, trained_on)
+    data = arguments["data"] and (record.corpus if corpus.access == "open" else "DIR")
     return Entry(
         board=Board(
             task=record.task,
@@ -206,12 +261,12 @@ def entry_of(result: Result) -> Entry:
             credit=corpus.credit,
             licence=corpus.licence,
         ),
-        method=Method.of(record),
+        method=method,
         metrics={
             name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2)
             for name in [*METRICS[corpus.kind], *(OF_POSTS if OF_POSTS.keys() <= record.metrics.keys() else ())]
         },
-        command=_command(record, overrides, options),
+        command=command(["run"], [*corpus_flags(arguments["task"], data, overrides), *method.flags()]),
         personbench=record.versions[PACKAGE],
         self_reported=not is_open,
         predictions=(predicted.map(corpus.classes.index) if corpus.classes else predicted).tolist()
@@ -235,26 +290,3 @@ def _settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         else:
             options[key] = value
     return overrides, options
-
-
-def _command(record: Record, overrides: dict[str, Any], options: dict[str, Any]) -> str:
-    def text(value: Any) -> str:
-        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-    arguments = record.arguments
-    flags = [
-        ("--task", arguments["task"]),
-        ("--data", arguments["data"] and (record.corpus if record.corpus_facts.access == "open" else "DIR")),
-    ]
-    for name, value in overrides.items():
-        if name not in FLAGS:
-            flags.append(("--set", f"{CORPUS}.{name}={text(value)}"))
-        else:
-            flags += [
-                (FLAGS[name].name, own) for own in (text(value).split(",") if takes_several(name) else [text(value)])
-            ]
-    flags += [("--plugin", name) for name in arguments["plugins"]]
-    flags += [("--encoder", record.encoder), ("--layers", record.layers), ("--head", record.head)]
-    flags += [("--controls", text(record.controls)), ("--seed", record.seed and str(record.seed))]
-    flags += [("--set", f"{key}={text(value)}") for key, value in options.items()]
-    return shlex.join(["bench", "run", *(part for flag, value in flags if value for part in (flag, value))])

@@ -1,19 +1,15 @@
 """The entries on disk: `<board>/entries/<method>.json`, a file each, so that pull requests do not conflict."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from ..base.errors import UserError
 from ..base.files import cannot_write, write_private
-from ..results.folder import Result
-from ..results.suite import SuiteResult, load_any
-from .entry import Entry, entry_of
+from .audit import Auditor
+from .entry import Entry
 
 ROOT = "leaderboards"
-SAME_WITHIN = 1e-4
 
 
 def path_of(entry: Entry, root: Path) -> Path:
@@ -23,8 +19,11 @@ def path_of(entry: Entry, root: Path) -> Path:
 def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
     """Each board's sound entries, best first, and what is wrong with the others."""
     boards: dict[str, list[Entry]] = defaultdict(list)
-    problems = []
-    for path in sorted(root.glob("*/entries/*.json")):
+    paths = sorted(root.glob("*/entries/*.json"))
+    problems = [
+        f"{path} is misplaced or misnamed. An entry is BOARD/entries/METHOD.json." for path in _strays(root, paths)
+    ]
+    for path in paths:
         try:
             entry = Entry.read(path)
         except UserError as error:
@@ -42,42 +41,25 @@ def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
     }, problems
 
 
-def sound_boards(root: Path) -> dict[str, list[Entry]]:
+def _strays(root: Path, read: Collection[Path]) -> Iterator[Path]:
+    """Files that someone took for entries, and that no board would show."""
+    for path in sorted(root.rglob("*")):
+        if path in read or not path.is_file() or any(part[0] == "." for part in path.relative_to(root).parts):
+            continue
+        if path.parent.name.lower() == "entries" or b'"self_reported":' in path.read_bytes():
+            yield path
+
+
+def sound_boards(root: Path, auditor: Auditor | None = None) -> dict[str, list[Entry]]:
     boards, problems = read_boards(root)
-    if problems:
+    if problems := problems or (audited(boards, root, auditor) if auditor else []):
         raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
     return boards
 
 
-def add(given: Sequence[Result | SuiteResult], root: Path, *, replace: bool) -> list[Path]:
-    """All of them, or none. Of a suite, a run whose predictions are published already is passed over."""
-    results = [
-        (result, isinstance(own, SuiteResult))
-        for own in given
-        for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
-    ]
-    boards = {name: entries[0].board for name, entries in sound_boards(root).items()}
-    files: dict[Path, str] = {}
-    for result, of_suite in results:
-        entry = entry_of(result)
-        board, path = boards.setdefault(entry.board.folder, entry.board), path_of(entry, root)
-        if difference := board.difference(entry.board):
-            raise UserError(f"{result.folder} does not belong on the {board.name} board: it has {difference}.")
-        if path in files:
-            raise UserError(f"{result.folder} is the same method as another of these runs. Add one of them.")
-        if path.exists() and not replace:
-            if of_suite and same_predictions(Entry.read(path), entry):
-                continue
-            raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
-        files[path] = entry.as_json()
-    publish(files)
-    return list(files)
-
-
-def same_predictions(first: Entry, second: Entry) -> bool:
-    if first.predictions is None or second.predictions is None:
-        return first.metrics == second.metrics
-    return bool(np.allclose(first.predictions, second.predictions, rtol=0, atol=SAME_WITHIN))
+def audited(boards: Mapping[str, Sequence[Entry]], root: Path, auditor: Auditor) -> list[str]:
+    entries = [entry for own in boards.values() for entry in own]
+    return [f"{path_of(entry, root)}: {fault}." for entry in entries for fault in auditor.faults(entry, boards)]
 
 
 def publish(files: Mapping[Path, str]) -> None:
@@ -89,10 +71,3 @@ def publish(files: Mapping[Path, str]) -> None:
             raise cannot_write(path, error) from error
         write_private(path, content)
         path.chmod(0o644)
-
-
-def add_to_leaderboard(
-    *runs: Result | SuiteResult | str | Path, folder: str | Path = ROOT, replace: bool = False
-) -> list[Path]:
-    """Do what `bench leaderboard add` does, to results or their folders. It returns the entries that it wrote."""
-    return add([load_any(run) if isinstance(run, str | Path) else run for run in runs], Path(folder), replace=replace)

@@ -1,74 +1,99 @@
-"""A board's two plots, as SVG."""
+"""A table's two plots, as SVG of any width."""
 
-from textwrap import shorten
-from typing import Any
+from collections.abc import Sequence
+from itertools import groupby
+from textwrap import fill, shorten
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ..output.cells import plain
-from ..output.figures import COLOURS, STYLE, rendered
-from .standings import BEST, TIED, Row, Standings, size_text
+from ..output.figures import COLOURS, STYLE, WIDE, rendered
+from .standings import BEST, TIED, size_text
 
 MARKERS = "osD^vP*"
 GREY = "#8c959f"
+LETTERS_AN_INCH = 12
 
 
-def _short(text: str) -> str:
-    return shorten(plain(text), 200)[:60]
+class Dot(NamedTuple):
+    rank: int
+    label: str
+    encoder: str
+    parameters: int | None
+    verdict: str
+    value: float
+    low: float | None
+    high: float | None
+
+    @property
+    def errors(self) -> list[list[float]]:
+        return [[0 if end is None else abs(self.value - end)] for end in (self.low, self.high)]
 
 
-def _errors(row: Row) -> list[list[float]]:
-    score = row.entry.score
-    return [[abs((score.value or 0) - end) if end is not None else 0] for end in (score.low, score.high)]
+def _wrapped(text: str, inches: float) -> str:
+    return fill(shorten(plain(text), 400)[:120], int(inches * LETTERS_AN_INCH))
 
 
-def _axis_label(standings: Standings) -> str:
-    return f"{standings.metric} ({standings.rows[0].entry.score.better} is better)"
-
-
-def interval_plot(standings: Standings) -> bytes:
-    rows = standings.rows
+def interval_plot(dots: Sequence[Dot], axis: str, width: float) -> bytes:
+    """On a phone each name stands above its line, which then has the whole width."""
+    wide = width >= WIDE
+    labels = [_wrapped(dot.label, width / 2 if wide else width) for dot in dots]
+    lines = max(label.count("\n") + 1 for label in labels)
+    step = 0.1 + 0.16 * lines if wide else 0.24 + 0.14 * lines
     with matplotlib.rc_context(STYLE):
-        canvas = Canvas(figsize=(8, 1.3 + 0.26 * len(rows)), layout="constrained")
+        canvas = Canvas(figsize=(width, 1.4 + step * len(dots)), layout="constrained")
         axes = canvas.subplots()
         handles: dict[str, Any] = {}
-        for at, row in enumerate(rows):
-            colour = {BEST: COLOURS[1], TIED: COLOURS[0]}.get(row.verdict, GREY)
-            handles[row.verdict] = axes.errorbar(
-                row.entry.score.value or 0, at, xerr=_errors(row), fmt="o", color=colour
-            )
-        axes.set_yticks(range(len(rows)), [_short(row.label) for row in rows])
-        axes.set(xlabel=f"{_axis_label(standings)}, with its 95% interval", ylim=(len(rows) - 0.4, -0.6))
+        for at, (dot, label) in enumerate(zip(dots, labels, strict=True)):
+            colour = {BEST: COLOURS[1], TIED: COLOURS[0]}.get(dot.verdict, GREY)
+            handles[dot.verdict] = axes.errorbar(dot.value, at, xerr=dot.errors, fmt="o", color=colour)
+            if not wide:
+                axes.annotate(label, (0, at), (3, 6), ("axes fraction", "data"), "offset points", fontsize=9)
+        axes.set_yticks(range(len(dots)) if wide else [], labels if wide else [], fontsize=9)
+        axes.set(xlabel=axis, ylim=(len(dots) - 0.5, -0.6 if wide else -0.9))
+        axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.grid(axis="x")
-        canvas.legend(handles.values(), handles, loc="outside upper right", ncols=3)
+        canvas.legend(handles.values(), handles, loc="outside upper right", ncols=3 if wide else 1, fontsize=9)
         return rendered(canvas, "svg")
 
 
-def size_plot(standings: Standings) -> bytes | None:
-    rows = sorted((row for row in standings.rows if row.entry.method.parameters), key=lambda row: row.label)
-    if not rows:
-        return None
-    encoders = list(dict.fromkeys(str(row.entry.method.encoder) for row in rows))
-    methods = list(dict.fromkeys(row.entry.method.layers or row.head for row in rows))
+def size_plot(dots: Sequence[Dot], axis: str, width: float) -> bytes:
+    """Each of `dots` has a size."""
+    encoders = list(dict.fromkeys(dot.encoder for dot in dots))
+    styles: dict[str, dict[str, Any]] = {
+        name: {"color": COLOURS[at % len(COLOURS)], "marker": MARKERS[(at + at // len(COLOURS)) % len(MARKERS)]}
+        for at, name in enumerate(encoders)
+    }
+    labels = [_wrapped(name, width - 0.5) for name in encoders]
     with matplotlib.rc_context(STYLE):
-        canvas = Canvas(figsize=(8, 4), layout="constrained")
+        height = 3.4 + 0.2 * sum(label.count("\n") + 1 for label in labels)
+        canvas = Canvas(figsize=(width, height), layout="constrained")
         axes = canvas.subplots()
-        colours = {name: COLOURS[at % len(COLOURS)] for at, name in enumerate(encoders)}
-        markers = {name: MARKERS[at % len(MARKERS)] for at, name in enumerate(methods)}
-        for row in rows:
-            method = row.entry.method
-            point = [method.parameters or 0], [row.entry.score.value or 0]
-            axes.plot(*point, markers[method.layers or row.head], color=colours[str(method.encoder)])
-        keys = [axes.plot([], [], color=colour, linewidth=6)[0] for colour in colours.values()]
-        keys += [axes.plot([], [], marker, color=GREY)[0] for marker in markers.values()]
-        axes.set(xscale="log", xlabel="parameters", ylabel=_axis_label(standings))
-        sizes = [row.entry.method.parameters or 1 for row in rows]
-        axes.set_xlim(min(sizes) / 1.7, max(sizes) * 1.7)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        places = _spread(dots, 1.065 if width >= WIDE else 1.13)
+        for dot, x in places.items():
+            axes.errorbar(x, dot.value, yerr=dot.errors, linewidth=1, **styles[dot.encoder])
+            top = dot.value if dot.high is None else dot.high
+            axes.annotate(str(dot.rank), (x, top), (0, 2), textcoords="offset points", ha="center", fontsize=7)
+        axes.set(xscale="log", xlabel="parameters", ylabel=axis)
+        axes.set_xlim(min(places.values()) / 1.5, max(places.values()) * 1.5)
+        axes.margins(y=0.1)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if width >= WIDE else (1, 3)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: size_text(int(value))))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(axis="y")
-        canvas.legend(keys, list(map(_short, [*encoders, *methods])), loc="outside right upper")
+        keys = [Line2D([], [], linestyle="", **style) for style in styles.values()]
+        canvas.legend(keys, labels, loc="outside lower left", fontsize=9)
         return rendered(canvas, "svg")
+
+
+def _spread(dots: Sequence[Dot], step: float) -> dict[Dot, float]:
+    """Rows of one size stand side by side, about that size."""
+    places: dict[Dot, float] = {}
+    for size, own in groupby(sorted(dots, key=lambda dot: dot.parameters or 0), lambda dot: dot.parameters or 1):
+        alike = list(own)
+        places |= {dot: size * step ** (at - (len(alike) - 1) / 2) for at, dot in enumerate(alike)}
+    return places

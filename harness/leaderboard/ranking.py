@@ -1,10 +1,10 @@
 """A suite's overall table: every method that has all of its tasks, with the range of ranks that the noise allows."""
 
-import shlex
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ..api.findings import Difference, Metric, Table
+from ..base.names import slug
 from ..corpus.suites import SuiteCard
 from ..engine.overall import LEVEL, Overall, Tested
 from ..engine.registry import Registry
@@ -12,9 +12,10 @@ from ..engine.request import CORPUS, Request, resolve_task
 from ..engine.suite import member_requests
 from ..output.cells import NONE
 from ..output.suites import SCORE
+from .commands import command, setting, typed
 from .entry import Board, Entry, Method, board_name
 from .recompute import Referee
-from .standings import BEST, TIED, WORSE, p_text, size_text
+from .standings import BEST, SEEN, SEEN_NOTE, TIED, WORSE, p_text, size_text
 
 NOISE = (
     "Brackets hold 95% intervals. They, the ranks that each row could have and its test against the leader come from "
@@ -37,6 +38,11 @@ class Place:
     @property
     def p(self) -> float | None:
         return self.against_leader.holm_p if self.against_leader else None
+
+    @property
+    def in_words(self) -> str:
+        name, _, detail = self.label.partition(", ")
+        return f"{name} ({detail})" if detail else name
 
     @property
     def verdict(self) -> str:
@@ -66,14 +72,22 @@ class Ranking:
     """Each row against each that is ahead of it, by their labels."""
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """The methods without an overall score, and the tasks that they lack."""
+    boards: dict[str, Board] = field(default_factory=dict)
+    """Each task's, where the ranking is of published entries."""
 
     @classmethod
     def of(
-        cls, suite: SuiteCard, methods: Sequence[Method], tasks: Sequence[Tested], lacking: dict[str, list[str]]
+        cls,
+        suite: SuiteCard,
+        methods: Sequence[Method],
+        tasks: Sequence[Tested],
+        lacking: dict[str, list[str]],
+        corpora: Collection[str],
     ) -> "Ranking":
         if not methods:
             return cls(suite, [], {}, lacking)
         overall, labels = Overall(tasks), labels_of(methods, suite)
+        labels = [label + SEEN * own.saw(*corpora) for label, own in zip(labels, methods, strict=True)]
         places = [
             Place(
                 method=methods[at],
@@ -90,6 +104,10 @@ class Ranking:
         return cls(suite, places, {(labels[a], labels[b]): own for (a, b), own in overall.pairs.items()}, lacking)
 
     @property
+    def folder(self) -> str:
+        return slug(self.suite.name)
+
+    @property
     def title(self) -> str:
         return f"{self.suite.name}: {self.suite.title}".removesuffix(": ")
 
@@ -101,8 +119,24 @@ class Ranking:
             title=self.title,
             columns=dict.fromkeys(cells[0], ""),
             rows=[list(row.values()) for row in cells],
-            note=f"{SCORE} {NOISE}",
+            note=f"{SCORE} {NOISE}" + (f" {SEEN_NOTE}" if any(own.label.endswith(SEEN) for own in self.places) else ""),
         )
+
+    def answer(self) -> str:
+        """Who leads, and whether that lead is noise."""
+        first, *others = self.places
+        lead = f"{first.in_words} leads, with an overall r of {first.cells()['overall r'][0]}."
+        if not others:
+            return f"{lead} It is the only method with every task."
+        second, tied = others[0], [own for own in others if own.verdict == TIED]
+        gap = self.pairs[second.label, first.label]
+        low, high = sorted(-(end or 0) for end in (gap.low, gap.high))
+        lead += f" It is {abs(gap.value or 0):.3f} [{low:.3f}, {high:.3f}] ahead of {second.in_words}."
+        if tied:
+            return (
+                f"{lead} That lead may be noise: {len(tied)} of the other {len(others)} cannot be told apart from it."
+            )
+        return f"{lead} That lead is more than noise: every other row is worse in a paired test."
 
     def lacking_table(self) -> Table:
         return Table(
@@ -118,21 +152,17 @@ def _own_options(method: Method, suite: SuiteCard) -> dict[str, object]:
     """Where they are not the suite's."""
     expected = {key: value for key, value in suite.options.items() if key.rpartition(".")[0] == method.head}
     options = dict.fromkeys(expected, "default") | method.options
-    return {key: value for key, value in options.items() if _text(value) != _text(suite.options.get(key))}
-
-
-def _text(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return {key: value for key, value in options.items() if typed(value) != typed(suite.options.get(key))}
 
 
 def labels_of(methods: Sequence[Method], suite: SuiteCard) -> list[str]:
     """What sets each apart from the suite's settings, and its revision where nothing else does."""
     labels = []
     for method in methods:
-        parts = [method.encoder, method.layers, None if method.head == suite.head and method.encoder else method.head]
+        parts = [method.name, method.layers, None if method.head == suite.head and method.encoder else method.head]
         parts += [f"controls {'+'.join(method.controls)}" if method.controls else None]
         parts += [f"seed {method.seed}" if method.seed else None]
-        parts += [f"{key}={_text(value).strip()}" for key, value in _own_options(method, suite).items()]
+        parts += [f"{key}={typed(value).strip()}" for key, value in _own_options(method, suite).items()]
         labels.append(", ".join(filter(None, parts)))
     return [
         f"{label} @ {method.revision[:8]}" if labels.count(label) > 1 and method.revision else label
@@ -141,19 +171,16 @@ def labels_of(methods: Sequence[Method], suite: SuiteCard) -> list[str]:
 
 
 def _command(method: Method, suite: SuiteCard) -> str:
-    flags = [("--encoder", method.encoder), ("--layers", method.layers)]
-    flags += [
-        ("--head", None if method.head == suite.head else method.head),
-        ("--seed", str(method.seed) if method.seed else None),
-    ]
-    flags += [
-        ("--set", f"{key}={_text(value)}")
-        for key, value in _own_options(method, suite).items()
-        if key in method.options
-    ]
-    return shlex.join(
-        ["bench", "suite", suite.name, *(part for flag, value in flags if value for part in (flag, value))]
-    )
+    options = {key: value for key, value in _own_options(method, suite).items() if key in method.options}
+    flags = [flag for flag in method.flags() if flag[0] != "--set" and flag != ("--head", suite.head)]
+    return command(["suite", suite.name], [*flags, *(setting(*own) for own in (options | method.pin).items())])
+
+
+def method_of(row: Mapping[str, Entry]) -> Method:
+    """With all that any of its entries declares."""
+    methods = [entry.method for entry in row.values()]
+    corpora = sorted({name for own in methods for name in own.trained_on})
+    return methods[0].model_copy(update={"trained_on": corpora, "pinned": any(own.pinned for own in methods)})
 
 
 def complete(
@@ -163,10 +190,10 @@ def complete(
     found: dict[str, dict[str, Entry]] = {}
     for task, entries in boards.items():
         for entry in entries:
-            found.setdefault(entry.method.model_dump_json(), {})[task] = entry
+            found.setdefault(entry.method.identity, {})[task] = entry
     rows = [found[key] for key in sorted(found)]
     partial = [own for own in rows if len(own) < len(boards)]
-    labels = labels_of([next(iter(own.values())).method for own in partial], suite)
+    labels = labels_of([method_of(own) for own in partial], suite)
     lacking = {label: [task for task in boards if task not in own] for label, own in zip(labels, partial, strict=True)}
     return [own for own in rows if len(own) == len(boards)], lacking
 
@@ -176,15 +203,17 @@ def published_ranking(
 ) -> Ranking:
     settings = Request(options=suite.options).options_of(CORPUS)
     by_name = {entries[0].board.name: entries for entries in boards.values()}
-    entries, people = {}, {}
+    entries, people, corpora = {}, {}, set()
     for name, request in member_requests(suite, Request(), registry).items():
         task, corpus, card = resolve_task(request, registry)
         own = by_name.get(board_name(task.name, task.version, corpus), [])
-        entries[name] = [entry for entry in own if not entry.self_reported and entry.board.overrides == settings]
+        entries[name] = [entry for entry in own if not entry.self_reported and not settings]
         people[name] = card.same_people_as or corpus
+        corpora |= {corpus, people[name]}
     rows, lacking = complete(suite, entries)
     tasks = [
         Tested(name, people[name], referee_of(entry.board).frame(entry), [row[name].predictions for row in rows])
         for name, entry in (rows[0] if rows else {}).items()
     ]
-    return Ranking.of(suite, [next(iter(row.values())).method for row in rows], tasks, lacking)
+    ranking = Ranking.of(suite, list(map(method_of, rows)), tasks, lacking, corpora)
+    return replace(ranking, boards={name: entry.board for row in rows[:1] for name, entry in row.items()})

@@ -19,9 +19,12 @@ from ..engine.plan import defaults, make_plan
 from ..engine.predictions import predictions_frame, run_of
 from ..engine.registry import Registry
 from ..engine.request import Request, resolve_task
+from ..results.folder import Result
 from .entry import POOLED, Board, Entry, Score
 
 TOLERANCE = 1e-7
+# No text tells this much about anyone: no questionnaire agrees so well with itself.
+LEAKED = 0.99
 
 
 class Unavailable(UserError):
@@ -38,21 +41,21 @@ class Referee:
             task, _, card = resolve_task(board.request(), self._registry)
             if task.version != board.task_version:
                 raise UserError(f"the installed task is version {task.version}")
-            self._dataset = load_dataset(card, (), False, self._context)
+            self.dataset = load_dataset(card, (), False, self._context)
         except UserError as error:
             raise Unavailable(f"{board.name} cannot be recomputed: {first_line(error)}") from error
         found = {
             "access": card.access,
-            "kind": self._dataset.kind,
-            "corpus_hash": self._dataset.corpus_hash(),
-            "split_hash": self._dataset.split_hash(),
-            "tested": len(self._dataset.tested),
+            "kind": self.dataset.kind,
+            "corpus_hash": self.dataset.corpus_hash(),
+            "split_hash": self.dataset.split_hash(),
+            "tested": len(self.dataset.tested),
         }
         if difference := board.model_copy(update=found).difference(board):
             raise UserError(f"The {board.name} board is not of that corpus: it has {difference}.")
 
     def frame(self, entry: Entry) -> pd.DataFrame:
-        dataset, values = self._dataset, np.array(entry.predictions)
+        dataset, values = self.dataset, np.array(entry.predictions)
         if dataset.classes:
             if not np.isin(values, range(len(dataset.classes))).all():
                 raise UserError(f"{entry.method.file_name} predicts a class that {self._board.name} does not have.")
@@ -65,7 +68,7 @@ class Referee:
         frame = self.frame(entry)
         fitter = cache(lambda: Fitter(make_plan(entry.request(), self._context), self._context))
         given = frame if formulas == 2 else _as_one_test_set(frame, self._board)
-        run = run_of(self._dataset, self._dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
+        run = run_of(self.dataset, self.dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
         findings = Findings()
         for analysis in defaults(self._registry, "analysis", {self._board.kind}):
             if BOARD_METRICS in analysis.card.provides:
@@ -77,13 +80,25 @@ class Referee:
             scores |= {name: scores[name].emptied() for name in POOLED & scores.keys()}
         return scores
 
-    def disagreements(self, entry: Entry) -> Iterator[str]:
+    def faults(self, entry: Entry) -> Iterator[str]:
+        corpus, frame = self.dataset.corpus, self.frame(entry)
+        for name in ("credit", "licence"):
+            if (stated := getattr(entry.board, name)) != getattr(corpus, name):
+                yield f"its {name} is {stated!r}, and the corpus's is {getattr(corpus, name)!r}"
+        observed, predicted = frame["observed"], frame["predicted"]
+        if self.dataset.classes:
+            agreement = (observed == predicted).mean()
+        else:
+            agreement = abs(observed.corr(predicted)) if predicted.nunique() > 1 else 0
+        if agreement > LEAKED:
+            yield "its predictions are the labels, or as good as"
+        yield from self._disagreements(entry)
+
+    def _disagreements(self, entry: Entry) -> Iterator[str]:
         """Each score is held to the formulas that it was made with."""
         recomputed = cache(partial(self.scores, entry))
         for name, score in entry.metrics.items():
             own = recomputed(score.formulas)[name]
-            if own.better not in (score.better, None):
-                yield f"{name} is stated to be better when {score.better}"
             for (part, stated), found in zip(score.figures().items(), own.figures().values(), strict=True):
                 if stated != found and (
                     stated is None or found is None or not math.isclose(stated, found, rel_tol=TOLERANCE)
@@ -97,6 +112,37 @@ class Referee:
         frames = {entry.method.file_name: self.frame(entry) for entry in entries}
         differences = compare_predictions(frames, self._board.kind, Request(), self._context).differences
         return corrected_for_picking([differences[label].p for label in list(frames)[1:]])
+
+
+class Referees:
+    """Each board's corpus is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Referee] = {}
+
+    def of(self, board: Board) -> Referee:
+        if board.folder not in self._known:
+            self._known[board.folder] = Referee(board)
+        return self._known[board.folder]
+
+
+def unsupported_by(result: Result, entry: Entry) -> Iterator[str]:
+    """A self-reported entry's corpus is not at hand, but its run has the labels beside the predictions."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    frame, classes = result.predictions, result.record.corpus_facts.classes
+    observed, predicted = frame["observed"].to_numpy(), frame["predicted"].to_numpy()
+    if classes:
+        scores = precision_recall_fscore_support(observed, predicted, labels=classes, average="macro", zero_division=0)
+        found = dict(zip(("macro_precision", "macro_recall", "macro_f1"), scores, strict=False))
+    else:
+        inference = Inference.of(frame if entry.score.formulas == 2 else _as_one_test_set(frame, entry.board))
+        found = {"mse": inference.mean((observed - predicted) ** 2).value}
+        if entry.metrics["r"].formulas == 2:
+            found["r"] = inference.correlation(observed, predicted).value
+    for name, value in found.items():
+        if (stated := entry.metrics[name].value) is not None and not math.isclose(stated, value, rel_tol=TOLERANCE):
+            yield f"{name} is stated as {stated}, and its predictions give {value}"
 
 
 def corrected_for_picking(against_best: Sequence[float | None]) -> list[float]:

@@ -13,9 +13,13 @@ from .recompute import Referee
 
 BEST, TIED, WORSE = "best", "not distinguishable from the best", "worse than the best"
 SELF_REPORTED, UNTESTED = "not testable (self-reported)", "not tested (no corpus here)"
+ARCHIVED = "not tested (older task version)"
 TEST_COLUMNS = ("against the best", "Holm p")
 REPORTED = "Reported, on restricted data"
 REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
+
+SEEN = "*"
+SEEN_NOTE = f"{SEEN} The encoder was trained on a corpus that it is tested on here, so its score may be too good."
 
 Papers = dict[str, list[Table]]
 """Each task's reported tables."""
@@ -28,6 +32,7 @@ class Row:
     rank: int
     verdict: str
     p: float | None
+    saw_corpus: bool
 
     @property
     def head(self) -> str:
@@ -38,12 +43,16 @@ class Row:
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, [self.entry.method.encoder, self.entry.method.layers, self.head]))
+        return ", ".join(filter(None, [self.encoder, self.entry.method.layers, self.head]))
+
+    @property
+    def encoder(self) -> str | None:
+        return self.entry.method.name and f"{self.entry.method.name}{SEEN if self.saw_corpus else ''}"
 
     def cells(self) -> dict[str, tuple[str, float | str | None]]:
         """Each column's text, and the value that it sorts by."""
         method = self.entry.method
-        words = {"encoder": method.encoder, "revision": method.revision and method.revision[:8]}
+        words = {"encoder": self.encoder, "revision": method.revision and method.revision[:8]}
         return {
             "rank": (str(self.rank), self.rank),
             **{name: (text or NONE, text) for name, text in words.items()},
@@ -79,22 +88,28 @@ def score_text(score: Score) -> str:
 @dataclass(frozen=True)
 class Standings:
     rows: list[Row]
+    referee: Referee | None
+    archived: bool
+    """Its task has a later version."""
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], referee: Referee | None) -> "Standings":
+    def of(cls, entries: Sequence[Entry], referee: Referee | None, *, archived: bool = False) -> "Standings":
         """`entries` are sorted, best first."""
         p_values = [None, *referee.against_best(entries)] if referee else [None] * len(entries)
         rows, shown = [], [name for name in entries[0].metrics if all(name in own.metrics for own in entries)]
+        same_people = referee.dataset.card.same_people_as if referee else None
         for entry, p in zip(entries, p_values, strict=True):
             entry = entry.model_copy(update={"metrics": {name: entry.metrics[name] for name in shown}})
             if referee is None:
-                verdict = SELF_REPORTED if entry.self_reported else UNTESTED
+                verdict = SELF_REPORTED if entry.self_reported else ARCHIVED if archived else UNTESTED
             else:
                 verdict = BEST if p is None else WORSE if p < LEVEL else TIED
-            rows.append(
-                Row(_up_to_date(entry, referee), 1 + sum(other.loss < entry.loss for other in entries), verdict, p)
+            rank, saw = (
+                1 + sum(other.loss < entry.loss for other in entries),
+                entry.method.saw(entry.board.corpus, same_people),
             )
-        return cls(rows)
+            rows.append(Row(_up_to_date(entry, referee), rank, verdict, p, saw))
+        return cls(rows, referee, archived)
 
     @property
     def board(self) -> Board:
@@ -104,20 +119,42 @@ class Standings:
     def metric(self) -> str:
         return next(iter(METRICS[self.board.kind].values()))
 
+    @property
+    def title(self) -> str:
+        return f"{self.board.name}: {self.board.title}".removesuffix(": ")
+
     def facts(self) -> dict[str, str]:
-        board = self.board
+        board, dataset = self.board, self.referee.dataset if self.referee else None
+        tested = f"{board.tested:,}"
+        if dataset and dataset.card.unit == "post":
+            tested += f" posts, by {dataset.table['author'].iloc[dataset.tested].nunique():,} authors"
+        elif dataset:
+            tested += " people"
         facts = {
-            "corpus": f"{board.corpus} ({board.access}), {board.tested:,} tested, hash {board.corpus_hash[:12]}",
-            "settings": ", ".join(f"{name}={value}" for name, value in board.overrides.items()),
+            "texts": dataset.card.about_texts if dataset else "",
+            "outcome": dataset.card.about_outcome if dataset else "",
+            "tested": tested + (f", in {len(dataset.folds)} folds" if dataset and len(dataset.folds) > 1 else ""),
+            "corpus": f"{board.corpus} ({board.access}), hash {board.corpus_hash[:12]}",
             "credit": board.credit,
             "licence": board.licence,
         }
         return {name: value for name, value in facts.items() if value}
 
+    @property
+    def unchecked(self) -> str:
+        """Why nothing here was recomputed, if it was not."""
+        if self.board.access != "open":
+            return "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
+        if self.archived:
+            return (
+                f"This board is of version {self.board.task_version} of its task, which has changed since. Its scores "
+                "can no longer be recomputed, and must not be set beside the current version's."
+            )
+        return ""
+
     def table(self, without: Sequence[str] = ()) -> Table:
         cells = [{name: text for name, (text, _) in row.cells().items() if name not in without} for row in self.rows]
-        if self.board.access != "open":
-            tests = "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
+        if tests := self.unchecked:
             if any(row.entry.score.formulas == 1 for row in self.rows):
                 tests += " Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
         else:
@@ -128,9 +165,11 @@ class Standings:
                 "correction is over every pair of rows, since any might have come out best. "
                 "Not distinguishable does not mean equal, and the best score is flattered by its luck."
             )
+        if any(row.saw_corpus for row in self.rows):
+            tests += f" {SEEN_NOTE}"
         return Table(
             name=self.board.folder,
-            title=f"{self.board.name}: {self.board.title}".removesuffix(": "),
+            title=self.title,
             columns=dict.fromkeys(cells[0], ""),
             rows=[list(row.values()) for row in cells],
             note=f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}",
@@ -144,6 +183,16 @@ def _up_to_date(entry: Entry, referee: Referee | None) -> Entry:
         return entry.model_copy(update={"metrics": referee.scores(entry)})
     blanks = {name: entry.metrics[name].emptied(keep_value=name not in POOLED) for name in earlier}
     return entry.model_copy(update={"metrics": entry.metrics | blanks})
+
+
+def grouped(boards: Sequence[Standings]) -> dict[str, list[Standings]]:
+    """What nobody could check is never listed with what was checked."""
+    groups = {
+        "Each task's board": [own for own in boards if not own.unchecked],
+        "Self-reported, and not checked": [own for own in boards if own.board.access != "open"],
+        "Older versions of tasks": [own for own in boards if own.archived and own.board.access == "open"],
+    }
+    return {title: own for title, own in groups.items() if own}
 
 
 def reported() -> Papers:

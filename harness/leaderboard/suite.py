@@ -19,7 +19,7 @@ from ..output.reports import save_suite
 from ..results.suite import SuiteResult
 from .entry import Entry, Method
 from .folder import ROOT, read_boards
-from .ranking import Ranking, complete
+from .ranking import Ranking, complete, method_of
 
 INSTALLED_BOARDS = "harness_boards"
 THIS_RUN = "this run: "
@@ -95,12 +95,13 @@ def _standings(card: SuiteCard, result: SuiteResult, root: Path) -> Table | None
     rows, _ = complete(card, boards)
     if not rows:
         return None
-    others = [row for row in rows if next(iter(row.values())).method != own]
+    others = [row for row in rows if method_of(row).identity != own.identity]
     tasks = [
         replace(task, predicted=[*task.predicted, *(row[task.name].predictions for row in others)])
         for task in tested_by([result])
     ]
-    ranking = Ranking.of(card, [own, *(next(iter(row.values())).method for row in others)], tasks, {})
+    corpora = [run.record.corpus for run in result.results.values()]
+    ranking = Ranking.of(card, [own, *map(method_of, others)], tasks, {}, corpora)
     places = [
         replace(place, label=THIS_RUN + place.label) if place.method is own else place for place in ranking.places
     ]

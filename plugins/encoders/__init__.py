@@ -21,12 +21,20 @@ MODELS = {
     "albert-base-v2": ("albert/albert-base-v2", "8e2f239c5f8a2c0f253781ca60135db913e5c80c"),
     "xlnet-base-cased": ("xlnet/xlnet-base-cased", None),
 }
+PARAMETERS = {
+    "bert-base-uncased": 109_482_240,
+    "roberta-base": 124_645_632,
+    "roberta-large": 355_359_744,
+    "distilroberta-base": 82_118_400,
+    "albert-base-v2": 11_683_584,
+}
 
 
 @hookimpl
 def register_encoders() -> Iterator[Plugin]:
     for name, (model, revision) in MODELS.items():
-        yield replace(TransformerEncoder.card(name, model, revision=revision), citations=[OF_MODELS[name]])
+        card = TransformerEncoder.card(name, model, revision=revision)
+        yield replace(card, citations=[OF_MODELS[name]], parameters=PARAMETERS.get(name))
     yield Plugin(
         "transformer",
         "Any other hub id or local folder that is given to --encoder",

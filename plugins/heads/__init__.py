@@ -12,7 +12,7 @@ from .options import FinetuneOptions, LogisticOptions, OpenRidgeOptions, RidgeOp
 def register_heads() -> Iterator[Plugin]:
     yield Plugin(
         "ridge",
-        "Ridge regression on pooled layers; alphas=fine has three a decade, from 0.01 to 1e7",
+        "Ridge regression on the mean of the encoder's vectors; alphas=fine tries three penalties a decade",
         f"{__name__}.ridge.head:Ridge",
         options=RidgeOptions,
         needs=["regression", "encoder", "layers"],
@@ -21,7 +21,7 @@ def register_heads() -> Iterator[Plugin]:
     )
     yield Plugin(
         "logistic",
-        "Class-weighted logistic regression on pooled layers",
+        "Class-weighted logistic regression on the mean of the encoder's vectors",
         f"{__name__}.logistic:Logistic",
         options=LogisticOptions,
         needs=["classification", "encoder", "layers"],
@@ -30,7 +30,7 @@ def register_heads() -> Iterator[Plugin]:
     )
     yield Plugin(
         "finetune",
-        "Trains the top block and a classifier on the classification token",
+        "Trains the encoder's top block, and a classifier on its classification token",
         f"{__name__}.finetune.head:Finetune",
         options=FinetuneOptions,
         citations=[RANCOURT],
@@ -46,5 +46,8 @@ def register_heads() -> Iterator[Plugin]:
         provides=["saving"],
     )
     yield Plugin(
-        "mean", "The training mean, or the classes' training shares", f"{__name__}.mean:Mean", provides=["saving"]
+        "mean",
+        "Reads no text: the training mean, or the classes' training shares",
+        f"{__name__}.mean:Mean",
+        provides=["saving"],
     )

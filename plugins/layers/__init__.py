@@ -16,9 +16,9 @@ class GreedyOptions(Options):
 
 @hookimpl
 def register_strategies() -> Iterator[Plugin]:
-    yield Plugin("second-to-last", "Layer L-1", SecondToLast, default=True)
-    yield Plugin("last", "Layer L", Last)
-    yield Plugin("top-4", "Layers L-3 to L, side by side", TopFour)
+    yield Plugin("second-to-last", "The encoder's last layer but one", SecondToLast, default=True)
+    yield Plugin("last", "The encoder's last layer", Last)
+    yield Plugin("top-4", "The encoder's last four layers, side by side", TopFour)
     yield Plugin(
         "greedy",
         "Adds the layer that lowers the cross-validated loss most, until none does",

@@ -1,48 +1,16 @@
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy.stats import pearsonr, t, ttest_1samp, ttest_rel
 from statsmodels.stats.multitest import multipletests
 
 import harness
 from harness_plugins.analyses.regression import RegressionMetrics
-from support import bench, install_cards, refusal
+from support import bench, refusal
 
-HOSTILE = "<img src=x onerror=document.title='hacked'>|`$a"
-BOARD = Path("leaderboards/mood-open")
-
-
-@pytest.fixture
-def runs(tmp_path, tables, models, monkeypatch):
-    """Runs on tasks whose small corpus passes for an open one."""
-    card = '[corpora.open]\naccess = "open"\nmessages = "open.csv"\noutcome = "{}"\n'
-    install_cards(monkeypatch, {"mood": card.format("score"), "risk": card.format("risk")})
-    tables[0].merge(tables[1]).to_csv("site/open.csv", index=False)
-    hostile = shutil.copytree(models("bert"), tmp_path / HOSTILE)
-    methods = {"a": {"encoder": models("roberta")}, "b": {"encoder": hostile, "layers": "top-4"}, "c": {"head": "mean"}}
-    return {name: harness.run("mood", out=name, **method) for name, method in methods.items()}
-
-
-@pytest.fixture
-def built(runs):
-    bench("leaderboard", "add", *runs)
-    bench("leaderboard", "build")
-    return runs
-
-
-def published():
-    return {path: path.read_bytes() for path in Path("leaderboards").rglob("*.*")}
-
-
-def edit_mean(change):
-    path = BOARD / "entries/mean.json"
-    entry = json.loads(path.read_text())
-    change(entry)
-    path.write_text(json.dumps(entry))
+from core.leaderboard.boards import BOARD, published
 
 
 def test_ranks_and_ties_come_from_a_paired_test_with_holm(built):
@@ -108,7 +76,6 @@ def test_released_entries_are_checked_by_their_formulas_and_shown_by_todays(buil
 
     as_released(ridge, built["a"].predictions)
     Path("site/open.csv").unlink()
-    assert "Problems: 0." in bench("leaderboard", "check").stdout
     shown = bench("leaderboard").stdout
     assert f"{built['b'].metrics['r'].value:.4f}" in shown
     assert f"{built['a'].metrics['r_pooled'].value:.4f}" not in shown
@@ -138,42 +105,39 @@ def test_what_does_not_belong_is_refused_with_the_difference(built, tiny):
     harness.run("mood", encoder=tiny, layers="last", out="other")
     assert "corpus hash" in refusal("leaderboard", "add", "other")
     assert "corpus hash" in bench("leaderboard", "check", status=1).stdout
-    bench("leaderboard", "add", "--replace", "a")
+    assert "corpus hash" in refusal("leaderboard", "add", "--replace", "a")
     assert published() == before
 
 
-@pytest.mark.parametrize(
-    ("damage", "said"),
-    [
-        (lambda: edit_mean(lambda entry: entry["metrics"]["mse"].update(value=0.1)), "mse value is stated as 0.1"),
-        (lambda: edit_mean(lambda entry: entry["metrics"]["r"].update(high=0.9)), "r high is stated as 0.9"),
-        (lambda: edit_mean(lambda entry: entry["metrics"]["mse"].update(better="higher")), "better when higher"),
-        (lambda: edit_mean(lambda entry: entry["predictions"].reverse()), "its predictions give"),
-        (lambda: edit_mean(lambda entry: entry["predictions"].pop()), "59 predictions"),
-        (lambda: edit_mean(lambda entry: entry.update(predictions=None, self_reported=True)), "has predictions"),
-        (lambda: edit_mean(lambda entry: entry["board"].update(overrides={"loader": "os:abort"})), "comes from"),
-        (lambda: edit_mean(lambda entry: entry.update(schema_version=3)), "Upgrade"),
-        (lambda: shutil.copy(BOARD / "entries/mean.json", BOARD / "entries/again.json"), "duplicate"),
-        (lambda: (BOARD / "entries/mean.json").unlink(), "board.csv is out of date"),
-        (lambda: (BOARD / "README.md").write_text("mine is best"), "README.md is out of date"),
-    ],
-)
-def test_check_fails(runs, damage, said, monkeypatch):
-    monkeypatch.setattr("harness.leaderboard.building.interval_plot", lambda standings: None)
-    monkeypatch.setattr("harness.leaderboard.building.size_plot", lambda standings: None)
-    bench("leaderboard", "add", *runs)
-    bench("leaderboard", "build")
-    damage()
-    assert said in bench("leaderboard", "check", status=1).stdout
-
-
-def test_without_the_corpus_check_says_what_it_could_not_do(built):
+def test_without_its_corpus_a_board_fails_the_check_and_can_still_be_read(built):
     Path("site/open.csv").unlink()
-    assert "not recomputed: mood/open cannot be recomputed" in bench("leaderboard", "check").stdout
+    assert "FAIL: mood/open cannot be recomputed" in bench("leaderboard", "check", status=1).stdout
     assert "not tested" in bench("leaderboard").stdout
     assert "cannot be recomputed" in refusal("leaderboard", "build")
-    edit_mean(lambda entry: entry["metrics"]["mse"].update(value=0.1))
-    assert "out of date" in bench("leaderboard", "check", status=1).stdout
+
+
+def test_a_board_of_an_older_task_version_is_set_apart_and_stops_nothing(built):
+    Path("site/mood.toml").write_text("version = 2\n" + Path("site/mood.toml").read_text().replace("How", "Just how"))
+    harness.run("mood", head="mean", out="new")
+    bench("leaderboard", "add", "new")
+    bench("leaderboard", "build")
+    said = bench("leaderboard", "check").stdout
+    assert (said.count("older version of its task"), "Entries recomputed: 1. Problems: 0." in said) == (3, True)
+    current, older = Path("leaderboards/README.md").read_text().split("## Older versions of tasks")
+    assert ("(mood-open-v2/" in current, "(mood-open/" in current, "(mood-open/" in older) == (True, False, True)
+    assert "version 1 of its task, which has changed" in Path("leaderboards/site/mood-open.html").read_text()
+    assert pd.read_csv("leaderboards/overall/lab/board.csv")["method"].tolist() == ["mean"]
+
+
+def test_an_encoder_that_was_trained_on_the_corpus_is_marked(built):
+    bench("leaderboard", "add", "--replace", "--trained-on", "Open", "--trained-on", "wikipedia", "a")
+    harness.add_to_leaderboard("b", replace=True, trained_on=["wikipedia"])
+    bench("leaderboard", "build")
+    bench("leaderboard", "check")
+    for folder, column in ((BOARD, "encoder"), (Path("leaderboards/overall/lab"), "method")):
+        (marked,) = [name for name in pd.read_csv(folder / "board.csv")[column].dropna() if name.endswith("*")]
+        assert marked.startswith("roberta")
+        assert "was trained on a corpus that it is tested on" in (folder / "README.md").read_text()
 
 
 def test_nothing_of_a_private_run_is_published(tables, tiny, tmp_path):
@@ -194,34 +158,5 @@ def test_nothing_of_a_private_run_is_published(tables, tiny, tmp_path):
     secrets += [str(value)[:8] for value in result.predictions["predicted"]]
     assert [secret for secret in secrets if secret in everything] == []
     assert "not testable (self-reported)" in everything
+    assert "## Self-reported, and not checked" in everything
     assert bench("leaderboard", "check").stdout.count("is self-reported") == 2
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-def test_the_site_in_a_browser(built):
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.set_viewport_size({"width": 375, "height": 700})
-        page.goto(Path("leaderboards/site/index.html").resolve().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        page.get_by_role("link", name="mood/open").click()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-
-        def column(number):
-            return page.locator(f"#board tbody tr:visible td:nth-child({number})").all_inner_texts()
-
-        assert HOSTILE in column(2)
-        assert "hacked" not in page.title()
-        assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True, True]
-        for expected in (["1", "2", "3"], ["3", "2", "1"]):
-            page.get_by_role("button", name="MSE").click()
-            assert column(1) == expected
-        page.set_viewport_size({"width": 1280, "height": 700})
-        page.get_by_role("button", name="size").click()
-        assert column(6)[-1] == "mean"
-        page.fill("#filter", "RIDGE top")
-        assert column(5) == ["top-4"]
-        assert all(url.startswith(("file:", "data:")) for url in requests)

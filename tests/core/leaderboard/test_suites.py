@@ -80,7 +80,7 @@ def test_from_a_run_to_a_rank(tiny):
     assert Path("leaderboards/mood-first/entries/mean.json").stat().st_ino == kept
     mine = harness.suite("lab", encoder="counted", plugins=COUNTED[-1:], out="mine")
     shown = {row[1]: row for row in mine.standings.rows}
-    assert shown.keys() == {"this run: counted", f"{Path(tiny).name}, second-to-last", "mean"}
+    assert shown.keys() == {"this run: counted", f"{Path(tiny).name} (local folder), second-to-last", "mean"}
     assert shown["mean"][:5] == ["3", "mean", "0.000 [0.000, 0.000]", "3", "worse than the best"]
 
     bench("leaderboard", "add", "mine")
@@ -113,7 +113,8 @@ def test_a_labs_own_file_finds_its_cards_from_its_own_folder():
     assert (list(record["tasks"]), record["synthetic"]) == (["mood", "ddep"], True)
     bench("report", "own")
     assert "own (synthetic)" in Path("own/report.html").read_text()
-    assert "synthetic" in refusal("leaderboard", "add", "own")
+    assert "synthetic" in refusal("leaderboard", "add", "own/ddep")
+    assert "mood/first is open" in refusal("leaderboard", "add", "own")
     assert not Path("leaderboards").exists()
 
 

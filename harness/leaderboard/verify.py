@@ -1,0 +1,58 @@
+"""Runs an entry's method again: the one proof that its predictions came from that method."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..api.context import Context
+from ..base.errors import UserError
+from ..engine.job import Job
+from ..engine.plan import checked_plan
+from ..engine.request import CORPUS, Request
+from .adding import SAME_WITHIN
+from .entry import Entry, entry_of
+from .recompute import Referee
+
+
+@dataclass(frozen=True)
+class Verification:
+    summary: str
+    problems: list[str]
+
+
+def verify(path: Path, given: Request, context: Context) -> Verification:
+    """`given` has what an entry cannot hold: a model's folder, plugin files, secrets and paths."""
+    entry = Entry.read(path)
+    if entry.predictions is None:
+        raise UserError(f"{path} is self-reported, so it has no predictions to compare.")
+    # A stranger's entry must not choose a loader, or run a file that lies beside it.
+    Referee(entry.board)
+    if keys := [key for key in entry.method.options if key.rpartition(".")[0] == CORPUS]:
+        raise UserError(f"{path} sets {keys[0]}, which is no option of a method.")
+    if entry.method.plugins and not given.plugins:
+        raise UserError(f"{path} needs the file {entry.method.plugins[0]}. Read it, and then pass it with --plugin.")
+    if entry.method.from_folder and not given.encoder:
+        raise UserError(f"{path} ran the local folder {entry.method.encoder}. Pass that folder with --encoder.")
+    stated = entry.request()
+    request = stated.model_copy(
+        update={
+            "encoder": given.encoder or stated.encoder,
+            "options": stated.options | given.options,
+            "plugins": given.plugins,
+            "device": given.device,
+        }
+    )
+    again = entry_of(Job(checked_plan(request, context), context, None).execute(None).whole())
+    if difference := entry.board.difference(again.board):
+        raise UserError(f"The new run is not of that entry's board: it has {difference}.")
+    problems = [
+        f"its {word} is stated as {getattr(entry.method, name)}, and is {getattr(again.method, name)}"
+        for name, word in (("revision", "revision"), ("parameters", "size"))
+        if getattr(entry.method, name) != getattr(again.method, name)
+    ]
+    gaps = np.abs(np.array(entry.predictions) - np.array(again.predictions))
+    if differing := int((gaps > SAME_WITHIN).sum()):
+        by = f", by up to {gaps.max():.2g}" if entry.board.kind == "regression" else ""
+        problems.append(f"{differing:,} of its {len(gaps):,} predictions differ from the new run's{by}")
+    return Verification(f"All {len(gaps):,} predictions agree, to within {gaps.max():.2g}.", problems)

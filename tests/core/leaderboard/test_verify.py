@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import harness
+from support import bench, refusal
+
+from core.leaderboard import counted
+from core.leaderboard.boards import BOARD, edit
+
+
+def test_verify_runs_the_method_again(runs, tiny, models):
+    ridge, _, mean = harness.add_to_leaderboard(*runs)
+    assert "All 60 predictions agree" in bench("leaderboard", "verify", mean).stdout
+    assert "Pass that folder with --encoder" in refusal("leaderboard", "verify", ridge)
+    command = ["leaderboard", "verify", ridge, "--encoder"]
+    assert "is verified" in bench(*command, tiny).stdout
+    assert "its revision is stated as" in bench(*command, models("bert"), status=1).stdout
+
+    def shifted(entry, by):
+        entry["predictions"][7] += by
+
+    edit(lambda entry: shifted(entry, 5e-5), ridge.name)
+    bench(*command, tiny)
+    edit(lambda entry: (shifted(entry, 1e-4), entry["method"].update(parameters=5)), ridge.name)
+    said = " ".join(bench(*command, tiny, status=1).stdout.split())
+    assert "1 of its 60 predictions differ from the new run's, by up to 0.00015" in said
+    assert "its size is stated as 5" in said
+
+
+def test_verify_runs_no_file_that_its_user_did_not_name(runs):
+    Path("counted.py").write_text(Path(counted.__file__).read_text())
+    (entry,) = harness.add_to_leaderboard(harness.run("mood", encoder="counted", plugins=["counted.py"]))
+    assert "needs the file counted.py" in refusal("leaderboard", "verify", entry)
+    assert "is verified" in bench("leaderboard", "verify", entry, "--plugin", "counted.py").stdout
+    harness.add_to_leaderboard("c")
+    edit(lambda entry: entry["method"].update(options={"corpus.loader": "os:abort"}))
+    assert "no option of a method" in refusal("leaderboard", "verify", BOARD / "entries/mean.json")
