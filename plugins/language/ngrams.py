@@ -6,7 +6,7 @@ so n-grams sort as their texts do.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from harness import Context, words
 
 LONGEST_NGRAM = 3
 WORDS_AT_ONCE = 2_000_000
+ALL = slice(None)
 
 Array = NDArray[Any]
 
@@ -37,14 +38,26 @@ class Tokeniser:
 
 
 class Vocabulary:
-    def __init__(self, terms: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], ngrams: Array) -> None:
+        """`words` are in alphabetical order, from an empty one. `ngrams` are `[term, 3]` numbers of them, in order."""
+        used = np.union1d(ngrams, [0])
+        self._words, self._ngrams = [words[number] for number in used], np.searchsorted(used, ngrams)
+        self._numbers, self._base = {word: at for at, word in enumerate(self._words)}, len(used)
+        self._keys = self._ngrams @ np.array([self._base**2, self._base, 1], np.int64)
+        self.lengths = np.count_nonzero(ngrams, axis=1)
+
+    @classmethod
+    def of(cls, terms: Sequence[str]) -> Self:
         """`terms` are in alphabetical order, with a space between their words."""
-        self.terms, parts = list(terms), [term.split(" ") for term in terms]
-        self.lengths = np.array([len(own) for own in parts], int)
-        self._numbers = {word: at for at, word in enumerate(sorted({word for own in parts for word in own}), 1)}
-        self._base = len(self._numbers) + 1
-        padded = [[*map(self._numbers.__getitem__, own), 0, 0][:LONGEST_NGRAM] for own in parts]
-        self._keys = np.array(padded, np.int64).reshape(-1, LONGEST_NGRAM) @ [self._base**2, self._base, 1]
+        padded = [[*term.split(" "), "", ""][:LONGEST_NGRAM] for term in terms]
+        numbers = {word: at for at, word in enumerate(sorted({"", *(word for own in padded for word in own)}))}
+        return cls(list(numbers), np.array([[numbers[word] for word in own] for own in padded]))
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def terms(self, columns: Array | slice = ALL) -> list[str]:
+        return [" ".join(self._words[number] for number in own if number) for own in self._ngrams[columns].tolist()]
 
     @classmethod
     def learn(
@@ -67,11 +80,11 @@ class Vocabulary:
                 context.advance()
             kept = _most_frequent(counts, most)
             # Found again, since to keep every n-gram from the first pass would take most of the memory.
-            terms: list[str] = []
+            found = [np.zeros((0, LONGEST_NGRAM), np.int64)]
             for part, own in zip(parts, kept, strict=True):
-                terms += corpus.terms(part[0], corpus.ngrams(*part)[0][own])
+                found.append(corpus.numbers(part[0], corpus.ngrams(*part)[0][own]))
                 context.advance()
-        return cls(terms)
+        return cls(corpus.words, np.vstack(found))
 
     def count(self, units: Iterable[Array], tokeniser: Tokeniser, context: Context) -> Any:
         """A sparse `[unit, term]`."""
@@ -87,9 +100,7 @@ class Vocabulary:
                 columns = np.searchsorted(self._keys, keys)
                 known = np.append(self._keys, -1)[columns] == keys
                 cells = np.repeat(np.arange(len(rows)), sizes[rows])[places[known]], columns[known]
-                matrices.append(
-                    sparse.csr_matrix((np.ones(known.sum(), np.int32), cells), (len(rows), len(self.terms)))
-                )
+                matrices.append(sparse.csr_matrix((np.ones(known.sum(), np.int32), cells), (len(rows), len(self))))
                 context.advance()
         return sparse.vstack(matrices, format="csr")
 
@@ -122,10 +133,10 @@ class _Corpus:
     """All words end to end, by author. It is counted in parts, by the n-grams' first words."""
 
     def __init__(self, units: Sequence[Array], authors: Array, tokeniser: Tokeniser, min_people: int) -> None:
-        self._min_people, self._words = min_people, ["", *sorted(tokeniser.codes)]
-        self._base = len(self._words)
+        self._min_people, self.words = min_people, ["", *sorted(tokeniser.codes)]
+        self._base = len(self.words)
         numbers = np.zeros(self._base, np.int32)
-        numbers[[tokeniser.codes[word] for word in self._words[1:]]] = np.arange(1, self._base)
+        numbers[[tokeniser.codes[word] for word in self.words[1:]]] = np.arange(1, self._base)
         people = np.unique(authors, return_inverse=True)[1]
         order = np.argsort(people, kind="stable")
         self._text = np.concatenate([*(numbers[units[row]] for row in order), np.zeros(2, np.int32)])
@@ -156,7 +167,6 @@ class _Corpus:
         used = np.add.reduceat((new | (np.diff(people, prepend=-1) != 0)).astype(int), starts) >= self._min_people
         return keys[starts][used], np.diff(starts, append=len(keys))[used]
 
-    def terms(self, lowest: int, keys: Array) -> Iterator[str]:
+    def numbers(self, lowest: int, keys: Array) -> Array:
         first, rest = np.divmod(keys, self._base**2)
-        for numbers in np.column_stack([first + lowest, *np.divmod(rest, self._base)]).tolist():
-            yield " ".join([self._words[number] for number in numbers if number])
+        return np.column_stack([first + lowest, *np.divmod(rest, self._base)])

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 import harness
 from harness import Context, UserError, words
 from harness_plugins.heads.open_ridge import solvers
+from harness_plugins.heads.open_ridge.topics import topics_given_words
 from harness_plugins.language.lexica import read_lexicon
 from harness_plugins.language.ngrams import Tokeniser, Vocabulary
 from support import SAD, live_run, needs_corpus
@@ -48,13 +49,13 @@ def test_ngrams_are_counted_and_chosen_as_scikit_learn_does(seed, monkeypatch):
     read, authors = list(map(tokeniser, units)), random.integers(25, size=90)
     ours = Vocabulary.learn(read[:70], authors[:70], tokeniser, Context(), min_people=1, most=200)
     theirs = CountVectorizer(analyzer=all_ngrams, max_features=200).fit(units[:70])
-    assert ours.terms == theirs.get_feature_names_out().tolist()
+    assert ours.terms() == theirs.get_feature_names_out().tolist()
     assert (ours.count(read, tokeniser, Context()) != theirs.transform(units)).nnz == 0
     users = Counter(
         gram for gram, _ in {(gram, who) for who, own in zip(authors, units, strict=True) for gram in all_ngrams(own)}
     )
     shared = Vocabulary.learn(read, authors, tokeniser, Context(), min_people=2)
-    assert shared.terms == sorted(gram for gram, people in users.items() if people >= 2)
+    assert shared.terms() == sorted(gram for gram, people in users.items() if people >= 2)
 
 
 @pytest.mark.parametrize("outputs", [1, 3])
@@ -184,3 +185,13 @@ def test_it_gives_classes_their_probabilities(tables, classes):
 def test_it_is_a_fair_opponent():
     """Plain tf-idf with ridge reaches .575."""
     assert harness.run("ddep", head="open-ridge").metrics["r_pooled"].value >= 0.575
+
+
+@pytest.mark.parametrize("topics", [2, 30, 150])
+def test_topics_are_scikit_learns(topics, monkeypatch):
+    monkeypatch.setattr("harness_plugins.heads.open_ridge.topics.CELLS", 2**14)
+    rng = np.random.default_rng(topics)
+    lengths = [0, 1, *rng.integers(2, 120, 58)]
+    counts = sparse.csr_matrix([rng.multinomial(length, rng.dirichlet(np.full(200, 0.1))) for length in lengths])
+    theirs = LatentDirichletAllocation(topics, random_state=3).fit(counts).components_
+    assert topics_given_words(counts, topics, 3, Context()) == pytest.approx((theirs / theirs.sum(axis=0)).T, abs=1e-8)

@@ -42,7 +42,7 @@ def terms_of(units: Units, owners: NDArray[Any], lexica: Sequence[Lexicon], min_
     for term, length in enumerate(vocabulary.lengths):
         own = slice(*uses.indptr[term : term + 2])
         uses.data[own] /= written[uses.indices[own], length - 1]
-    table = pd.DataFrame({"term": vocabulary.terms, "kind": [f"{length}-gram" for length in vocabulary.lengths]})
+    table = pd.DataFrame({"term": vocabulary.terms(), "kind": [f"{length}-gram" for length in vocabulary.lengths]})
     if lexica:
         categories = sparse.csr_matrix(np.array(scores).T)
         shared = categories.getnnz(axis=1) >= FEWEST_PEOPLE

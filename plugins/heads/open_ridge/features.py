@@ -69,7 +69,7 @@ class Weighting:
 def content_words(vocabulary: Vocabulary, counts: Any) -> Array:
     """The columns that topics are made of."""
     shared = np.flatnonzero((vocabulary.lengths == 1) & (counts.getnnz(axis=0) > 1))
-    return shared[[_is_meaningful(vocabulary.terms[at]) for at in shared]]
+    return shared[list(map(_is_meaningful, vocabulary.terms(shared)))]
 
 
 def _is_meaningful(word: str) -> bool:

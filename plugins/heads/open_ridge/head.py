@@ -84,12 +84,12 @@ class OpenRidge(Head[OpenRidgeOptions]):
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
         slopes = {name.removeprefix("slopes/"): own for name, own in saved.items() if name.startswith("slopes/")}
-        return self._model(Weighting(Vocabulary(saved["terms"]), saved["idf"]), slopes, saved["intercept"], {})
+        return self._model(Weighting(Vocabulary.of(saved["terms"]), saved["idf"]), slopes, saved["intercept"], {})
 
     def _counted(self, words: list[Array], authors: Array) -> tuple[Weighting, Any]:
         tokeniser, people = self._reader.tokeniser, self.options.min_people
         vocabulary = Vocabulary.learn(words, authors, tokeniser, self.context, min_people=people, most=MOST_NGRAMS)
-        if not vocabulary.terms:
+        if not vocabulary:
             raise UserError(f"No word is used by {people} of the training people. Lower open-ridge.min_people.")
         counts = vocabulary.count(words, tokeniser, self.context)
         return Weighting.of(vocabulary, counts), counts

@@ -38,7 +38,7 @@ class OpenRidgeModel(Model):
 
     def save(self) -> Mapping[str, Any]:
         return {
-            "terms": self.weighting.vocabulary.terms,
+            "terms": self.weighting.vocabulary.terms(),
             "idf": self.weighting.idf,
             "intercept": self.intercept,
             **{f"slopes/{name}": own for name, own in self.slopes.items()},

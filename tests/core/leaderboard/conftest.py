@@ -1,8 +1,7 @@
 import pytest
 
-from support import bench
-
 from core.leaderboard.boards import make_runs
+from support import bench
 
 
 @pytest.fixture

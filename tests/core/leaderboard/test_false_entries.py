@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 import harness
+from core.leaderboard.boards import BOARD, edit, forge, published
 from harness.leaderboard.audit import Auditor
 from harness.leaderboard.entry import Entry
 from harness.leaderboard.folder import audited, read_boards
 from support import ROOT, bench, refusal
-
-from core.leaderboard.boards import BOARD, edit, forge, published
 
 RIDGE, MEAN = "*second-to-last*", BOARD / "entries/mean.json"
 PRIVATE = {"messages": "messages.csv", "outcomes": "outcomes.csv"}

@@ -7,10 +7,9 @@ from scipy.stats import pearsonr, t, ttest_1samp, ttest_rel
 from statsmodels.stats.multitest import multipletests
 
 import harness
+from core.leaderboard.boards import BOARD, published
 from harness_plugins.analyses.regression import RegressionMetrics
 from support import bench, refusal
-
-from core.leaderboard.boards import BOARD, published
 
 
 def test_ranks_and_ties_come_from_a_paired_test_with_holm(built):

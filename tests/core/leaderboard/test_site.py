@@ -5,9 +5,8 @@ from urllib.parse import unquote
 import pandas as pd
 import pytest
 
-from support import ROOT, bench, browser_page, compiled, needs_browser, needs_latex
-
 from core.leaderboard.boards import BOARD, HOSTILE
+from support import ROOT, bench, browser_page, compiled, needs_browser, needs_latex
 
 SITE = Path("leaderboards/site")
 

@@ -1,10 +1,9 @@
 from pathlib import Path
 
 import harness
-from support import bench, refusal
-
 from core.leaderboard import counted
 from core.leaderboard.boards import BOARD, edit
+from support import bench, refusal
 
 
 def test_verify_runs_the_method_again(runs, tiny, models):
