@@ -10,7 +10,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from ..api.corpora import Kind
 from ..api.findings import Metric, Number
 from ..base.errors import UserError
-from ..base.names import PACKAGE, digest, slug
+from ..base.names import PACKAGE, column_key, digest, slug
 from ..base.secrets import MASK, looks_like_a_key
 from ..base.stored import Fields, Stored, Versioned
 from ..engine.request import CORPUS, Request
@@ -135,7 +135,7 @@ class Method(Stored):
         return {PIN: self.revision} if self.pinned else {}
 
     def saw(self, *corpora: str | None) -> bool:
-        return any(name.casefold() in map(str.casefold, self.trained_on) for name in corpora if name)
+        return any(column_key(name) in map(column_key, self.trained_on) for name in corpora if name)
 
     def flags(self) -> list[tuple[str, object]]:
         return [

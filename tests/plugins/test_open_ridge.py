@@ -188,8 +188,7 @@ def test_it_is_a_fair_opponent():
 
 
 @pytest.mark.parametrize("topics", [2, 30, 150])
-def test_topics_are_scikit_learns(topics, monkeypatch):
-    monkeypatch.setattr("harness_plugins.heads.open_ridge.topics.CELLS", 2**14)
+def test_topics_are_scikit_learns(topics):
     rng = np.random.default_rng(topics)
     lengths = [0, 1, *rng.integers(2, 120, 58)]
     counts = sparse.csr_matrix([rng.multinomial(length, rng.dirichlet(np.full(200, 0.1))) for length in lengths])

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import cholesky, eigh, solve_triangular
 from sklearn.linear_model import Ridge
 
 from harness import Context
@@ -51,7 +50,7 @@ class KernelSolver:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._held = [np.flatnonzero(problem.folds == fold) for fold in np.unique(problem.folds)]
-        values, vectors = eigh(_kernel(problem.ngrams), overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = np.linalg.eigh(_kernel(problem.ngrams))
         dense = np.hstack([np.ones((len(values), 1)), *problem.blocks.values()])
         self._names = np.array(["", *(name for name, block in problem.blocks.items() for _ in block.T)])
         self._outputs = problem.targets.shape[1]
@@ -88,10 +87,10 @@ class KernelSolver:
         used = np.flatnonzero(np.isin(self._names, ["", *weights]))
         penalties = [1 / weights[name] if name else 0 for name in self._names[used]]
         columns, outputs = used + self._outputs, slice(self._outputs)
-        factor = cholesky(products[np.ix_(columns, columns)] + np.diag(penalties), lower=True, check_finite=False)
-        spanned = solve_triangular(factor, solved[:, columns].T, lower=True, check_finite=False)
-        halfway = solve_triangular(factor, products[columns, outputs], lower=True)
-        return solved[:, outputs] - spanned.T @ halfway, spanned, solve_triangular(factor.T, halfway)
+        # NumPy's routines alone: SciPy has threads of its own, and the two sets slow each other when they take turns.
+        inverse = np.linalg.inv(np.linalg.cholesky(products[np.ix_(columns, columns)] + np.diag(penalties)))
+        spanned, halfway = inverse @ solved[:, columns].T, inverse @ products[columns, outputs]
+        return solved[:, outputs] - spanned.T @ halfway, spanned, inverse.T @ halfway
 
 
 def _kernel(x: Any) -> Array:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import digamma
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from harness import Context
@@ -21,8 +22,8 @@ Array = NDArray[Any]
 PASSES = 10
 MOST_STEPS, SETTLED = 100, 1e-3
 EPSILON = np.finfo(float).eps
-# Of a batch's `[document, word, topic]`. More would leave the cache, and fewer spend their time in Python.
-CELLS = 2**19
+# Of a batch's `[document, word, topic]`. Smaller batches spend their time in Python, but threads need a few to share.
+CELLS, FEWEST_BATCHES = 2**21, 3
 # Arrays are cut down once this share of their documents, or of their topics, is all that is left.
 SHRINK_AT = 0.65
 # A topic of less weight than this can never again gain a bit over its prior.
@@ -55,9 +56,10 @@ def topics_given_words(counts: Any, topics: int, seed: int, context: Context) ->
 
 def _batches(counts: Any, order: Array, topics: int) -> Iterator[_Batch]:
     lengths, start = counts.getnnz(axis=1), 0
+    words = min(CELLS // topics, counts.nnz // FEWEST_BATCHES)
     while start < len(order):
         longest = max(lengths[order[start]], 1)
-        rows = order[start : start + max(CELLS // (longest * topics), 1)]
+        rows = order[start : start + max(words // longest, 1)]
         filled, own = np.arange(longest) < lengths[rows, None], counts[rows]
         batch = _Batch(rows, np.zeros(filled.shape, int), np.zeros(filled.shape))
         batch.words[filled], batch.counts[filled] = own.indices, own.data
@@ -102,12 +104,7 @@ def _expected(dirichlet: Array, dropped: float = 0) -> Array:
 
 
 def _digamma(x: Array) -> Array:
-    """Bernardo's (1976) approximation, as in scikit-learn. Ten passes magnify its 1e-9 from the exact one to 1e-5."""
-    x, steps = x.copy(), np.zeros_like(x)
-    for _ in range(6):
-        small = x < 6
-        steps += small / x
-        x += small
-    inverse = 1 / x
-    square = inverse * inverse
-    return np.asarray(np.log(x) - steps - inverse / 2 - square * (1 / 12 - square * (1 / 120 - square / 252)))
+    """Less the terms that scikit-learn's series leaves out. Ten passes would magnify that 1e-9 to 1e-5."""
+    square = 1 / np.maximum(x, 6 + x - np.floor(x)) ** 2
+    fourth = square * square
+    return np.asarray(digamma(x) - fourth * fourth * (1 / 240 - square / 132 + fourth / 52))
