@@ -22,6 +22,7 @@ from ..api.hooks import ENTRY_POINT, Hooks, Plugin
 from ..api.options import Options, secret_fields
 from ..base.blame import blamed, located
 from ..base.errors import UserError, first_line, listing, suggestion
+from ..base.names import PACKAGE
 from ..base.secrets import MASK, remember
 from .unfiled import UNFILED, Unfiled
 
@@ -92,6 +93,7 @@ class Registry:
     def __init__(self, files: Iterable[Path | Unfiled] = ()) -> None:
         self.entries: list[Entry] = []
         self._off = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
+        self._yielding: set[str] = set()
         for point in entry_points(group=ENTRY_POINT):
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             if package in self._off:
@@ -108,6 +110,12 @@ class Registry:
                 self._add(_import_file(file), file.name, "file")
             except Exception as error:
                 raise UserError(f"The plugin file {file} failed to load: {located(error)}") from error
+        others = {(entry.kind, entry.name) for entry in self.entries if entry.package != PACKAGE}
+        self.entries = [
+            entry
+            for entry in self.entries
+            if not (entry.package == PACKAGE and entry.name in self._yielding and (entry.kind, entry.name) in others)
+        ]
 
     def _add(self, module: object, package: str, version: str) -> None:
         # A manager each, so that a fault is laid at the right package's door.
@@ -115,6 +123,8 @@ class Registry:
         manager.add_hookspecs(Hooks)
         manager.register(module)
         manager.check_pending()
+        # A built-in name that is newer than release 0.1 may already be someone's, and stays theirs.
+        self._yielding.update(getattr(module, "NEWER_NAMES", ()) if package == PACKAGE else ())
         self.entries += [
             entry
             for kind, hook in HOOKS.items()

@@ -91,9 +91,8 @@ def _model(record: Record) -> str:
 
 def _testing(record: Record) -> str:
     counts, inner = record.counts, record.corpus_facts.inner_folds
-    tuned = (
-        f", and any choice of penalty or layers used {inner} inner folds of the training people alone" if inner else ""
-    )
+    choices = "penalty or layers" if record.layers else "penalty"
+    tuned = f", and any choice of {choices} used {inner} inner folds of the training people alone" if inner else ""
     if saved := record.saved_model:
         split = f"It had been trained on {saved.people:,} people to predict {saved.outcome}, and was applied unchanged."
     elif len(record.fits) > 1:

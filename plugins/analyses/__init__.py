@@ -6,6 +6,7 @@ from harness import Plugin, hookimpl
 
 from .options import InfluenceOptions, PairedOptions, PairedTOptions, ScreeningOptions, SubgroupOptions, WordsOptions
 
+NEWER_NAMES = ("screening", "words")
 CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
 
 

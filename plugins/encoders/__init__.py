@@ -12,6 +12,7 @@ from .transformer import TransformerEncoder
 
 __all__ = ["TransformerEncoder", "TransformerOptions"]
 
+NEWER_NAMES = ("sentence-transformer",)
 # Pinned, so that a name gives the same numbers for good. XLNet's published weights are untried, so it has no pin.
 MODELS = {
     "bert-base-uncased": ("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),

@@ -66,12 +66,13 @@ class Layers(Study[Options]):
             self._chosen_layers(deepest, standard[deepest], searches[deepest]),
             *renamed(record.tables, "layer_choices", "Stability"),
         ]
-        layers = {"a greedy search": searches[deepest], "its second-to-last layer": standard[deepest]}
+        layers = {"a greedy search": searches[deepest], "the second-to-last layer": standard[deepest]}
+        two_ways = f"Of the second-to-last layer of {record.encoder} and a greedy search"
         return Findings(
             question=f"Which encoder, and which of its layers, predict {record.corpus_facts.outcome} best from what "
             "people wrote?",
             answer=f"{self._verdict(_by_name(standard) | {'Open-Ridge': open_ridge}, 'Of the methods')} "
-            f"{self._verdict(layers, f'For the layers of {record.encoder}')}",
+            f"{self._verdict(layers, two_ways)}",
             tables=tables,
             figures=[_figure(_by_name(searches))],
             notes=record.notes,

@@ -32,12 +32,11 @@ def main():
     runs, dataset = parser.parse_args().runs, dataset_of("sadness", outcome="worry")
     people = len(dataset.y)
     outcomes = {"the `worry` rating": dataset.y, "a class of 5%": (np.arange(people) < people // 20).astype(float)}
-    print("| outcome | used by | terms | ours | OLS |\n|---|--:|--:|--:|--:|")
-    for least in (-(-people // 20), 5):
-        uses = terms_of(dataset.units(), np.arange(people), [], least, Context()).uses
-        for name, y in outcomes.items():
-            rates = false_alarms(uses, y, np.zeros((people, 0)), runs)
-            print(f"| {name} | {least} | {uses.shape[0]:,} | {rates['ours']:.1%} | {rates['OLS']:.1%} |", flush=True)
+    uses = terms_of(dataset.units(), np.arange(people), [], -(-people // 20), Context()).uses
+    print(f"{uses.shape[0]:,} terms\n| outcome | ours | OLS |\n|---|--:|--:|")
+    for name, y in outcomes.items():
+        rates = false_alarms(uses, y, np.zeros((people, 0)), runs)
+        print(f"| {name} | {rates['ours']:.1%} | {rates['OLS']:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ def test_the_layer_study_leaves_out_what_cannot_load_and_reuses_its_runs(models,
         ".csv",
         ".svg",
         ".png",
+        ".pdf",
     }
     assert pd.read_csv("study/tables/table1-encoders.csv")["MSE"][0] == pytest.approx(mean["MSE"])
 
@@ -63,8 +64,9 @@ def test_with_a_test_split_the_search_sees_training_people_only(tiny, files, tab
     outcomes = tables[1]
     outcomes.assign(score=outcomes["score"].mask(outcomes["part"] == "test", outcomes["age"])).to_csv(files[3])
     after = study(*command)
-    assert (before.tables[2], before.figures) == (after.tables[2], after.figures)
-    assert before.tables[3] != after.tables[3]
+    assert [table.name for table in before.tables[1:3]] == ["table3_layer_search", "table4_chosen_layers"]
+    assert (before.tables[1], before.figures) == (after.tables[1], after.figures)
+    assert before.tables[2] != after.tables[2]
 
 
 def test_the_layer_study_needs_a_score(tiny):

@@ -56,11 +56,32 @@ def test_every_public_name_exists():
 
 def test_a_strangers_plugin_is_listed_and_runs(install):
     install("stranger", HEAD.format(name="words"))
-    (listed,) = [entry for entry in bench_json("list") if entry["name"] == "words"]
+    (listed,) = [entry for entry in bench_json("list") if (entry["kind"], entry["name"]) == ("head", "words")]
     assert (listed["kind"], listed["package"], listed["version"]) == ("head", "stranger", "1.2")
     assert "alphas=10,100" in bench("list", "head").stdout
     record = bench_json(*SAMPLE, "--head", "words")
     assert (record["encoder"], record["layers"], record["head"]) == (None, None, "words")
+
+
+def test_a_name_that_a_plugin_had_before_it_was_built_in_stays_the_plugins(install):
+    Path("age.toml").write_text('title = "Ours"\n[corpora.sample]\nloader = "harness_tasks.corpora.sample:load"\n')
+    install(
+        "stranger",
+        """
+        import harness
+        class Screening(harness.Analysis):
+            def analyse(self, run):
+                return harness.Findings(notes=["theirs"])
+        @harness.hookimpl
+        def register_analyses():
+            yield harness.Plugin("screening", "", Screening)
+        @harness.hookimpl
+        def register_tasks():
+            return ["age.toml"]
+        """,
+    )
+    record = harness.run("age", outcome="score", head="mean", analyses=["screening"]).record
+    assert (record.task_title, record.notes[-1]) == ("Ours", "theirs")
 
 
 @pytest.mark.parametrize(

@@ -111,11 +111,6 @@ def test_a_full_disk_is_a_clear_error_and_leaves_everything_whole(run, expected_
     before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     Path("big.py").write_text("""
 import harness
-import sys
-import os
-from harness.cli import progress
-from harness.features.cluster import allotted_cores
-from support import shell
 class Wordy(harness.Analysis):
     def analyse(self, run):
         return harness.Findings(notes=["word " * 9999])
