@@ -78,7 +78,7 @@ class Auditor:
         if card and board.title != card.title:
             yield f"its title is {board.title!r}, and the task's card says {card.title!r}"
         keys = [f"{CORPUS}.{name}" for name in board.overrides]
-        keys += [key for key in entry.method.options if key.rpartition(".")[0] == CORPUS]
+        keys += entry.method.corpus_settings
         if keys:
             yield f"it sets {', '.join(keys)}, and a task's board takes its corpus as the card gives it"
 

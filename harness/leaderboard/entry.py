@@ -134,6 +134,11 @@ class Method(Stored):
     def pin(self) -> dict[str, Any]:
         return {PIN: self.revision} if self.pinned else {}
 
+    @property
+    def corpus_settings(self) -> list[str]:
+        """Options that are the corpus's. Only an edited entry has any."""
+        return [key for key in self.options if key.rpartition(".")[0] == CORPUS]
+
     def saw(self, *corpora: str | None) -> bool:
         return any(column_key(name) in map(column_key, self.trained_on) for name in corpora if name)
 

@@ -1,7 +1,7 @@
 """The entries on disk: `<board>/entries/<method>.json`, a file each, so that pull requests do not conflict."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..base.errors import UserError
@@ -10,6 +10,7 @@ from .audit import Auditor
 from .entry import Entry
 
 ROOT = "leaderboards"
+ENTRIES = "*/entries/*.json"
 
 
 def path_of(entry: Entry, root: Path) -> Path:
@@ -17,13 +18,17 @@ def path_of(entry: Entry, root: Path) -> Path:
 
 
 def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
+    """As `read_entries`, and it reads every other file too, for entries that are out of place."""
+    boards, problems = read_entries(root)
+    strays = [f"{path} is misplaced or misnamed. An entry is BOARD/entries/METHOD.json." for path in _strays(root)]
+    return boards, strays + problems
+
+
+def read_entries(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
     """Each board's sound entries, best first, and what is wrong with the others."""
     boards: dict[str, list[Entry]] = defaultdict(list)
-    paths = sorted(root.glob("*/entries/*.json"))
-    problems = [
-        f"{path} is misplaced or misnamed. An entry is BOARD/entries/METHOD.json." for path in _strays(root, paths)
-    ]
-    for path in paths:
+    problems = []
+    for path in sorted(root.glob(ENTRIES)):
         try:
             entry = Entry.read(path)
         except UserError as error:
@@ -41,8 +46,9 @@ def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
     }, problems
 
 
-def _strays(root: Path, read: Collection[Path]) -> Iterator[Path]:
+def _strays(root: Path) -> Iterator[Path]:
     """Files that someone took for entries, and that no board would show."""
+    read = set(root.glob(ENTRIES))
     for path in sorted(root.rglob("*")):
         if path in read or not path.is_file() or any(part[0] == "." for part in path.relative_to(root).parts):
             continue

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ..api.findings import Difference, Metric, Table
 from ..base.names import slug
 from ..corpus.suites import SuiteCard
-from ..engine.overall import LEVEL, Overall, Tested
+from ..engine.overall import Overall, Tested
 from ..engine.registry import Registry
 from ..engine.request import CORPUS, Request, resolve_task
 from ..engine.suite import member_requests
@@ -15,7 +15,7 @@ from ..output.suites import SCORE
 from .commands import command, setting, typed
 from .entry import Board, Entry, Method, board_name
 from .recompute import Referee
-from .standings import BEST, SEEN, SEEN_NOTE, TIED, WORSE, p_text, size_text
+from .standings import SEEN, SEEN_NOTE, TIED, p_text, size_text, verdict_of
 
 NOISE = (
     "Brackets hold 95% intervals. They, the ranks that each row could have and its test against the leader come from "
@@ -46,7 +46,7 @@ class Place:
 
     @property
     def verdict(self) -> str:
-        return BEST if self.p is None else WORSE if self.p < LEVEL else TIED
+        return verdict_of(self.p)
 
     def cells(self) -> dict[str, tuple[str, float | str | None]]:
         """Each column's text, and the value that it sorts by."""

@@ -70,6 +70,11 @@ class Row:
         }
 
 
+def verdict_of(p: float | None) -> str:
+    """The best row has no test."""
+    return BEST if p is None else WORSE if p < LEVEL else TIED
+
+
 def p_text(p: float | None) -> str:
     return NONE if p is None else f"{p:.3f}" if p >= 0.001 else "<0.001"
 
@@ -103,7 +108,7 @@ class Standings:
             if referee is None:
                 verdict = SELF_REPORTED if entry.self_reported else ARCHIVED if archived else UNTESTED
             else:
-                verdict = BEST if p is None else WORSE if p < LEVEL else TIED
+                verdict = verdict_of(p)
             rank, saw = (
                 1 + sum(other.loss < entry.loss for other in entries),
                 entry.method.saw(entry.board.corpus, same_people),

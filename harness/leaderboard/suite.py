@@ -18,7 +18,7 @@ from ..output.progress import python_context
 from ..output.reports import save_suite
 from ..results.suite import SuiteResult
 from .entry import Entry, Method
-from .folder import ROOT, read_boards
+from .folder import ROOT, read_entries
 from .ranking import Ranking, complete, method_of
 
 INSTALLED_BOARDS = "harness_boards"
@@ -115,4 +115,4 @@ def _published(root: Path) -> list[Entry]:
     roots = dict.fromkeys(
         path.resolve() for path in [*([Path(spec.origin).parent] if spec and spec.origin else []), root]
     )
-    return [entry for own in roots for entries in read_boards(own)[0].values() for entry in entries]
+    return [entry for own in roots for entries in read_entries(own)[0].values() for entry in entries]

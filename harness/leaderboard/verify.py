@@ -9,7 +9,7 @@ from ..api.context import Context
 from ..base.errors import UserError
 from ..engine.job import Job
 from ..engine.plan import checked_plan
-from ..engine.request import CORPUS, Request
+from ..engine.request import Request
 from .adding import SAME_WITHIN
 from .entry import Entry, entry_of
 from .recompute import Referee
@@ -28,7 +28,7 @@ def verify(path: Path, given: Request, context: Context) -> Verification:
         raise UserError(f"{path} is self-reported, so it has no predictions to compare.")
     # A stranger's entry must not choose a loader, or run a file that lies beside it.
     Referee(entry.board)
-    if keys := [key for key in entry.method.options if key.rpartition(".")[0] == CORPUS]:
+    if keys := entry.method.corpus_settings:
         raise UserError(f"{path} sets {keys[0]}, which is no option of a method.")
     if entry.method.plugins and not given.plugins:
         raise UserError(f"{path} needs the file {entry.method.plugins[0]}. Read it, and then pass it with --plugin.")
