@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from .corpus.downloads import download
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
-    from .engine.functions import analyse, compare, run, study, word_correlations
-    from .engine.saved_model import load_model
-    from .engine.writing import export, report
+    from .finished.writing import export, report
+    from .functions import analyse, compare, run, study, word_correlations
     from .leaderboard.adding import add_to_leaderboard
     from .leaderboard.suite import suite, suites
     from .results.folder import Result
+    from .saved_models.loading import load_model
 
 __all__ = [
     "Analysis",
@@ -92,20 +92,20 @@ _LAZY = {
     "Result": "results.folder",
     "Run": "api.runs",
     "Units": "api.units",
-    "analyse": "engine.functions",
     "add_to_leaderboard": "leaderboard.adding",
-    "export": "engine.writing",
-    "report": "engine.writing",
-    "study": "engine.functions",
-    "word_correlations": "engine.functions",
-    "compare": "engine.functions",
+    "analyse": "functions",
+    "compare": "functions",
     "deal": "corpus.folds",
     "download": "corpus.downloads",
-    "load_model": "engine.saved_model",
+    "export": "finished.writing",
+    "load_model": "saved_models.loading",
     "read_table": "corpus.tables.source",
-    "run": "engine.functions",
+    "report": "finished.writing",
+    "run": "functions",
+    "study": "functions",
     "suite": "leaderboard.suite",
     "suites": "leaderboard.suite",
+    "word_correlations": "functions",
     "words": "api.tokens",
 }
 

@@ -12,11 +12,11 @@ import harness.testing
 import harness_plugins.encoders
 from harness.api.hooks import Hooks
 from harness.cli import main
-from harness.engine.plan import Part
-from harness.engine.recipe import EncoderRecipe
-from harness.engine.registry import Registry
 from harness.features.backends import LocalEncoding
 from harness.features.encoding import store_key
+from harness.planning.plan import Part
+from harness.planning.recipe import EncoderRecipe
+from harness.planning.registry import Registry
 from harness.results.record import Record
 
 FIXTURES = Path(__file__).parent / "fixtures/release"

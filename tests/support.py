@@ -19,9 +19,9 @@ from click.testing import CliRunner
 from harness import Analysis, Context, Findings, Options, Plugin
 from harness.cli import main
 from harness.engine.job import Job
-from harness.engine.plan import Part, make_plan
-from harness.engine.registry import Entry
-from harness.engine.request import Request
+from harness.planning.plan import Part, make_plan
+from harness.planning.registry import Entry
+from harness.planning.request import Request
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from harness_tasks.corpora.sample_annotated import WEATHER
 

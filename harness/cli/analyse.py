@@ -20,9 +20,9 @@ from . import flags
 def analyse(run: Path, device: str | None, as_json: bool, **arguments: Any) -> None:
     """Add analyses to a finished run."""
     from ..api.context import Context
-    from ..engine.reanalyse import reanalyse
-    from ..engine.replay import stored_request
-    from ..engine.request import Request
+    from ..finished.reanalyse import reanalyse
+    from ..finished.replay import stored_request
+    from ..planning.request import Request
     from ..results.folder import Result
     from .outcome import print_outcome
     from .progress import show_progress

@@ -18,8 +18,8 @@ from . import flags
 def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     """Test each run, or each suite, against the first, on the same people."""
     from ..api.context import Context
-    from ..engine.compare import checked_comparison, labelled
-    from ..engine.request import Request
+    from ..multirun.compare import checked_comparison, labelled
+    from ..planning.request import Request
     from ..results.suite import SuiteRecord, load_any
     from . import terminal
 

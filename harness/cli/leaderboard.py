@@ -71,8 +71,8 @@ def check(root: Path) -> None:
 def verify(entry: Path, **given: Any) -> None:
     """Run an entry's method again, and compare its predictions, revision and size."""
     from ..api.context import Context
-    from ..engine.request import Request
     from ..leaderboard.verify import verify
+    from ..planning.request import Request
     from .progress import show_progress
     from .terminal import print_line
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ..api.options import secret_fields
-from ..engine.registry import HOOKS, Entry, Registry
+from ..planning.registry import HOOKS, Entry, Registry
 from . import flags
 
 HEADINGS = {"strategy": "layer strategies", "analysis": "analyses", "study": "studies"}

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..engine.registry import HOOKS
+from ..planning.registry import HOOKS
 from . import flags
 
 KINDS = [*HOOKS, "comparison", "message-encoder"]
@@ -40,7 +40,7 @@ def new(name: Path, kind: str) -> None:
 @flags.plugin_files
 def check(name: str, **arguments: Any) -> None:
     """Run the conformance suite on a plugin, a hub id or a model folder."""
-    from ..engine.request import Request
+    from ..planning.request import Request
     from ..testing.suite import all_verdicts
     from .terminal import print_line
 

@@ -13,9 +13,9 @@ from . import flags
 from .run import RUNS
 
 if TYPE_CHECKING:
-    from ..engine.predict import Scores
-    from ..engine.request import Request
+    from ..planning.request import Request
     from ..results.model import ModelRecord
+    from ..saved_models.predict import Scores
 
 
 @click.command()
@@ -39,10 +39,10 @@ if TYPE_CHECKING:
 def predict(out: Path | None, as_json: bool, cluster: str | None, workers: int | None, **arguments: Any) -> None:
     """Score new people with a saved model. With --outcome, test it on them."""
     from ..api.context import Context
-    from ..engine.predict import Predicting
-    from ..engine.request import CORPUS, Request
     from ..features.cluster import connected
+    from ..planning.request import CORPUS, Request
     from ..results.export import write_frame
+    from ..saved_models.predict import Predicting
     from .outcome import print_outcome
     from .progress import show_progress
 
@@ -66,7 +66,7 @@ def predict(out: Path | None, as_json: bool, cluster: str | None, workers: int |
 
 
 def _check_flags(request: Request, out: Path | None, *, tested: bool) -> None:
-    from ..engine.inputs import inputs_of, refuse_overwriting
+    from ..planning.inputs import inputs_of, refuse_overwriting
     from ..results.export import FORMATS, check_format
 
     if not tested and (request.other_scale or request.analyses):

@@ -35,11 +35,11 @@ def run(
     """Train and test one method on one task, or on several outcomes."""
     from ..api.context import Context
     from ..engine.job import Job
-    from ..engine.outcomes import execute, planned
-    from ..engine.plan import checked_plan
-    from ..engine.request import Request
-    from ..engine.saving import Saver
     from ..features.cluster import connected
+    from ..multirun.outcomes import execute, planned
+    from ..planning.plan import checked_plan
+    from ..planning.request import Request
+    from ..saved_models.saving import Saver
     from .dry_run import print_dry_runs
     from .outcome import print_outcome, print_study
     from .progress import show_progress

@@ -31,10 +31,10 @@ def study(
     """Repeat a paper on a corpus: NAME is `layers` or `annotation`."""
     from ..api.context import Context
     from ..base.names import digest, slug
-    from ..engine.request import Request
-    from ..engine.study import conduct
     from ..features.cluster import connected
+    from ..multirun.study import conduct
     from ..output.reports import save_study
+    from ..planning.request import Request
     from .outcome import print_study
     from .progress import show_progress
 

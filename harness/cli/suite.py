@@ -30,12 +30,12 @@ def suite(
 ) -> None:
     """Run one method on a suite of tasks, and rank it. Alone, list the suites."""
     from ..api.context import Context
-    from ..engine.registry import Registry
-    from ..engine.request import Request
-    from ..engine.suite import find_suite, planned
     from ..features.cluster import connected
     from ..leaderboard.suite import describe_cost, finish
+    from ..multirun.suite import find_suite, planned
     from ..output.suites import suite_facts, suite_tables
+    from ..planning.registry import Registry
+    from ..planning.request import Request
     from ..results.record import NOTICE
     from . import terminal
     from .progress import show_progress
@@ -66,8 +66,8 @@ def suite(
 
 
 def _print_suites(plugins: tuple[Path, ...], as_json: bool) -> None:
-    from ..engine.registry import Registry
-    from ..engine.suite import installed_suites
+    from ..multirun.suite import installed_suites
+    from ..planning.registry import Registry
     from . import terminal
 
     cards = installed_suites(Registry(plugins))

@@ -27,8 +27,8 @@ def words(out: Path | None, as_json: bool, **arguments: Any) -> None:
     from ..api.context import Context
     from ..base.names import digest, slug
     from ..engine.describe import describe
-    from ..engine.request import Request
     from ..output.reports import save_study
+    from ..planning.request import Request
     from .outcome import print_study
     from .progress import show_progress
 

@@ -1,1 +1,1 @@
-"""The stages of a run, and the work that builds on finished ones."""
+"""The stages of one run."""

@@ -12,10 +12,10 @@ from ..api.runs import Run
 from ..api.units import Units
 from ..base.blame import blamed, in_one_line
 from ..corpus.dataset import Dataset
+from ..planning.plan import Part
+from ..planning.registry import Entry, Registry
 from ..results.folder import Result, amend
 from .merging import checked_findings, merged
-from .plan import Part
-from .registry import Entry, Registry
 from .splits import with_values_by_split
 
 # What an analysis provides if it gives a board's metrics, from predictions alone.

@@ -6,17 +6,17 @@ from ..api.context import Context
 from ..base.blame import blamed
 from ..base.errors import UserError
 from ..base.names import slug
+from ..corpus.covariates import check_controls
 from ..corpus.dataset import labelled
 from ..corpus.flow import describe_flow
 from ..corpus.reading import read_corpus
+from ..planning.inputs import inputs_of, refuse_overwriting
+from ..planning.plan import Part, defaults, refuse_unused_options
+from ..planning.registry import Registry
+from ..planning.request import Request, resolve_task
 from ..results.record import title_of
 from ..results.study import StudyRecord, StudyResult
-from .controls import check_controls
-from .inputs import inputs_of, refuse_overwriting
 from .merging import checked_findings
-from .plan import Part, defaults, refuse_unused_options
-from .registry import Registry
-from .request import Request, resolve_task
 
 DESCRIPTION = "description"
 

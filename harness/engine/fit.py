@@ -18,10 +18,10 @@ from ..base.errors import UserError, WrongResult, suggestion
 from ..features.backends import LocalEncoding
 from ..features.cluster import ClusterEncoding, Pool
 from ..features.encoding import Features
-from .controls import STACKED_PARTS, Controls
-from .plan import Part, Plan
-from .recipe import EncoderRecipe
-from .request import Request
+from ..planning.plan import STACKED_PARTS, Part, Plan
+from ..planning.recipe import EncoderRecipe
+from ..planning.request import Request
+from .controls import Controls
 
 
 class Fitter:

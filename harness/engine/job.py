@@ -12,13 +12,12 @@ from ..base.files import private_folder
 from ..base.names import slug
 from ..features.backends import LocalEncoding
 from ..features.cluster import Pool
+from ..planning.inputs import inputs_of, refuse_overwriting
+from ..planning.plan import Plan
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import Analyses, Outcome
-from .external import fitter_for
-from .fit import backend_for
-from .inputs import inputs_of, refuse_overwriting
-from .plan import Plan
+from .fit import Fitter, backend_for
 from .predictions import predictions_frame, run_of
 from .recording import layers_name, make_record, signature
 
@@ -29,12 +28,17 @@ class Job:
     """A plan with its plugins built and checked. No model has been loaded yet."""
 
     def __init__(
-        self, plan: Plan, context: Context, pool: Pool | None = None, backend: LocalEncoding | None = None
+        self,
+        plan: Plan,
+        context: Context,
+        pool: Pool | None = None,
+        backend: LocalEncoding | None = None,
+        fitter: type[Fitter] = Fitter,
     ) -> None:
         """Jobs that share a `backend` load its model once."""
         self.plan, self._context = plan, context
         backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, pool)
-        self.fitter = fitter_for(plan, context, backend)
+        self.fitter = fitter(plan, context, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
         self._analyses = Analyses(plan.analyses, self.units, plan.dataset, plan.registry, context)
         self.fitter.check()

@@ -11,12 +11,12 @@ from ..api.findings import Difference, Figure, Findings, Metric, Table, Trial
 from ..base.errors import WrongResult
 from ..base.names import PACKAGE, digest
 from ..base.stored import Stored
+from ..planning.plan import Part
+from ..planning.registry import Entry, Registry
 from ..results.folder import Result
 from ..results.per_unit import PerUnit
 from ..results.record import Contribution, Record
-from .plan import Part
 from .recording import plugin_facts
-from .registry import Entry, Registry
 
 
 class _Recordable(Stored):

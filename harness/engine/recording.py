@@ -19,6 +19,10 @@ from ..base.blame import blamed
 from ..base.names import PACKAGE, digest
 from ..corpus.tables.loader import locate
 from ..features.encoding import Features
+from ..planning.plan import Part, Plan
+from ..planning.privacy import without_paths
+from ..planning.request import CORPUS
+from ..planning.unfiled import Unfiled
 from ..results.record import (
     CorpusFacts,
     Counts,
@@ -29,10 +33,6 @@ from ..results.record import (
     SavedModelFacts,
     unknown_share,
 )
-from .plan import Part, Plan
-from .privacy import without_paths
-from .request import CORPUS
-from .unfiled import Unfiled
 
 LIBRARIES = {
     "numpy": "numpy",

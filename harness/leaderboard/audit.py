@@ -13,8 +13,8 @@ from ..api.hooks import Plugin
 from ..base.errors import UserError
 from ..base.names import slug
 from ..corpus.cards import TaskCard, read_card
-from ..engine.registry import Registry
-from ..engine.request import CORPUS
+from ..planning.registry import Registry
+from ..planning.request import CORPUS
 from .commands import command, corpus_flags
 from .entry import COMMIT, Board, Entry, Method
 

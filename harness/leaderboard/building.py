@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.errors import UserError
-from ..engine.registry import Registry
-from ..engine.suite import installed_suites
+from ..multirun.suite import installed_suites
+from ..planning.registry import Registry
 from .audit import Auditor
 from .documents import CSV, OVERALL, board_documents, overview_document, ranking_documents
 from .entry import Entry

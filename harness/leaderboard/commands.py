@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..api.corpora import FLAGS, takes_several
-from ..engine.request import CORPUS
+from ..planning.request import CORPUS
 
 Flag = tuple[str, object]
 

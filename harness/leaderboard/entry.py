@@ -13,7 +13,7 @@ from ..base.errors import UserError
 from ..base.names import PACKAGE, column_key, digest, slug
 from ..base.secrets import MASK, looks_like_a_key
 from ..base.stored import Fields, Stored, Versioned
-from ..engine.request import CORPUS, Request
+from ..planning.request import CORPUS, Request
 from ..results.folder import Result
 from ..results.record import Record
 from .commands import command, corpus_flags, setting

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..base.errors import UserError
-from ..engine.registry import Registry
 from ..output.glossary import MEANINGS
+from ..planning.registry import Registry
 from .entry import METRICS, OF_POSTS, Method
 from .plots import Dot
 from .ranking import Ranking

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from ..api.findings import Difference, Metric, Table
 from ..base.names import slug
 from ..corpus.suites import SuiteCard
-from ..engine.overall import Overall, Tested
-from ..engine.registry import Registry
-from ..engine.request import CORPUS, Request, resolve_task
-from ..engine.suite import member_requests
+from ..multirun.overall import Overall, Tested
+from ..multirun.suite import member_requests
 from ..output.cells import NONE
 from ..output.suites import SCORE
+from ..planning.registry import Registry
+from ..planning.request import CORPUS, Request, resolve_task
 from .commands import command, setting, typed
 from .entry import Board, Entry, Method, board_name
 from .recompute import Referee

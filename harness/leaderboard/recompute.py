@@ -13,12 +13,12 @@ from ..api.inference import Inference
 from ..base.errors import UserError, first_line
 from ..corpus.dataset import load_dataset
 from ..engine.analyse import BOARD_METRICS
-from ..engine.compare import compare_predictions
 from ..engine.fit import Fitter
-from ..engine.plan import defaults, make_plan
 from ..engine.predictions import predictions_frame, run_of
-from ..engine.registry import Registry
-from ..engine.request import Request, resolve_task
+from ..multirun.compare import compare_predictions
+from ..planning.plan import defaults, make_plan
+from ..planning.registry import Registry
+from ..planning.request import Request, resolve_task
 from ..results.folder import Result
 from .entry import POOLED, Board, Entry, Score
 

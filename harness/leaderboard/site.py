@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..engine.registry import Registry
 from ..output.pages import Picture, render
 from ..output.references import bibtex, in_full
+from ..planning.registry import Registry
 from .documents import OVERALL
 from .grids import PAIRING, Grid, board_grid, ranking_grid
 from .plots import interval_plot, size_plot

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from ..api.findings import Table
 from ..corpus.cards import read_card
-from ..engine.overall import LEVEL
-from ..engine.registry import Registry
+from ..multirun.overall import LEVEL
 from ..output.cells import NONE, figure_text
+from ..planning.registry import Registry
 from .entry import METRICS, OF_POSTS, POOLED, Board, Entry, Score
 from .recompute import Referee
 

@@ -9,13 +9,13 @@ from typing import Any
 from ..api.context import Context, log
 from ..api.findings import Table
 from ..corpus.suites import SuiteCard
-from ..engine.registry import Registry
-from ..engine.request import Request
-from ..engine.series import Cost, Series
-from ..engine.suite import execute, find_suite, installed_suites, planned, tested_by
 from ..features.cluster import connected
+from ..multirun.series import Cost, Series
+from ..multirun.suite import execute, find_suite, installed_suites, planned, tested_by
 from ..output.progress import python_context
 from ..output.reports import save_suite
+from ..planning.registry import Registry
+from ..planning.request import Request
 from ..results.suite import SuiteResult
 from .entry import Entry, Method
 from .folder import ROOT, read_entries

@@ -8,8 +8,8 @@ import numpy as np
 from ..api.context import Context
 from ..base.errors import UserError
 from ..engine.job import Job
-from ..engine.plan import checked_plan
-from ..engine.request import Request
+from ..planning.plan import checked_plan
+from ..planning.request import Request
 from .adding import SAME_WITHIN
 from .entry import Entry, entry_of
 from .recompute import Referee

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..api.hooks import Plugin
-from ..engine.plan import Part
-from ..engine.registry import Entry
-from ..engine.request import Request
+from ..planning.plan import Part
+from ..planning.registry import Entry
+from ..planning.request import Request
 from .encoders import encoder_checks
 from .suite import all_verdicts
 from .verdicts import Verdict, attempted, with_secrets_check

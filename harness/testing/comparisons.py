@@ -11,12 +11,12 @@ from ..api.context import Quiet
 from ..api.findings import Findings
 from ..base.errors import UserError, WrongResult, first_line
 from ..corpus.cards import read_card
-from ..engine.compare import compare_results
 from ..engine.describe import describe
-from ..engine.plan import Part
-from ..engine.registry import Entry, Registry
-from ..engine.request import Request
-from ..engine.study import conduct
+from ..multirun.compare import compare_results
+from ..multirun.study import conduct
+from ..planning.plan import Part
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request
 from ..results.folder import Result
 from ..results.study import StudyRecord
 from .methods import suited_arguments

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..api.arrays import are_probabilities
 from ..base.blame import in_one_line
-from ..engine.plan import KINDS
-from ..engine.registry import Entry, Registry
-from ..engine.request import Request
-from ..engine.saving import SAVING
+from ..planning.plan import KINDS
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request
 from ..results.folder import Result
+from ..saved_models.saving import SAVING
 from .processes import require_same_in_new_process
 from .samples import AWKWARD
 from .saving import check_saving

@@ -11,11 +11,11 @@ from safetensors.numpy import load
 from ..api.context import Quiet
 from ..base.errors import UserError
 from ..engine.job import Job
-from ..engine.plan import checked_plan
-from ..engine.predict import Predicting
-from ..engine.request import Request
-from ..engine.saving import Saver
+from ..planning.plan import checked_plan
+from ..planning.request import Request
 from ..results.model import StoredModel
+from ..saved_models.predict import Predicting
+from ..saved_models.saving import Saver
 from .processes import require_same_in_new_process
 from .trial import require_private, trial_corpus
 from .verdicts import Inconclusive, require

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from ..base.errors import UserError, suggestion
-from ..engine.compare import COMPARISON
 from ..engine.describe import DESCRIPTION
-from ..engine.plan import Part, refuse_unused_options
-from ..engine.recipe import EncoderRecipe
-from ..engine.registry import Entry, Registry
-from ..engine.request import Request
+from ..multirun.compare import COMPARISON
+from ..planning.plan import Part, refuse_unused_options
+from ..planning.recipe import EncoderRecipe
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request
 from .comparisons import comparison_checks, description_checks, study_checks
 from .encoders import encoder_checks
 from .methods import method_checks

@@ -6,9 +6,9 @@ from ..api.context import Quiet
 from ..corpus.cards import read_card
 from ..corpus.dataset import load_dataset
 from ..corpus.suites import read_suite
-from ..engine.registry import Entry, Registry
-from ..engine.request import Request, resolve_task
-from ..engine.suite import planned
+from ..multirun.suite import planned
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request, resolve_task
 from .processes import require_same_in_new_process
 from .verdicts import Checks, require
 

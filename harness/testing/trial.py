@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..api.context import Quiet
 from ..engine.job import Job
-from ..engine.plan import checked_plan
-from ..engine.request import Request
+from ..planning.plan import checked_plan
+from ..planning.request import Request
 from ..results.folder import Result
 from . import toy
 from .verdicts import require

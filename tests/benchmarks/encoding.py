@@ -17,8 +17,8 @@ from transformers import AutoModel, AutoTokenizer
 from benchmarks.timing import hardware, matmul_rate, timed
 from harness import Context
 from harness.engine.job import Job
-from harness.engine.plan import make_plan
-from harness.engine.request import Request
+from harness.planning.plan import make_plan
+from harness.planning.request import Request
 
 ROUNDS = 2
 

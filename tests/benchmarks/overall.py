@@ -15,7 +15,7 @@ import pandas as pd
 
 from benchmarks.coverage import one_thread
 from benchmarks.simulated import AUTHORS_SHARE, LEVEL, SIGNALS, Cell, cross_validate
-from harness.engine.overall import Overall, Tested
+from harness.multirun.overall import Overall, Tested
 
 METHODS, ALIKE = 12, 0.8
 # Each corpus's people, its tasks, and whether its units are posts.

@@ -7,7 +7,7 @@ import jinja2
 
 from ...base.errors import UserError
 from ...base.files import cannot_write
-from ...engine.registry import HOOKS, TOML_KINDS, Registry
+from ...planning.registry import HOOKS, TOML_KINDS, Registry
 
 SAMPLE = "--task ddep --data sample"
 REGISTERED_AS = {"comparison": "analysis", "message-encoder": "encoder"}

@@ -8,8 +8,8 @@ import pytest
 
 import harness
 from core.testing import broken
-from harness.engine.registry import Registry
-from harness.engine.request import Request
+from harness.planning.registry import Registry
+from harness.planning.request import Request
 from harness.testing import check_encoder, check_plugin
 from harness.testing.methods import method_checks
 from support import ARCHITECTURES, bench

@@ -10,16 +10,16 @@ from ..api.context import Context
 from ..base.blame import blamed
 from ..corpus.flow import describe_step
 from ..corpus.reading import Reading, warn_of_codes
+from ..engine.fit import backend_for
+from ..engine.job import Job, warn_of_unknown_tokens
 from ..features.cluster import Pool
 from ..features.encoding import Features
+from ..planning.plan import refuse_unused_options
+from ..planning.registry import Registry
+from ..planning.request import Request
 from ..results.model import StoredModel
-from .external import external_plan
-from .fit import backend_for
-from .job import Job, warn_of_unknown_tokens
-from .plan import refuse_unused_options
+from .external import Applier, external_plan
 from .portable import refuse_another_encoder
-from .registry import Registry
-from .request import Request
 from .scoring import parts_of, predictions_of, read_for, restored
 
 
@@ -49,7 +49,7 @@ class Predicting:
     def job(self, request: Request, context: Context) -> Job:
         plan = external_plan(self._saved, request, context)
         refuse_unused_options(request, (part.entry for part in plan.parts))
-        return Job(plan, context, backend=self._backend)
+        return Job(plan, context, backend=self._backend, fitter=Applier)
 
     def scores(self, request: Request, context: Context) -> Scores:
         refuse_unused_options(request, self._entries)

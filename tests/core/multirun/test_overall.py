@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from benchmarks.overall import rates
 from harness import UserError
-from harness.engine import overall as scoring
+from harness.multirun import overall as scoring
 
 QUALITIES = (0.9, 0.8, 0.1)
 

@@ -10,18 +10,18 @@ from ..api.context import Context
 from ..base.blame import blamed
 from ..base.errors import UserError, WrongResult, listing
 from ..base.files import private_folder
+from ..corpus.covariates import levels_of
+from ..engine.analyse import Outcome
+from ..engine.job import Job
+from ..engine.predictions import baseline_of
+from ..engine.recording import summary_of
 from ..output.cells import describe_split
 from ..output.model_card import model_card
+from ..planning.request import CORPUS
 from ..results.folder import Result
 from ..results.model import COVERAGE, MODEL, MODEL_FILES, ModelRecord, Scale, StoredModel, TrainedOn
-from .analyse import Outcome
-from .controls import levels_of
 from .drift import typical
-from .job import Job
 from .portable import fingerprint_hashes, saved_plugin
-from .predictions import baseline_of
-from .recording import summary_of
-from .request import CORPUS
 from .scoring import restored
 
 SAVING = "saving"

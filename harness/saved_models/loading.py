@@ -9,9 +9,9 @@ import pandas as pd
 from ..api.findings import Metric
 from ..base.errors import UserError
 from ..output.progress import python_context
+from ..planning.request import Request, checked_corpus_arguments
 from ..results.folder import Result
 from .predict import Predicting
-from .request import Request, checked_corpus_arguments
 
 
 class SavedModel:

@@ -9,15 +9,17 @@ from ..api.options import Options, secret_fields
 from ..base.errors import UserError, listing, suggestion
 from ..base.secrets import MASK
 from ..corpus.cards import TaskCard
+from ..corpus.covariates import check_controls
 from ..corpus.dataset import Dataset, load_dataset
 from ..corpus.reading import Source
 from ..results.model import StoredModel
-from .controls import STACKED_PARTS, check_controls
 from .privacy import without_paths
 from .registry import Entry, Registry
 from .request import CORPUS, Request, resolve_task
 
 KINDS = ("regression", "classification")
+# For controls with classes, the inner folds are gathered into this many, since each takes a whole training.
+STACKED_PARTS = 3
 # The words that the core itself provides, and what to say when one is needed and absent.
 ABSENT = {
     "regression": "a numeric outcome, and this one is classes",

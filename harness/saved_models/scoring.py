@@ -14,14 +14,15 @@ from ..api.units import Units
 from ..base.blame import blamed
 from ..base.errors import UserError
 from ..corpus.cards import TaskCard
+from ..corpus.covariates import in_unknown_category
 from ..corpus.reading import Reading, read_corpus
+from ..engine.controls import Controls
+from ..planning.plan import Part
+from ..planning.registry import Registry
+from ..planning.request import CORPUS, Request, resolve_task
 from ..results.model import StoredModel
-from .controls import Controls, in_unknown_category
 from .drift import Drift, in_chunks
-from .plan import Part
 from .portable import found_again
-from .registry import Registry
-from .request import CORPUS, Request, resolve_task
 
 
 def parts_of(saved: StoredModel, request: Request, registry: Registry) -> tuple[Part, Part | None]:

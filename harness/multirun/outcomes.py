@@ -18,12 +18,12 @@ from ..corpus.reading import Source
 from ..features.cluster import Pool
 from ..output.reports import save_study
 from ..output.sentences import joined
+from ..planning.plan import make_plan, refuse_unused_options
+from ..planning.request import CORPUS, Request
 from ..results.folder import Result
 from ..results.record import title_of
 from ..results.study import StudyRecord, StudyResult
 from .overall import LEVEL
-from .plan import make_plan, refuse_unused_options
-from .request import CORPUS, Request
 from .series import Series as Runs
 
 R_COLUMNS = dict.fromkeys(("r", "low", "high"), ".3f")

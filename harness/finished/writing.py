@@ -7,11 +7,11 @@ from pathlib import Path
 from ..base.errors import UserError
 from ..base.files import write_private
 from ..output.reports import REPORT, Finished, page_of, save_for_paper
+from ..planning.inputs import inputs_of, refuse_overwriting
 from ..results.export import features_frame, write_frame
 from ..results.folder import RUN_FILES, Result
 from ..results.study import STUDY, StudyRecord, StudyResult
 from ..results.suite import load_any
-from .inputs import inputs_of, refuse_overwriting
 from .quotes import quotes
 from .replay import stored_request
 

@@ -9,27 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-from ..api.context import Context
-from ..api.corpora import FLAGS, takes_several
-from ..api.findings import Findings
-from ..base.errors import UserError
-from ..features.cluster import connected
-from ..output.progress import python_context
-from ..output.reports import save_study
-from ..results.folder import Result
-from ..results.study import StudyResult
-from ..results.suite import SuiteResult, load_any
-from . import outcomes as several_outcomes
-from .compare import checked_comparison
-from .describe import describe
-from .dry_run import understood
-from .job import Job
-from .plan import checked_plan
-from .reanalyse import reanalyse
-from .replay import stored_request
-from .request import Request, checked_corpus_arguments
-from .saving import Saver
-from .study import conduct
+from .api.context import Context
+from .api.corpora import FLAGS, takes_several
+from .api.findings import Findings
+from .base.errors import UserError
+from .engine.describe import describe
+from .engine.dry_run import understood
+from .engine.job import Job
+from .features.cluster import connected
+from .finished.reanalyse import reanalyse
+from .finished.replay import stored_request
+from .multirun import outcomes as several_outcomes
+from .multirun.compare import checked_comparison
+from .multirun.study import conduct
+from .output.progress import python_context
+from .output.reports import save_study
+from .planning.plan import checked_plan
+from .planning.request import Request, checked_corpus_arguments
+from .results.folder import Result
+from .results.study import StudyResult
+from .results.suite import SuiteResult, load_any
+from .saved_models.saving import Saver
 
 
 def run(

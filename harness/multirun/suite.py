@@ -11,11 +11,11 @@ from ..base.errors import UserError, listing
 from ..corpus.suites import Member, SuiteCard, read_suite
 from ..features.cluster import Pool
 from ..output.suites import differences_table
+from ..planning.plan import Plan, make_plan, owners, refuse_unused_options
+from ..planning.registry import Registry
+from ..planning.request import CORPUS, Request, resolve_task
 from ..results.suite import SuiteRecord, SuiteResult, TaskScore, predictions_hash
 from .overall import METHOD, Overall, Tested
-from .plan import Plan, make_plan, owners, refuse_unused_options
-from .registry import Registry
-from .request import CORPUS, Request, resolve_task
 from .series import Series
 
 

@@ -10,14 +10,14 @@ from ..api.context import Context
 from ..api.findings import Difference, Findings
 from ..base.blame import blamed
 from ..base.errors import UserError, listing
+from ..engine.merging import checked_findings
+from ..engine.splits import with_values_by_split
 from ..output.cells import differences_by_split
+from ..planning.plan import Part, check_needs, defaults, refuse_unused_options
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request
 from ..results.folder import Result
 from ..results.suite import SuiteResult
-from .merging import checked_findings
-from .plan import Part, check_needs, defaults, refuse_unused_options
-from .registry import Entry, Registry
-from .request import Request
-from .splits import with_values_by_split
 from .suite import compare_suites
 
 COMPARISON = "comparison"

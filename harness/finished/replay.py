@@ -7,13 +7,13 @@ from typing import Any
 from ..api.context import Context
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
+from ..planning.plan import Plan, make_plan
+from ..planning.privacy import SCHEME
+from ..planning.request import CORPUS, Request
+from ..planning.unfiled import files_of
 from ..results.folder import REQUEST, Result, request_of
 from ..results.model import StoredModel
-from .external import external_plan
-from .plan import Plan, make_plan
-from .privacy import SCHEME
-from .request import CORPUS, Request
-from .unfiled import files_of
+from ..saved_models.external import external_plan
 
 CARD_OPTIONS = {f"{CORPUS}.{field}" for field in CorpusCard.model_fields}
 

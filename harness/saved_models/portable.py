@@ -11,12 +11,12 @@ from ..api.options import deciding_values, secret_fields
 from ..base.errors import UserError, listing
 from ..base.names import digest
 from ..base.secrets import looks_like_a_key
+from ..planning.plan import Part, owners
+from ..planning.privacy import SCHEME, without_paths
+from ..planning.registry import Entry, Registry
+from ..planning.request import Request
+from ..planning.unfiled import UNFILED
 from ..results.model import ModelRecord, SavedPlugin
-from .plan import Part, owners
-from .privacy import SCHEME, without_paths
-from .registry import Entry, Registry
-from .request import Request
-from .unfiled import UNFILED
 
 # It follows from the device, so a model that was trained on a GPU differs in it on a CPU.
 PRECISION = "dtype"

@@ -11,13 +11,12 @@ from ..api.runs import Fit, Fold
 from ..base.blame import blamed
 from ..base.errors import UserError
 from ..corpus.dataset import labelled
-from ..features.backends import LocalEncoding
+from ..engine.fit import Fitter
+from ..planning.plan import ABSENT, Plan, analyses_for
+from ..planning.registry import Registry
+from ..planning.request import Request
 from ..results.model import StoredModel
-from .fit import Fitter
-from .plan import ABSENT, Plan, analyses_for
 from .portable import refuse_another_encoder
-from .registry import Registry
-from .request import Request
 from .scoring import parts_of, predictions_of, read_for, restored
 
 # What an analysis provides if it is to run, unasked, on every external validation that meets its needs.
@@ -92,7 +91,3 @@ class Applier(Fitter):
             from_controls=predictor.controls.predict(self.units) if predictor.controls else None,
             controls=predictor.controls,
         )
-
-
-def fitter_for(plan: Plan, context: Context, backend: LocalEncoding | None = None) -> Fitter:
-    return (Applier if plan.saved else Fitter)(plan, context, backend)

@@ -12,14 +12,14 @@ from ..api.context import Context, log
 from ..api.runs import Fit, Fold
 from ..base.errors import UserError
 from ..corpus.dataset import Dataset
+from ..engine.analyse import Analyses, Outcome
+from ..engine.fit import Fitter
+from ..engine.predictions import run_of
+from ..planning.plan import Part, refuse_unused_options
+from ..planning.request import CORPUS, Request
 from ..results.folder import PREDICTIONS, Result
-from .analyse import Analyses, Outcome
-from .external import fitter_for
-from .fit import Fitter
-from .plan import Part, refuse_unused_options
-from .predictions import run_of
+from ..saved_models.external import Applier
 from .replay import replanned, stored_request
-from .request import CORPUS, Request
 
 # Of the outcome's spread, or of a probability: far more than another machine's rounding.
 REFIT_TOLERANCE = 1e-3
@@ -41,7 +41,8 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
     plan = replanned(result, stored.model_copy(update=changes), context)
     parts = [Part.of(plan.registry.find("analysis", name), plan.request) for name in dict.fromkeys(names)]
     refuse_unused_options(added, (part.entry for part in parts))
-    fitter, source = fitter_for(plan, context), "stored features" if plan.pooled else "the texts"
+    fitter = (Applier if plan.saved else Fitter)(plan, context)
+    source = "stored features" if plan.pooled else "the texts"
     announce = cache(
         lambda: log.info("%s %s again, from %s.", "Applying" if plan.saved else "Fitting", plan.head.name, source)
     )

@@ -8,16 +8,16 @@ from ..api.context import Context
 from ..api.findings import Findings
 from ..base.blame import blamed
 from ..base.errors import WrongResult
+from ..engine.job import Job
+from ..engine.merging import checked_findings
 from ..features.cluster import Pool
 from ..output.cells import run_facts
+from ..planning.plan import Part, make_plan, refuse_unused_options
+from ..planning.registry import Registry
+from ..planning.request import CORPUS, Request
 from ..results.folder import Result
 from ..results.study import StudyRecord, StudyResult
 from .compare import compare_results
-from .job import Job
-from .merging import checked_findings
-from .plan import Part, make_plan, refuse_unused_options
-from .registry import Registry
-from .request import CORPUS, Request
 
 
 class StudyRuns:

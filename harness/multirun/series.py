@@ -12,15 +12,15 @@ from ..base.blame import blamed
 from ..base.errors import UserError
 from ..base.files import private_folder
 from ..base.names import digest, slug
+from ..engine.fit import backend_for
+from ..engine.job import Job
+from ..engine.recording import signature
 from ..features.cluster import Pool
 from ..features.encoding import Features
 from ..features.shards import JoinedTexts
+from ..planning.plan import Plan
 from ..results.folder import Result
-from .fit import backend_for
-from .job import Job
-from .plan import Plan
-from .recording import signature
-from .saving import Saver
+from ..saved_models.saving import Saver
 
 
 @dataclass(frozen=True, kw_only=True)

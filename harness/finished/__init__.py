@@ -1,0 +1,1 @@
+"""Work on a finished run: further analyses, reports and exports."""

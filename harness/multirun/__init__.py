@@ -1,0 +1,1 @@
+"""Several runs together: comparisons, outcomes, studies and suites."""

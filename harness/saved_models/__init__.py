@@ -1,0 +1,1 @@
+"""Saving a run's method as one model, and applying it to other people."""
