@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import UserError
+from ..planning.registry import Registry
 from ..results.folder import Result
 from ..results.suite import SuiteResult, load_any
 from .audit import Auditor
@@ -31,7 +32,8 @@ def add_to_leaderboard(
         for own in (load_any(run) if isinstance(run, str | Path) else run for run in runs)
         for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
     ]
-    root, auditor, referees = Path(folder), Auditor(), Referees()
+    root, registry = Path(folder), Registry()
+    auditor, referees = Auditor(registry), Referees(registry)
     boards, corpora = sound_boards(root), [trained_on] if isinstance(trained_on, str) else trained_on
     files: dict[Path, str] = {}
     for result, of_suite in results:

@@ -25,9 +25,9 @@ COPY_WITHIN = 0.01
 
 
 class Auditor:
-    def __init__(self) -> None:
-        self._registry = Registry()
-        cards = [read_card(entry.factory()()) for entry in self._registry.of_kind("task")]
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        cards = [read_card(entry.factory()()) for entry in registry.of_kind("task")]
         self._tasks = {card.name: card for card in cards}
 
     def outdated(self, board: Board) -> bool:

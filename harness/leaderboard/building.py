@@ -21,7 +21,8 @@ class Judge:
     """Ranks boards, with the corpus of each that is open and current."""
 
     def __init__(self) -> None:
-        self.auditor, self._referees = Auditor(), Referees()
+        self.registry = Registry()
+        self.auditor, self._referees = Auditor(self.registry), Referees(self.registry)
 
     def standings(self, entries: Sequence[Entry]) -> Standings:
         board = entries[0].board
@@ -30,8 +31,8 @@ class Judge:
         return Standings.of(entries, referee, archived=archived)
 
     def rankings(self, boards: dict[str, list[Entry]]) -> list[Ranking]:
-        registry = Registry()
-        found = [published_ranking(suite, boards, self._referees.of, registry) for suite in installed_suites(registry)]
+        suites = installed_suites(self.registry)
+        found = [published_ranking(suite, boards, self._referees.of, self.registry) for suite in suites]
         return [ranking for ranking in found if ranking.places]
 
 
@@ -57,13 +58,13 @@ def build(root: Path) -> list[Path]:
     found = sound_boards(root, judge.auditor)
     boards = list(map(judge.standings, found.values()))
     _require_entries(boards, root)
-    papers, rankings = reported(), judge.rankings(found)
+    papers, rankings = reported(judge.registry), judge.rankings(found)
     files = overview_document(rankings, boards, papers, root)
     for ranking in rankings:
         files |= ranking_documents(ranking, root)
     for standings in boards:
         files |= board_documents(standings, papers, root)
-    files |= site_files(rankings, boards, papers, files, root)
+    files |= site_files(rankings, boards, papers, files, root, judge.registry)
     publish(files)
     for stale in _built_files(root) - set(files):
         stale.unlink()
@@ -90,7 +91,8 @@ class Verdict:
 def check(root: Path) -> Verdict:
     boards, problems = read_boards(root)
     _require_entries(boards or problems, root)
-    judge, papers, everything = Judge(), reported(), []
+    judge, everything = Judge(), []
+    papers = reported(judge.registry)
     verdict = Verdict(problems + audited(boards, root, judge.auditor))
     expected: dict[Path, str] = {}
     for entries in boards.values():

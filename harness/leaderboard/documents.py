@@ -68,13 +68,7 @@ def ranking_documents(ranking: Ranking, root: Path) -> dict[Path, str]:
             "method": place.label,
             **{name: _rounded(getattr(place.score, part)) for name, part in OVERALL_COLUMNS.items()},
             **dict(zip(("best_rank", "worst_rank"), place.ranks, strict=True)),
-            **dict(
-                zip(
-                    TEST_COLUMNS,
-                    (place.verdict, _rounded(place.p, 3)),
-                    strict=True,
-                )
-            ),
+            **dict(zip(TEST_COLUMNS, (place.verdict, _rounded(place.p, 3)), strict=True)),
             **place.method.model_dump(include={"revision", "parameters"}),
             **{name: _rounded(own.value) for name, own in place.by_task.items()},
             "command": place.command,

@@ -11,9 +11,20 @@ from ..planning.registry import Registry
 from .entry import METRICS, OF_POSTS, Method
 from .plots import Dot
 from .ranking import Ranking
-from .standings import ARCHIVED, BEST, SEEN, SEEN_NOTE, SELF_REPORTED, TEST_COLUMNS, TIED, WORSE, Standings, p_text
+from .standings import (
+    ARCHIVED,
+    BEST,
+    SEEN,
+    SEEN_NOTE,
+    SELF_REPORTED,
+    TEST_COLUMNS,
+    TIED,
+    WORSE,
+    Cells,
+    Standings,
+    p_text,
+)
 
-Cells = Mapping[str, tuple[str, float | str | None]]
 VERDICT, HOLM_P = TEST_COLUMNS
 COLUMNS = {
     "overall r": "The mean of the tasks' r, with each corpus counting once. Higher is better: 1 is perfect, and 0 is "

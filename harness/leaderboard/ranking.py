@@ -15,7 +15,7 @@ from ..planning.request import CORPUS, Request, resolve_task
 from .commands import command, setting, typed
 from .entry import Board, Entry, Method, board_name
 from .recompute import Referee
-from .standings import SEEN, SEEN_NOTE, TIED, p_text, size_text, verdict_of
+from .standings import SEEN, SEEN_NOTE, TIED, Cells, p_text, size_text, table_of, verdict_of
 
 NOISE = (
     "Brackets hold 95% intervals. They, the ranks that each row could have and its test against the leader come from "
@@ -48,8 +48,7 @@ class Place:
     def verdict(self) -> str:
         return verdict_of(self.p)
 
-    def cells(self) -> dict[str, tuple[str, float | str | None]]:
-        """Each column's text, and the value that it sorts by."""
+    def cells(self) -> Cells:
         (best, worst), score, p = self.ranks, self.score, self.p
         return {
             "rank": (str(self.rank), self.rank),
@@ -113,14 +112,9 @@ class Ranking:
 
     def table(self, without: Sequence[str] = (), *, by_task: bool = True) -> Table:
         hidden = [*without, *([] if by_task else self.places[0].by_task)]
-        cells = [{name: text for name, (text, _) in own.cells().items() if name not in hidden} for own in self.places]
-        return Table(
-            name=self.suite.name,
-            title=self.title,
-            columns=dict.fromkeys(cells[0], ""),
-            rows=[list(row.values()) for row in cells],
-            note=f"{SCORE} {NOISE}" + (f" {SEEN_NOTE}" if any(own.label.endswith(SEEN) for own in self.places) else ""),
-        )
+        seen = f" {SEEN_NOTE}" if any(own.label.endswith(SEEN) for own in self.places) else ""
+        rows = [own.cells() for own in self.places]
+        return table_of(self.suite.name, self.title, rows, hidden, f"{SCORE} {NOISE}{seen}")
 
     def answer(self) -> str:
         """Who leads, and whether that lead is noise."""

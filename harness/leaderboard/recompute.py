@@ -34,8 +34,8 @@ class Unavailable(UserError):
 class Referee:
     """Holds an open board's corpus."""
 
-    def __init__(self, board: Board) -> None:
-        self._board, self._registry, self._context = board, Registry(), Quiet("cpu")
+    def __init__(self, board: Board, registry: Registry) -> None:
+        self._board, self._registry, self._context = board, registry, Quiet("cpu")
         try:
             self._registry.find("task", board.task)
             task, _, card = resolve_task(board.request(), self._registry)
@@ -117,12 +117,13 @@ class Referee:
 class Referees:
     """Each board's corpus is read once."""
 
-    def __init__(self) -> None:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
         self._known: dict[str, Referee] = {}
 
     def of(self, board: Board) -> Referee:
         if board.folder not in self._known:
-            self._known[board.folder] = Referee(board)
+            self._known[board.folder] = Referee(board, self._registry)
         return self._known[board.folder]
 
 

@@ -24,10 +24,15 @@ INTERVAL_NOTE = "Each row's score, with its 95% interval."
 
 
 def site_files(
-    rankings: Sequence[Ranking], boards: Sequence[Standings], papers: Papers, built: Mapping[Path, str], root: Path
+    rankings: Sequence[Ranking],
+    boards: Sequence[Standings],
+    papers: Papers,
+    built: Mapping[Path, str],
+    root: Path,
+    registry: Registry,
 ) -> dict[Path, str]:
     """`built` has the tables, which are copied in so that the site stands alone."""
-    registry, files = Registry(), {}
+    files = {}
     shared = {"reported_title": REPORTED, "reported_note": REPORTED_NOTE, "pairing": PAIRING}
 
     def offered(name: str, content: str) -> str:

@@ -23,6 +23,8 @@ SEEN_NOTE = f"{SEEN} The encoder was trained on a corpus that it is tested on he
 
 Papers = dict[str, list[Table]]
 """Each task's reported tables."""
+Cells = dict[str, tuple[str, float | str | None]]
+"""Each column's text, and the value that it sorts by."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,7 @@ class Row:
     def encoder(self) -> str | None:
         return self.entry.method.name and f"{self.entry.method.name}{SEEN if self.saw_corpus else ''}"
 
-    def cells(self) -> dict[str, tuple[str, float | str | None]]:
-        """Each column's text, and the value that it sorts by."""
+    def cells(self) -> Cells:
         method = self.entry.method
         words = {"encoder": self.encoder, "revision": method.revision and method.revision[:8]}
         return {
@@ -68,6 +69,12 @@ class Row:
             TEST_COLUMNS[1]: (p_text(self.p), self.p),
             "command": (self.entry.command, self.entry.command),
         }
+
+
+def table_of(name: str, title: str, rows: Sequence[Cells], without: Sequence[str], note: str) -> Table:
+    shown = [column for column in rows[0] if column not in without]
+    texts = [[row[column][0] for column in shown] for row in rows]
+    return Table(name=name, title=title, columns=dict.fromkeys(shown, ""), rows=texts, note=note)
 
 
 def verdict_of(p: float | None) -> str:
@@ -158,7 +165,6 @@ class Standings:
         return ""
 
     def table(self, without: Sequence[str] = ()) -> Table:
-        cells = [{name: text for name, (text, _) in row.cells().items() if name not in without} for row in self.rows]
         if tests := self.unchecked:
             if any(row.entry.score.formulas == 1 for row in self.rows):
                 tests += " Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
@@ -172,13 +178,8 @@ class Standings:
             )
         if any(row.saw_corpus for row in self.rows):
             tests += f" {SEEN_NOTE}"
-        return Table(
-            name=self.board.folder,
-            title=self.title,
-            columns=dict.fromkeys(cells[0], ""),
-            rows=[list(row.values()) for row in cells],
-            note=f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}",
-        )
+        note = f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}"
+        return table_of(self.board.folder, self.title, [row.cells() for row in self.rows], without, note)
 
 
 def _up_to_date(entry: Entry, referee: Referee | None) -> Entry:
@@ -200,5 +201,5 @@ def grouped(boards: Sequence[Standings]) -> dict[str, list[Standings]]:
     return {title: own for title, own in groups.items() if own}
 
 
-def reported() -> Papers:
-    return {entry.name: read_card(entry.factory()()).reported for entry in Registry().of_kind("task")}
+def reported(registry: Registry) -> Papers:
+    return {entry.name: read_card(entry.factory()()).reported for entry in registry.of_kind("task")}

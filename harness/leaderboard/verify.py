@@ -9,6 +9,7 @@ from ..api.context import Context
 from ..base.errors import UserError
 from ..engine.job import Job
 from ..planning.plan import checked_plan
+from ..planning.registry import Registry
 from ..planning.request import Request
 from .adding import SAME_WITHIN
 from .entry import Entry, entry_of
@@ -27,7 +28,7 @@ def verify(path: Path, given: Request, context: Context) -> Verification:
     if entry.predictions is None:
         raise UserError(f"{path} is self-reported, so it has no predictions to compare.")
     # A stranger's entry must not choose a loader, or run a file that lies beside it.
-    Referee(entry.board)
+    Referee(entry.board, Registry())
     if keys := entry.method.corpus_settings:
         raise UserError(f"{path} sets {keys[0]}, which is no option of a method.")
     if entry.method.plugins and not given.plugins:

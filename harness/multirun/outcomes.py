@@ -111,10 +111,9 @@ def _summary(results: Mapping[str, Result], tests: Mapping[str, Any], holm: Mapp
         | {"p": "#.3g", "Holm p": "#.3g"}
         | ({"macro-F1": ".3f"} if f1 else {}),
         rows=rows,
-        note=f"n is the {unit} who were tested. r is the correlation of predicted and observed scores: 1 is "
-        "perfect, and 0 "
-        "is chance. Low and high bound its 95% interval, p tests it against 0, and Holm p allows for having tried "
-        "all these outcomes."
+        note=f"n is the {unit} who were tested. r is the correlation of predicted and observed scores: 1 is perfect, "
+        "and 0 is chance. Low and high bound its 95% interval, p tests it against 0, and Holm p allows for having "
+        "tried all these outcomes."
         + (" Classes have an r where they are two or ordered. Their macro-F1 is ideally 1." if f1 else ""),
     )
 
@@ -136,9 +135,8 @@ def _crossed(frames: Mapping[str, pd.DataFrame | None], datasets: Mapping[str, D
         columns={"model of": "", "against": "", "n": ","} | R_COLUMNS | {"the outcomes' own r": ".3f"},
         rows=list(rows()),
         note="Does a model measure its own outcome, or only what the outcomes share? Each row correlates one model's "
-        "predictions with an observed outcome. A specific model has its highest r against its own. One that does "
-        "as well "
-        "against another outcome reads what they have in common, as is likely where the outcomes' own r is high.",
+        "predictions with an observed outcome. A specific model has its highest r against its own. One that does as "
+        "well against another outcome reads what they have in common, as is likely where the outcomes' own r is high.",
     )
 
 

@@ -83,10 +83,9 @@ def _scores(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str
             [name, size, *np.stack([values, low, high], axis=-1)[:, at].ravel()]
             for at, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
         ],
-        note="Precision is the share of a class's predictions that are right, recall the share of its members that are "
-        "found, and F1 their balance. Higher is better, and 1 is perfect. The macro average weighs each class "
-        "the same. "
-        f"Low and high bound a 95% interval: {inference.bootstrap_method}.",
+        note="Precision is the share of a class's predictions that are right, recall the share of its members that "
+        "are found, and F1 their balance. Higher is better, and 1 is perfect. The macro average weighs each class the "
+        f"same. Low and high bound a 95% interval: {inference.bootstrap_method}.",
     )
     series = [
         Series(label=label, x=list(names), y=values[at], low=low[at], high=high[at], style="points")

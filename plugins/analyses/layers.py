@@ -50,12 +50,11 @@ class LayerSearch(Analysis[Options]):
                 "plain p": "#.3g",
             },
             rows=[row for trials in steps for row in _best(trials)],
-            note=f"{scope} Each step tries every remaining layer beside those already chosen, and keeps the one "
-            "with the "
-            f"lowest cross-validated (CV) {loss}; lower is better, and 0 is perfect. {WORSE} marks p < .05 in a "
-            "paired t-test against the step's best, which allows for the "
-            "training people that folds share; the plain p does not. Holm's correction is over every pair of a "
-            "step's candidates, since its best was picked on the same people.",
+            note=f"{scope} Each step tries every remaining layer beside those already chosen, and keeps the one with "
+            f"the lowest cross-validated (CV) {loss}; lower is better, and 0 is perfect. {WORSE} marks p < .05 in a "
+            "paired t-test against the step's best, which allows for the training people that folds share; the plain "
+            "p does not. Holm's correction is over every pair of a step's candidates, since its best was picked on "
+            "the same people.",
         )
         singles = steps[0]
         series = Series(

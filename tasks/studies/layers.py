@@ -148,11 +148,9 @@ class Layers(Study[Options]):
         headings = [heading for heading in rows[0] if heading not in absent]
         notes = [
             "MSE is the mean squared error on held-out people: lower is better, and 0 is perfect. r is the "
-            "correlation of "
-            "predicted and observed scores, and r_dis allows for the questionnaire's own noise: for both, 1 is "
-            "perfect. "
-            f"Low and high bound the MSE's 95% interval. * marks an error that differs from that of {reference} at "
-            "p < .05 in a paired t-test. Holm's correction is over this table."
+            "correlation of predicted and observed scores, and r_dis allows for the questionnaire's own noise: for "
+            "both, 1 is perfect. Low and high bound the MSE's 95% interval. * marks an error that differs from that "
+            f"of {reference} at p < .05 in a paired t-test. Holm's correction is over this table."
         ]
         if crossed:
             notes.append(

@@ -45,8 +45,7 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
         columns={"dropped": ""} | dict.fromkeys(["mean", *labels], "+.4f"),
         rows=[[name, np.mean(own), *own] for name, own in changes.items()],
         note=f"{EXPECTED} In-sample: the examples were ranked on the same test set, so this checks the scores and "
-        "promises no "
-        "gain on new data. Each retraining keeps its base's seed and choices."
+        "promises no gain on new data. Each retraining keeps its base's seed and choices."
         + (" It is of the first outer fold." if len(run.folds) > 1 else ""),
     )
     series = [

@@ -66,8 +66,7 @@ class Words(Description[WordsOptions]):
             answer=f"{_answer(shown, people)} {CAVEAT}",
             notes=[
                 f"Every 1-3-gram that at least {least:,} people use is in words.csv. A person's use of one is its "
-                "share of "
-                "all their n-grams of that length.",
+                "share of all their n-grams of that length.",
                 f"Each p comes from up to {shuffles:,} shuffles of the outcome, so none can be under "
                 f"{1 / (shuffles + 1):.1g}.",
             ],
@@ -117,10 +116,9 @@ def _both_ends(table: pd.DataFrame, name: str, kind: str, *, partial: bool) -> F
         title=title,
         columns=COLUMNS,
         rows=ends[list(COLUMNS)].to_numpy().tolist(),
-        note=f"r is the {'partial ' if partial else ''}correlation of a term's relative frequency with {target}; 0 "
-        "is none, "
-        "and neither direction is better. Low and high bound its 95% interval. q is p corrected for all the terms that "
-        f"were tried (Benjamini-Hochberg): trust those under {LEVEL}. People is how many use the term.",
+        note=f"r is the {'partial ' if partial else ''}correlation of a term's relative frequency with {target}; 0 is "
+        "none, and neither direction is better. Low and high bound its 95% interval. q is p corrected for all the "
+        f"terms that were tried (Benjamini-Hochberg): trust those under {LEVEL}. People is how many use the term.",
     )
     groups = {
         "goes with it": (ends["q"] < LEVEL) & (ends["r"] > 0),
