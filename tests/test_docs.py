@@ -2,13 +2,16 @@
 
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
+import click
 import pandas as pd
 import pytest
 
 import harness
+from harness.cli import main
 from harness.corpus.cards import read_card
 from harness.corpus.suites import read_suite
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
@@ -36,8 +39,8 @@ def test_the_tutorial():
     assert harness.Result.load("runs/final").metrics["auc"].value > 0.8
     assert pd.read_csv("runs/all/tables/outcomes.csv")["Holm p"].lt(0.05).tolist() == [True, True, False]
     assert "tired" in pd.read_csv("runs/words/words.csv")["term"][0]
-    assert pd.read_csv("scores.csv")["predicted"].count() == 100
-    assert all(Path(name).exists() for name in ("runs/final/report.html", "predictions.csv", "paper/methods.txt"))
+    assert pd.read_csv("predicted.csv")["predicted"].count() == 100
+    assert all(Path(name).exists() for name in ("runs/final/report.html", "held_out.csv", "paper/methods.txt"))
 
 
 def test_the_python_page(tiny):
@@ -102,7 +105,23 @@ def test_the_example_card_is_valid_and_every_field_is_documented():
     assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S), re.M)
+    return [re.sub(r"[^\w\- ]", "", own.lower()).replace(" ", "-") for own in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_that_no_test_runs_have_real_flags(page):
+    for line in re.findall(r"\bbench (.*)", "".join(blocks(page.read_text(), "console")).replace("&&", "\n")):
+        command, words = main, shlex.split(line, comments=True)
+        while words and isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        command.make_context("bench", words)

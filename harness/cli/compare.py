@@ -25,7 +25,7 @@ def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
 
     results = [load_any(folder) for folder in runs]
     first = results[0].record
-    title, subtitle = (first.name, first.title) if isinstance(first, SuiteRecord) else (first.title, first.task_title)
+    title, subtitle = (first.name, first.title) if isinstance(first, SuiteRecord) else (first.title, first.subtitle)
     findings = checked_comparison(labelled(results), Request.of(**arguments), Context())
     if as_json:
         tables = {

@@ -21,7 +21,7 @@ def print_outcome(outcome: Outcome, as_json: bool, model: Path | None = None) ->
     if as_json:
         click.echo(record.as_json(), nl=False)
     else:
-        terminal.print_heading(record.title, record.task_title)
+        terminal.print_heading(record.title, record.subtitle)
         terminal.print_facts(run_facts(record))
         terminal.print_tables([metrics_table(record), *record.tables])
         credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []

@@ -104,7 +104,8 @@ def _spread(by_split: Sequence[float | None]) -> list[Cell]:
 
 
 def describe_tally(tally: dict[str, int]) -> str:
-    parts = {name: f"{count:,} {name.replace('_', ' ')}" for name, count in tally.items() if count}
+    names = sorted(tally, key=lambda name: name not in ("words", "tokens"))
+    parts = {name: f"{tally[name]:,} {name.replace('_', ' ')}" for name in names if tally[name]}
     if (share := unknown_share(tally)) is not None:
         parts["unknown_tokens"] = f"{share:.1%} unknown"
     return ", ".join(parts.values())

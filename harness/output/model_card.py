@@ -62,7 +62,7 @@ def model_card(record: ModelRecord) -> str:
         markdown_grid(scores),
         f"Its {intervals}." if intervals else weighted,
         "## Scoring new people",
-        "```console\nbench predict THIS_FOLDER --messages FILE --out scores.csv"
+        "```console\nbench predict THIS_FOLDER --messages FILE --out predicted.csv"
         + (" --encoder FOLDER" if encoder and encoder.is_folder else "")
         + "\n```",
     ]

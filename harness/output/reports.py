@@ -53,7 +53,7 @@ def _of_run(result: Result) -> Report:
     unfinished = [f"These analyses did not finish: {', '.join(record.unfinished)}."] if record.unfinished else []
     return Report(
         title=record.title,
-        subtitle=record.task_title,
+        subtitle=record.subtitle,
         question=question(record),
         answer=answer(record),
         facts=run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {}),

@@ -160,6 +160,12 @@ class Record(Versioned):
         return title_of(self.task, self.corpus, self.corpus_facts.synthetic)
 
     @property
+    def subtitle(self) -> str:
+        """A task's title is of its own outcome, and would misname any other."""
+        named = self.task_title and "corpus.outcome" in self.arguments["options"]
+        return f"Outcome: {self.corpus_facts.outcome}" if named else self.task_title
+
+    @property
     def method(self) -> str:
         controls = f"controls {'+'.join(self.controls)}" if self.controls else None
         saved = f"saved model {self.saved_model.checksum[:8]}" if self.saved_model else None

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -54,7 +55,7 @@ def test_a_run_speaks_of_no_layers_and_of_no_path_and_the_second_loads_no_model(
     done = bench(*command)
     (folder,) = Path("runs").iterdir()
     bench("report", folder)
-    assert "3 cut messages" in done.stdout
+    assert re.search(r"\d tokens, .*3 cut messages", done.stdout)
     for shown in (done.stdout, folder.name, (folder / "report.html").read_text().partition("<body>")[2]):
         assert "layer" not in shown
         assert "second-to-last" not in shown

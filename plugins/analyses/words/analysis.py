@@ -94,7 +94,7 @@ class Words(Description[WordsOptions]):
 
 def _answer(table: pd.DataFrame, people: int) -> str:
     found = table[table["q"] < LEVEL]
-    start = f"Of {table['term'].nunique():,} terms that {people:,} people use,"
+    start = f"Of {table['term'].nunique():,} terms in {people:,} people's texts,"
     if found.empty:
         return f"{start} none goes with the outcome more than chance would give."
     sentences = [f"{start} {found['term'].nunique():,} go with it, at a false discovery rate of {LEVEL:.0%}."]
