@@ -47,7 +47,7 @@ def site_files(
     suites: list[dict[str, Any]] = []
     for ranking in rankings:
         grid, links = ranking_grid(ranking, registry), downloads(root / OVERALL / ranking.folder)
-        suites.append({"ranking": ranking, "table": grid, "downloads": links, "pictures": _by_size(grid)})
+        suites.append({"ranking": ranking, "table": grid, "downloads": links, "pictures": _pictures(grid)})
     files[root / SITE / "index.html"] = render(
         "overview",
         title="Which encoder reads people best?",
@@ -60,9 +60,6 @@ def site_files(
     for standings in boards:
         board, grid = standings.board, board_grid(standings, registry)
         citations = standings.referee.dataset.corpus.citations if standings.referee else ()
-        intervals = Picture.of(
-            "Scores and their intervals", INTERVAL_NOTE, partial(interval_plot, grid.dots, grid.axis)
-        )
         links = downloads(root / board.folder)
         if citations:
             links["the corpus's citation, as BibTeX"] = offered(f"{board.folder}.bib", bibtex(citations))
@@ -76,13 +73,15 @@ def site_files(
             citations={
                 in_full(own): own.url if own.url.startswith(("https://", "http://")) else "" for own in citations
             },
-            pictures=[intervals, *_by_size(grid)],
+            pictures=_pictures(grid),
             reported=papers.get(board.task, []),
             **shared,
         )
     return files
 
 
-def _by_size(grid: Grid) -> list[Picture]:
-    dots = [dot for dot in grid.dots if dot.parameters]
-    return [Picture.of("Score against size", SIZE_NOTE, partial(size_plot, dots, grid.axis))] if dots else []
+def _pictures(grid: Grid) -> list[Picture]:
+    pictures = [Picture.of("Scores and their intervals", INTERVAL_NOTE, partial(interval_plot, grid.dots, grid.axis))]
+    if sized := [dot for dot in grid.dots if dot.parameters]:
+        pictures.append(Picture.of("Score against size", SIZE_NOTE, partial(size_plot, sized, grid.axis)))
+    return pictures

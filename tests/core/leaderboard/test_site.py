@@ -51,6 +51,7 @@ def test_the_site_in_a_browser(runs, width):
         for expected in ("123", "321"):
             page.get_by_role("button", name="overall r").click()
             assert ranks() == list(expected)
+        assert page.get_by_role("img", name="Scores and their intervals").count() == 1
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.get_by_role("link", name="mood/open").click()
         assert page.evaluate("document.documentElement.scrollWidth") <= width
