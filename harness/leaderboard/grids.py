@@ -43,7 +43,8 @@ MARKS = {
 }
 PAIRING = (
     "Two intervals can overlap while the paired test tells their rows apart. An interval mostly reflects which people "
-    "happened to be in the corpus. Every row is scored on the same people, so that luck cancels in a difference."
+    "happened to be in the corpus. Every row is scored on the same people, so that luck cancels in a difference. "
+    "It cancels most between rows that err alike, so a row can be worse than the best while one below it is not."
 )
 ENCODER = (
     "The pretrained model that turns a person's texts into vectors. Its layers, and the head that learns from them, "

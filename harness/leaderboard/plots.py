@@ -55,7 +55,7 @@ def interval_plot(dots: Sequence[Dot], axis: str, width: float) -> bytes:
                 axes.annotate(label, (0, at), (3, 6), ("axes fraction", "data"), "offset points", fontsize=9)
         axes.set_yticks(range(len(dots)) if wide else [], labels if wide else [], fontsize=9)
         axes.set(xlabel=axis, ylim=(len(dots) - 0.5, -0.6 if wide else -0.9))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.grid(axis="x")
         canvas.legend(handles.values(), handles, loc="outside upper right", ncols=3 if wide else 1, fontsize=9)
         return rendered(canvas, "svg")

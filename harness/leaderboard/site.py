@@ -21,6 +21,7 @@ SIZE_NOTE = (
     "no encoder are left out."
 )
 INTERVAL_NOTE = "Each row's score, with its 95% interval."
+CONSTANT_NOTE = "A row that scores exactly 0 is left out."
 
 
 def site_files(
@@ -81,7 +82,10 @@ def site_files(
 
 
 def _pictures(grid: Grid) -> list[Picture]:
-    pictures = [Picture.of("Scores and their intervals", INTERVAL_NOTE, partial(interval_plot, grid.dots, grid.axis))]
+    # A constant's overall r is 0 by definition, and would squeeze every other row into a corner.
+    measured = [dot for dot in grid.dots if not dot.low == dot.high == 0] or grid.dots
+    note = INTERVAL_NOTE + (f" {CONSTANT_NOTE}" if len(measured) < len(grid.dots) else "")
+    pictures = [Picture.of("Scores and their intervals", note, partial(interval_plot, measured, grid.axis))]
     if sized := [dot for dot in grid.dots if dot.parameters]:
         pictures.append(Picture.of("Score against size", SIZE_NOTE, partial(size_plot, sized, grid.axis)))
     return pictures

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from core.leaderboard.boards import BOARD, HOSTILE
+from harness.leaderboard.site import CONSTANT_NOTE
 from support import ROOT, bench, browser_page, compiled, needs_browser, needs_latex
 
 SITE = Path("leaderboards/site")
@@ -25,6 +26,17 @@ def test_no_link_is_dead_or_leaves_the_site(built):
     assert f"leads, with an overall r of {leader['overall_r']:.3f}" in pages[SITE / "index.html"]
     for said in ("A few made-up posts.", "From low to high.", "60 people", "last four layers", "mean squared error"):
         assert said in pages[SITE / "mood-open.html"]
+
+
+def test_the_overall_plot_leaves_out_the_constant_and_says_so(built, monkeypatch):
+    plotted = {}
+    monkeypatch.setattr(
+        "harness.leaderboard.site.interval_plot", lambda dots, axis, width: plotted.update({axis: len(dots)}) or b""
+    )
+    bench("leaderboard", "build")
+    assert sorted(plotted.values()) == [2, 3]
+    assert CONSTANT_NOTE in (SITE / "index.html").read_text()
+    assert CONSTANT_NOTE not in (SITE / "mood-open.html").read_text()
 
 
 @needs_latex
