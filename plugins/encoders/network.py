@@ -14,6 +14,7 @@ from .accelerator import fuse_projections, is_accelerator, unplanned_attention
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
 from .loading import loading, refuse_missing_weights, refuse_unembedded
+from .onednn import multiply_with_onednn
 from .options import TransformerOptions
 from .windows import Windower
 
@@ -40,6 +41,8 @@ class Network:
         model = self.load(self._dtype)
         if is_accelerator(self.device):
             self._tune(model)
+        else:
+            multiply_with_onednn(model)
         return model
 
     def _tune(self, model: Any) -> None:

@@ -18,6 +18,7 @@ from harness import Context, UserError
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
 from .loading import loading, needs_remote_code, refuse_missing_weights, refuse_unembedded
+from .onednn import multiply_with_onednn
 from .options import SentenceOptions
 from .pieces import Cutter, Piece
 
@@ -97,4 +98,5 @@ def _load(checkpoint: Checkpoint, device: str) -> Any:
                 source, subfolder=subfolder, config=network.config, output_loading_info=True, **where
             )
             refuse_missing_weights(source, network.config, report["missing_keys"])
+    multiply_with_onednn(model)
     return model.eval().requires_grad_(False)

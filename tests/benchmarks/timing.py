@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from harness_plugins.encoders.onednn import multiply_with_onednn
+
 
 def timed(work):
     """The seconds that `work()` took, and what it returned."""
@@ -33,8 +35,12 @@ def hardware(device):
 
 
 def matmul_rate(device):
-    """The best FLOP/s that torch or NumPy reaches on a large product, in the precision that encoding uses."""
+    """The best FLOP/s that torch, oneDNN or NumPy reaches on a large product, in the precision that encoding uses."""
     size, dtype = (8192, torch.bfloat16) if device.startswith("cuda") else (3072, torch.float32)
     x = torch.randn(size, size, device=device, dtype=dtype)
-    products = [lambda: (x @ x)[0, 0].item()] + ([lambda: np.matmul(x.numpy(), x.numpy())] if device == "cpu" else [])
+    products = [lambda: (x @ x)[0, 0].item()]
+    if device == "cpu":
+        layer = torch.nn.Linear(size, size).requires_grad_(False)
+        multiply_with_onednn(layer)
+        products += [lambda: np.matmul(x.numpy(), x.numpy()), lambda: layer(x)]
     return 2 * size**3 / min(timed(product)[0] for product in products for _ in range(5))

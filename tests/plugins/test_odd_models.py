@@ -13,17 +13,13 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
-from harness import Context, UserError
-from harness_plugins.encoders import TransformerEncoder, TransformerOptions
+from harness import UserError
 from harness_plugins.encoders.checkpoint import MODEL_FILES
 from harness_plugins.encoders.loading import loading
+from plain_encoding import encoder_of
 from support import BENCH, bench, bench_json, refusal, serving
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-
-
-def encoder_of(model, **options):
-    return TransformerEncoder(TransformerOptions(model=model, **options), Context("cpu"))
 
 
 def saved(config, tokenizer):
