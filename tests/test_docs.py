@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from itertools import product
 from pathlib import Path
 
 import click
@@ -103,6 +104,24 @@ def test_the_example_card_is_valid_and_every_field_is_documented():
     Path("mood.toml").write_text(blocks(page, "toml")[0])
     assert harness.CorpusCard(**read_card(Path("mood.toml")).corpora["wave1"]).min_words == 100
     assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
+
+
+def test_the_readme_gives_the_boards_own_figures():
+    page = (ROOT / "README.md").read_text()
+    published = set()
+    for suite in (ROOT / "leaderboards/overall").iterdir():
+        best = pd.read_csv(suite / "board.csv").iloc[0]
+        assert f"{best.overall_r:.3f} [{best.overall_r_low:.3f}, {best.overall_r_high:.3f}]" in page
+        for worse, better, difference, low, high, _, p, _ in pd.read_csv(suite / "pairs.csv").itertuples(index=False):
+            holm = "<.001" if p < 0.001 else f"{p:.3f}"
+            published.add((worse, better, f"{difference:+.3f} [{low:.3f}, {high:.3f}]", holm))
+            published.add((better, worse, f"{-difference:+.3f} [{-high:.3f}, {-low:.3f}]", holm))
+    claims = re.findall(r"^\|.*?\| (.*?) \| (.*?) \| ([+-]\d.*?) \| (.*?) \|", page, re.M)
+    assert claims
+    for *methods, difference, holm in claims:
+        # The README leaves out the default layer's name.
+        names = [{name, f"{name}, second-to-last"} for name in methods]
+        assert any((*pair, difference, holm) in published for pair in product(*names)), methods
 
 
 def anchors(page):
