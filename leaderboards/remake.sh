@@ -39,9 +39,20 @@ suite() {
 }
 
 suite english --head mean
+suite english --head open-ridge
+for encoder in distilroberta-base bert-base-uncased albert-base-v2 st:sentence-transformers/all-mpnet-base-v2; do
+  suite english --encoder "$encoder"
+done
+for layers in second-to-last top-4 greedy; do
+  suite english --encoder roberta-base --layers "$layers"
+done
+suite english --encoder roberta-large
 suite english --encoder st:sentence-transformers/all-MiniLM-L6-v2
 suite english --encoder st:intfloat/e5-small-v2 --set "encoder.prefix=query: "
 suite multilingual --head mean
+suite multilingual --head open-ridge
+suite multilingual --encoder xlm-roberta-base
+suite multilingual --encoder bert-base-multilingual-cased
 suite multilingual --encoder st:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
 bench leaderboard build
