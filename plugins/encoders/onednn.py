@@ -1,6 +1,7 @@
 """Matrix products by oneDNN, on the CPUs where torch's default, Intel's MKL, reaches half their rate."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +29,7 @@ def _product(states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _is_amd_with_avx512() -> bool:
-    cpu = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
+    cpu: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
     return bool(cpu.get("avx512_f") and cpu.get("cpu_name", "").startswith("AMD"))
 
 
