@@ -47,6 +47,7 @@ for layers in second-to-last top-4 greedy; do
   suite english --encoder roberta-base --layers "$layers"
 done
 suite english --encoder roberta-large
+suite english --encoder roberta-large --layers top-4
 suite english --encoder st:sentence-transformers/all-MiniLM-L6-v2
 suite english --encoder st:intfloat/e5-small-v2 --set "encoder.prefix=query: "
 suite multilingual --head mean
