@@ -10,6 +10,7 @@ from transformers.utils import logging
 
 from harness import UserError
 
+from ..streams import own_copy
 from .accelerator import fuse_projections, is_accelerator, unplanned_attention
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
@@ -102,7 +103,8 @@ class Network:
         """`[text, token, width]` for each layer. Some models, such as BigBird, pad their input further."""
         # Given a mask, the library waits for the device to look at it, and then takes a slower attention.
         given = inputs if padded or self._needs_mask else _unmasked(inputs)
-        states, length = self.model(**given, output_hidden_states=True).hidden_states, inputs["input_ids"].shape[1]
+        states = own_copy(self.model)(**given, output_hidden_states=True).hidden_states
+        length = inputs["input_ids"].shape[1]
         if len(states) != self.depth + 1 or any(own.shape[1] < length or own.shape[2] != self.width for own in states):
             raise UserError(
                 f"The layers of {self._source} do not each give one state of {self.width} for each token, "

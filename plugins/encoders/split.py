@@ -1,9 +1,10 @@
 """Cuts a transformer into frozen layers, which run once, and top blocks that can be trained."""
 
 import copy
-import threading
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from harness import UserError
 
+from ..streams import own_copy
 from .first_token import first_token_form
 from .network import Network
 from .windows import Windows
@@ -34,13 +36,13 @@ class Split:
         network = self._network
         windows, was_cut = network.windower.beginnings(texts)
         lengths = np.maximum(windows.lengths + network.windower.specials, 1)
-        with _Bottom(network.model, network.depth - self._blocks) as bottom:
-            for rows, states in network.runner.run(partial(self._forward, bottom, windows), lengths):
-                for row, own in zip(rows, states.float().cpu().numpy(), strict=True):
-                    yield int(row), own[: lengths[row]], bool(was_cut[row])
+        for rows, states in network.runner.run(partial(self._forward, network.model, windows), lengths):
+            for row, own in zip(rows, states.float().cpu().numpy(), strict=True):
+                yield int(row), own[: lengths[row]], bool(was_cut[row])
 
-    def _forward(self, bottom: "_Bottom", windows: Windows, rows: NDArray[Any]) -> Tensor:
-        return bottom(self._network.windower.inputs(windows, rows, self._network.device)[0])
+    def _forward(self, model: Any, windows: Windows, rows: NDArray[Any]) -> Tensor:
+        inputs, _ = self._network.windower.inputs(windows, rows, self._network.device)
+        return _bottom(own_copy(model), self._network.depth - self._blocks, inputs)
 
     def top(self) -> nn.Module:
         return copy.deepcopy(self._top)
@@ -57,8 +59,7 @@ class Split:
             blind = bool((last[0, 0] - last[1, 0]).abs().max() <= 1e-6 * last[0, 0].abs().max())
             at_end = blind or not network.windower.has_start_token
             expected = _classification_token(last, lengths, at_end)
-            with _Bottom(model, network.depth - self._blocks) as bottom:
-                states = bottom(inputs)
+            states = _bottom(model, network.depth - self._blocks, inputs)
             library = LibraryTop(model, self._blocks, at_end, inputs.get("token_type_ids"))
             quick = first_token_form(block_list(model)[0], model.config) if self._blocks == 1 else None
             for top in filter(None, [quick, library]):
@@ -85,32 +86,22 @@ def _classification_token(states: Tensor, lengths: Tensor, at_end: bool) -> Tens
     return states[torch.arange(len(states)), lengths - 1] if at_end else states[:, 0]
 
 
-class _Bottom:
+def _bottom(model: Any, frozen: int, inputs: dict[str, Any]) -> Tensor:
     """Runs a model's first `frozen` blocks. Calls are counted, since ALBERT's one block fires for every layer."""
+    passed = count()
 
-    def __init__(self, model: Any, frozen: int) -> None:
-        self._model, self._frozen, self._thread = model, frozen, threading.local()
-
-    def __enter__(self) -> "_Bottom":
-        self._hooks = [block.register_forward_pre_hook(self._count) for block in block_list(self._model)]
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for hook in self._hooks:
-            hook.remove()
-
-    def _count(self, block: nn.Module, arguments: tuple[Any, ...]) -> None:
-        if self._thread.passed == self._frozen:
+    def stop(block: nn.Module, arguments: tuple[Any, ...]) -> None:
+        if next(passed) == frozen:
             raise _Reached(arguments[0])
-        self._thread.passed += 1
 
-    def __call__(self, inputs: dict[str, Any]) -> Tensor:
-        self._thread.passed = 0
+    with ExitStack() as hooks:
+        for block in block_list(model):
+            hooks.enter_context(block.register_forward_pre_hook(stop))
         try:
-            self._model(**inputs)
+            model(**inputs)
         except _Reached as reached:
-            return _batch_first(self._model, reached.args[0])
-        raise UserError(f"A {self._model.config.model_type} model cannot be cut for fine-tuning.")
+            return _batch_first(model, reached.args[0])
+    raise UserError(f"A {model.config.model_type} model cannot be cut for fine-tuning.")
 
 
 class LibraryTop(nn.Module):
