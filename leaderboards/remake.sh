@@ -43,11 +43,11 @@ suite english --head open-ridge
 for encoder in distilroberta-base bert-base-uncased albert-base-v2 st:sentence-transformers/all-mpnet-base-v2; do
   suite english --encoder "$encoder"
 done
-for layers in second-to-last top-4 greedy; do
-  suite english --encoder roberta-base --layers "$layers"
+for encoder in roberta-base roberta-large; do
+  for layers in second-to-last top-4 greedy; do
+    suite english --encoder "$encoder" --layers "$layers"
+  done
 done
-suite english --encoder roberta-large
-suite english --encoder roberta-large --layers top-4
 suite english --encoder st:sentence-transformers/all-MiniLM-L6-v2
 suite english --encoder st:intfloat/e5-small-v2 --set "encoder.prefix=query: "
 suite multilingual --head mean
