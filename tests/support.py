@@ -170,6 +170,18 @@ def dataset_of(task=None, **arguments):
     return make_plan(Request.of(task=task, head="mean", **arguments), Context()).dataset
 
 
+def assert_holds(now, before):
+    """All that was stored is still there. A migration may add to it."""
+    if isinstance(before, dict):
+        for name in before.keys() - {"schema_version"}:
+            assert_holds(now[name], before[name])
+    elif isinstance(before, list):
+        for pair in zip(now, before, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == before
+
+
 def table_rows(holder, name):
     """The rows, as dicts, of the table of that name."""
     (table,) = [table for table in holder.tables if table.name == name]

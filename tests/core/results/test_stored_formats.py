@@ -13,7 +13,7 @@ from harness.features.store import Manifest
 from harness.leaderboard.entry import Entry
 from harness.results.record import Record
 from harness.results.study import StudyRecord
-from support import ROOT, bench, refusal
+from support import ROOT, assert_holds, bench, refusal
 
 
 @pytest.fixture(autouse=True)
@@ -23,18 +23,6 @@ def version_1(own_folders):
 
 def stored(path):
     return json.loads(Path(path).read_text())
-
-
-def assert_holds(now, before):
-    """All that was stored is still there. A migration may add to it."""
-    if isinstance(before, dict):
-        for name in before.keys() - {"schema_version"}:
-            assert_holds(now[name], before[name])
-    elif isinstance(before, list):
-        for pair in zip(now, before, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == before
 
 
 def test_a_run():
