@@ -22,15 +22,15 @@ if TYPE_CHECKING:
     from .api.runs import Fit, Fold, Run
     from .api.tokens import words
     from .api.units import Units
+    from .commands.load_model import load_model
+    from .commands.report import export, report
+    from .commands.run import analyse, compare, run, study, word_correlations
     from .corpus.downloads import download
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
-    from .finished.writing import export, report
-    from .functions import analyse, compare, run, study, word_correlations
     from .leaderboard.adding import add_to_leaderboard
-    from .leaderboard.suite import suite, suites
+    from .leaderboard.among_published import suite, suites
     from .results.folder import Result
-    from .saved_models.loading import load_model
 
 __all__ = [
     "Analysis",
@@ -93,19 +93,19 @@ _LAZY = {
     "Run": "api.runs",
     "Units": "api.units",
     "add_to_leaderboard": "leaderboard.adding",
-    "analyse": "functions",
-    "compare": "functions",
+    "analyse": "commands.run",
+    "compare": "commands.run",
     "deal": "corpus.folds",
     "download": "corpus.downloads",
-    "export": "finished.writing",
-    "load_model": "saved_models.loading",
+    "export": "commands.report",
+    "load_model": "commands.load_model",
     "read_table": "corpus.tables.source",
-    "report": "finished.writing",
-    "run": "functions",
-    "study": "functions",
-    "suite": "leaderboard.suite",
-    "suites": "leaderboard.suite",
-    "word_correlations": "functions",
+    "report": "commands.report",
+    "run": "commands.run",
+    "study": "commands.run",
+    "suite": "leaderboard.among_published",
+    "suites": "leaderboard.among_published",
+    "word_correlations": "commands.run",
     "words": "api.tokens",
 }
 

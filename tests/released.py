@@ -14,7 +14,7 @@ from harness.api.hooks import Hooks
 from harness.cli import main
 from harness.features.backends import LocalEncoding
 from harness.features.encoding import store_key
-from harness.planning.plan import Part
+from harness.planning.plan import ConfiguredPlugin
 from harness.planning.recipe import EncoderRecipe
 from harness.planning.registry import Registry
 from harness.results.record import Record
@@ -116,5 +116,5 @@ def plugin_surface():
 def store_keys():
     """Of the pinned models on a CPU. None of them is loaded."""
     entries = [entry for entry in Registry().of_kind("encoder") if entry.card.preset.get("revision")]
-    recipes = [EncoderRecipe.of(Part(entry, entry.configure({})), ()) for entry in entries]
+    recipes = [EncoderRecipe.of(ConfiguredPlugin(entry, entry.configure({})), ()) for entry in entries]
     return {recipe.name: store_key(LocalEncoding(recipe, harness.Context("cpu")).fingerprint()) for recipe in recipes}

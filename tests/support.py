@@ -19,8 +19,8 @@ from click.testing import CliRunner
 from harness import Analysis, Context, Findings, Options, Plugin
 from harness.cli import main
 from harness.engine.job import Job
-from harness.planning.plan import Part, make_plan
-from harness.planning.registry import Entry
+from harness.planning.plan import ConfiguredPlugin, make_plan
+from harness.planning.registry import RegistryEntry
 from harness.planning.request import Request
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from harness_tasks.corpora.sample_annotated import WEATHER
@@ -161,8 +161,10 @@ def live_run(**arguments):
 
     context = Context(arguments.pop("device", "cpu"))
     plan = make_plan(Request.of(**arguments), context)
-    plan.analyses[:] = [Part(Entry("analysis", Plugin("witness", "", Witness), "tests", ""), Options())]
-    Job(plan, context).execute(None).whole()
+    plan.analyses[:] = [
+        ConfiguredPlugin(RegistryEntry("analysis", Plugin("witness", "", Witness), "tests", ""), Options())
+    ]
+    Job(plan, context).execute(None).result_or_raise()
     return seen[0]
 
 

@@ -14,7 +14,7 @@ import pytest
 import harness
 from harness.cli import main
 from harness.corpus.cards import read_card
-from harness.corpus.suites import read_suite
+from harness.corpus.suite_cards import read_suite
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from support import ROOT, make_tables, serving, shell
 

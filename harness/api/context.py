@@ -9,7 +9,7 @@ from typing import IO
 
 from ..base.errors import UserError, first_line
 from ..base.files import scratch_file
-from ..base.secrets import scrubbed
+from ..base.secrets import mask_secrets
 
 log = logging.getLogger("harness")
 
@@ -59,7 +59,7 @@ class Context:
 
     def warn(self, message: str) -> None:
         """Tell the user once, and keep it in the record. So it must hold no text and no id."""
-        message = scrubbed(message)
+        message = mask_secrets(message)
         if message not in self.warnings:
             self.warnings.append(message)
             log.warning("%s%s", self._about, message)
@@ -89,7 +89,7 @@ class Context:
         return scratch_file(in_memory)
 
 
-class Quiet(Context):
+class QuietContext(Context):
     """For runs made only to check something, whose warnings are not the user's to act on."""
 
     def warn(self, message: str) -> None:

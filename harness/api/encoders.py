@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..code_hashes.inline_code import is_inline
+from ..code_hashes.source_files import own_code
 from .component import Component, OptionsT
 from .options import deciding_values
-from .sources import own_code
-from .unfiled_code import is_unfiled
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,7 +26,7 @@ class Encoder(Component[OptionsT], ABC):
 
     def fingerprint(self) -> Mapping[str, Any]:
         """All that decides the numbers, as JSON. Stored features are reused while it stays the same."""
-        if is_unfiled(type(self)):
+        if is_inline(type(self)):
             return {"options": deciding_values(self.options), "code": own_code(type(self))}
         file = Path(inspect.getfile(type(self)))
         source, code = hashlib.sha256(file.read_bytes()).hexdigest(), own_code(type(self))

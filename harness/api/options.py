@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
 
-from ..base.errors import UserError, listing, suggestion
+from ..base.errors import UserError, did_you_mean, list_names
 from ..base.secrets import MASK
 
 T = TypeVar("T")
@@ -36,8 +36,8 @@ class Options(BaseModel):
             problem = error.errors()[0]
         field = ".".join(part for part in problem["loc"] if isinstance(part, str))
         if problem["type"] == "extra_forbidden":
-            known = f" It has: {listing(cls.model_fields)}." if cls.model_fields else ""
-            raise UserError(f"{owner} has no option {field!r}.{suggestion(field, cls.model_fields) or known}")
+            known = f" It has: {list_names(cls.model_fields)}." if cls.model_fields else ""
+            raise UserError(f"{owner} has no option {field!r}.{did_you_mean(field, cls.model_fields) or known}")
         if problem["type"] == "missing":
             raise UserError(f"{owner} needs a value for {field!r}.")
         if field.partition(".")[0] in secret_fields(cls):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from ..base.names import column_key
 from .encoders import Encoder
 
@@ -92,6 +92,6 @@ def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[st
     for name in names:
         if column_key(name) not in known:
             raise UserError(
-                f"The corpus has no covariate {name!r} with one value a unit. It has: {listing(covariates) or 'none'}."
+                f"The corpus has no covariate {name!r} with one value a unit. It has: {list_names(covariates) or 'none'}."
             )
     return [known[column_key(name)] for name in names]

@@ -12,12 +12,12 @@ class WrongResult(UserError):
     """A plugin gave what its contract does not allow."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, list(known), n=1, cutoff=0.7)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def listing(names: Iterable[object], most: int = 12) -> str:
+def list_names(names: Iterable[object], most: int = 12) -> str:
     shown = [str(name)[:40] for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 

@@ -14,12 +14,12 @@ _KEY_LIKE = re.compile(
 _known: set[str] = set()
 
 
-def remember(secret: str) -> None:
+def remember_secret(secret: str) -> None:
     if len(secret) >= SHORTEST:
         _known.add(secret)
 
 
-def scrubbed(text: str) -> str:
+def mask_secrets(text: str) -> str:
     for secret in sorted(_known, key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from ..base.blame import blame_of
 from ..base.errors import UserError
 from ..base.files import DISK_FULL, cache_folder, cannot_write
-from ..base.secrets import scrubbed
+from ..base.plugin_errors import plugin_failure_line
+from ..base.secrets import mask_secrets
 from .analyse import analyse
 from .cache import cache
 from .compare import compare
@@ -36,13 +36,13 @@ class Bench(Group):
             with log_to_stderr():
                 return super().invoke(ctx)
         except UserError as error:
-            print_error(scrubbed(str(error)))
+            print_error(mask_secrets(str(error)))
             sys.exit(2)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_FULL:
                 print_error(str(cannot_write(error.filename or cache_folder(), error)))
                 sys.exit(2)
-            if not (blame := blame_of(error)):
+            if not (blame := plugin_failure_line(error)):
                 raise
             print_error(blame)
             sys.exit(1)

@@ -20,12 +20,12 @@ from . import flags
 def analyse(run: Path, device: str | None, as_json: bool, **arguments: Any) -> None:
     """Add analyses to a finished run."""
     from ..api.context import Context
-    from ..finished.reanalyse import reanalyse
-    from ..finished.replay import stored_request
     from ..planning.request import Request
     from ..results.folder import Result
-    from .outcome import print_outcome
+    from ..stored_runs.reanalyse import reanalyse
+    from ..stored_runs.replay import stored_request
     from .progress import show_progress
+    from .results import print_outcome
 
     result = Result.load(run)
     with show_progress() as on_progress:

@@ -5,7 +5,7 @@ import shutil
 import click
 
 from ..api.findings import Table
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from ..base.files import cache_folder
 
 
@@ -22,14 +22,14 @@ def size() -> None:
     """Show what each encoder's features take."""
     from rich.filesize import decimal
 
-    from ..features.store import Shelf
+    from ..features.store import EncoderStore
     from . import terminal
 
-    shelves = Shelf.all()
-    terminal.print_heading(str(cache_folder()), decimal(sum(shelf.size() for shelf in shelves)))
+    shelves = EncoderStore.all()
+    terminal.print_heading(str(cache_folder()), decimal(sum(store.size() for store in shelves)))
     if shelves:
         columns = {"encoder": "", "key": "", "units": ",", "size": ""}
-        rows = sorted([shelf.name(), shelf.key[:8], len(shelf.scan()), decimal(shelf.size())] for shelf in shelves)
+        rows = sorted([store.name(), store.key[:8], len(store.scan()), decimal(store.size())] for store in shelves)
         terminal.print_tables([Table(name="store", title="", columns=columns, rows=rows)])
 
 
@@ -39,16 +39,16 @@ def purge(encoder: str | None) -> None:
     """Delete stored features: all, or those of one ENCODER (its name or key). Corpora and runs stay."""
     from rich.filesize import decimal
 
-    from ..features.store import Shelf
+    from ..features.store import EncoderStore
     from . import terminal
 
-    shelves = [shelf for shelf in Shelf.all() if encoder in (None, shelf.name(), shelf.key[:8])]
+    shelves = [store for store in EncoderStore.all() if encoder in (None, store.name(), store.key[:8])]
     if encoder and not shelves:
-        stored = listing(sorted({shelf.name() for shelf in Shelf.all()})) or "nothing"
+        stored = list_names(sorted({store.name() for store in EncoderStore.all()})) or "nothing"
         raise UserError(f"The store has no features of {encoder!r}. It has: {stored}.")
-    freed = sum(shelf.size() for shelf in shelves)
-    for shelf in shelves:
-        shelf.purge()
+    freed = sum(store.size() for store in shelves)
+    for store in shelves:
+        store.purge()
     if encoder is None:
         # Release 0.1, if it was killed while it read a table, left its working copy here.
         for leftover in cache_folder().glob("reading-*"):

@@ -8,7 +8,7 @@ import click
 
 from ..corpus.dataset import Dataset
 from ..corpus.flow import describe_flow
-from ..engine.dry_run import understood
+from ..engine.dry_run import dry_run_summary
 from ..engine.job import Job
 from ..output.cells import describe_tally
 from ..results.record import title_of
@@ -17,11 +17,15 @@ from . import terminal
 
 def print_dry_runs(jobs: Mapping[str, Job] | Job, as_json: bool) -> None:
     if as_json:
-        facts = understood(jobs) if isinstance(jobs, Job) else {name: understood(job) for name, job in jobs.items()}
+        facts = (
+            dry_run_summary(jobs)
+            if isinstance(jobs, Job)
+            else {name: dry_run_summary(job) for name, job in jobs.items()}
+        )
         click.echo(json.dumps(facts, indent=1))
         return
     for job in [jobs] if isinstance(jobs, Job) else jobs.values():
-        _print(understood(job), job.plan.dataset)
+        _print(dry_run_summary(job), job.plan.dataset)
 
 
 def _print(facts: dict[str, Any], dataset: Dataset) -> None:

@@ -25,7 +25,7 @@ class Wanted(Options):
 )
 def export(run: Path, predictions: Path | None, features: Path | None, layers: str) -> None:
     """Write a run's predictions or features as a table."""
-    from ..finished import writing
+    from ..commands import report as writing
     from .terminal import print_line
 
     wanted = Wanted.parse({"layers": layers}, "--layers").layers

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ..api.options import secret_fields
-from ..planning.registry import HOOKS, Entry, Registry
+from ..planning.registry import HOOKS, Registry, RegistryEntry
 from . import flags
 
 HEADINGS = {"strategy": "layer strategies", "analysis": "analyses", "study": "studies"}
@@ -34,7 +34,7 @@ def list_plugins(kind: str | None, plugins: tuple[Path, ...], as_json: bool) -> 
             registry.find(clashing, name)
 
 
-def _options(entry: Entry) -> dict[str, Any]:
+def _options(entry: RegistryEntry) -> dict[str, Any]:
     secrets = {name: f"${entry.variable(name)}" for name in secret_fields(entry.card.options)}
     return {
         name: secrets.get(name)
@@ -44,7 +44,7 @@ def _options(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _facts(entry: Entry) -> dict[str, Any]:
+def _facts(entry: RegistryEntry) -> dict[str, Any]:
     return {
         "kind": entry.kind,
         "name": entry.name,
@@ -65,7 +65,7 @@ def _shown(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _print(entries: list[Entry]) -> None:
+def _print(entries: list[RegistryEntry]) -> None:
     from . import terminal
 
     column = max((len(entry.name) for entry in entries), default=0) + 4

@@ -41,7 +41,7 @@ def new(name: Path, kind: str) -> None:
 def check(name: str, **arguments: Any) -> None:
     """Run the conformance suite on a plugin, a hub id or a model folder."""
     from ..planning.request import Request
-    from ..testing.suite import all_verdicts
+    from ..testing.conformance import all_verdicts
     from .terminal import print_line
 
     failed = False

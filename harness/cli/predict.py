@@ -15,7 +15,7 @@ from .run import RUNS
 if TYPE_CHECKING:
     from ..planning.request import Request
     from ..results.model import ModelRecord
-    from ..saved_models.predict import Scores
+    from ..saved_models.predict import ScoredCorpus
 
 
 @click.command()
@@ -39,19 +39,19 @@ if TYPE_CHECKING:
 def predict(out: Path | None, as_json: bool, cluster: str | None, workers: int | None, **arguments: Any) -> None:
     """Score new people with a saved model. With --outcome, test it on them."""
     from ..api.context import Context
-    from ..features.cluster import connected
+    from ..features.cluster import open_worker_pool
     from ..planning.request import CORPUS, Request
     from ..results.export import write_frame
-    from ..saved_models.predict import Predicting
-    from .outcome import print_outcome
+    from ..saved_models.predict import LoadedModel
     from .progress import show_progress
+    from .results import print_outcome
 
     request = Request.of(**arguments)
     tested = "outcome" in request.options_of(CORPUS)
     _check_flags(request, out, tested=tested)
-    with show_progress() as on_progress, connected(cluster, workers) as pool:
+    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
         context = Context(request.device, on_progress)
-        model = Predicting(request, context, pool)
+        model = LoadedModel(request, context, pool)
         if tested:
             job = model.job(request, context)
             outcome = job.execute(out or RUNS / job.folder_name())
@@ -82,7 +82,7 @@ def _check_flags(request: Request, out: Path | None, *, tested: bool) -> None:
         refuse_overwriting([out], inputs_of(request))
 
 
-def _print_scores(record: ModelRecord, scores: Scores, path: Path, warnings: list[str], as_json: bool) -> None:
+def _print_scores(record: ModelRecord, scores: ScoredCorpus, path: Path, warnings: list[str], as_json: bool) -> None:
     from ..corpus.flow import describe_flow
     from ..output.model_card import describe_intervals, describe_outcome
     from ..results.record import NOTICE

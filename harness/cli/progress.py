@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 
 from ..api.context import Progress
-from ..output.cells import plain
+from ..output.cells import without_control_characters
 from ..output.progress import pace
 from .terminal import err
 
@@ -21,7 +21,7 @@ class _Display:
         self._tasks: dict[Progress, tuple[bars.TaskID, float]] = {}
 
     def __call__(self, bar: Progress) -> None:
-        now, label = time.monotonic(), plain(bar.label)
+        now, label = time.monotonic(), without_control_characters(bar.label)
         if bar not in self._tasks:
             # Work of one step has no share to show, so its bar pulses.
             self._tasks[bar] = self._live.add_task(label, total=None if bar.total == 1 else bar.total, pace=""), now
@@ -46,7 +46,7 @@ class _Display:
                     if bar.done and bar.total
                     else f"{seconds:.0f} s so far"
                 )
-                lines.append(f"{plain(bar.label)}: {state}")
+                lines.append(f"{without_control_characters(bar.label)}: {state}")
             if lines:
                 err.print("; ".join(lines), soft_wrap=True)
 

@@ -14,7 +14,7 @@ import click
 )
 def report(run: Path, show_text: bool, out: Path | None, for_paper: Path | None) -> None:
     """Write a run, or a study again, as one self-contained HTML page."""
-    from ..finished import writing
+    from ..commands import report as writing
     from .terminal import print_line
 
     path = writing.report(run, out, show_text=show_text, for_paper=for_paper)

@@ -35,18 +35,18 @@ def run(
     """Train and test one method on one task, or on several outcomes."""
     from ..api.context import Context
     from ..engine.job import Job
-    from ..features.cluster import connected
+    from ..features.cluster import open_worker_pool
     from ..multirun.outcomes import execute, planned
     from ..planning.plan import checked_plan
     from ..planning.request import Request
-    from ..saved_models.saving import Saver
+    from ..saved_models.saving import ModelSaver
     from .dry_run import print_dry_runs
-    from .outcome import print_outcome, print_study
     from .progress import show_progress
+    from .results import print_outcome, print_study
 
     names = list(dict.fromkeys(outcome))
     request = Request.of(**arguments, outcome=names[0] if len(names) == 1 else None)
-    with show_progress() as on_progress, connected(cluster, workers) as pool:
+    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
         context = Context(request.device, on_progress)
         if len(names) > 1:
             series = planned(names, request, context, pool)
@@ -61,6 +61,6 @@ def run(
         else:
             job = Job(checked_plan(request, context), context, pool)
             own = out if dry_run else out or RUNS / job.folder_name()
-            work = Saver(job, save_model, own, context).execute if save_model else partial(job.execute, own)
+            work = ModelSaver(job, save_model, own, context).execute if save_model else partial(job.execute, own)
             show = partial(print_dry_runs, job) if dry_run else partial(print_outcome, work(), model=save_model)
     show(as_json)

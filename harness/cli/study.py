@@ -31,15 +31,15 @@ def study(
     """Repeat a paper on a corpus: NAME is `layers` or `annotation`."""
     from ..api.context import Context
     from ..base.names import digest, slug
-    from ..features.cluster import connected
+    from ..features.cluster import open_worker_pool
     from ..multirun.study import conduct
     from ..output.reports import save_study
     from ..planning.request import Request
-    from .outcome import print_study
     from .progress import show_progress
+    from .results import print_study
 
     request = Request.of(**arguments)
-    with show_progress() as on_progress, connected(cluster, workers) as pool:
+    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
         result = conduct(name, request, encoders, Context(request.device, on_progress), pool, (out or Path()) / RUNS)
     folder = out or RUNS / f"study_{slug(name)}_{slug(result.record.title)}_{digest(result.record.runs)[:8]}"
     save_study(result, folder)

@@ -30,10 +30,10 @@ def suite(
 ) -> None:
     """Run one method on a suite of tasks, and rank it. Alone, list the suites."""
     from ..api.context import Context
-    from ..features.cluster import connected
-    from ..leaderboard.suite import describe_cost, finish
-    from ..multirun.suite import find_suite, planned
-    from ..output.suites import suite_facts, suite_tables
+    from ..features.cluster import open_worker_pool
+    from ..leaderboard.among_published import describe_cost, finish
+    from ..multirun.suite_runs import find_suite, planned
+    from ..output.suite_tables import suite_facts, suite_tables
     from ..planning.registry import Registry
     from ..planning.request import Request
     from ..results.record import NOTICE
@@ -45,7 +45,7 @@ def suite(
         _print_suites(arguments["plugins"], as_json)
         return
     card = find_suite(name, Registry(request.plugins))
-    with show_progress() as on_progress, connected(cluster, workers) as pool:
+    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
         context = Context(request.device, on_progress)
         series = planned(card, request, context, pool)
         folder = out or RUNS / series.folder_name("suite", card.name)
@@ -66,7 +66,7 @@ def suite(
 
 
 def _print_suites(plugins: tuple[Path, ...], as_json: bool) -> None:
-    from ..multirun.suite import installed_suites
+    from ..multirun.suite_runs import installed_suites
     from ..planning.registry import Registry
     from . import terminal
 

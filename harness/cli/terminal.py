@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from ..api.findings import Table
-from ..output.cells import numeric_columns, plain, table_text
+from ..output.cells import numeric_columns, table_text, without_control_characters
 
 PIPED_WIDTH = 160
 PROSE_WIDTH = 110
@@ -37,7 +37,7 @@ class _Handler(logging.Handler):
             return
         self._said.add(record.getMessage())
         label = [("warning: ", "yellow")] if record.levelno >= logging.WARNING else []
-        err.print(Text.assemble(*label, plain(record.getMessage())), soft_wrap=True)
+        err.print(Text.assemble(*label, without_control_characters(record.getMessage())), soft_wrap=True)
 
 
 @contextmanager
@@ -52,15 +52,20 @@ def log_to_stderr() -> Iterator[None]:
 
 
 def print_error(message: str) -> None:
-    err.print(Text.assemble(("error: ", "bold red"), "\n".join(map(plain, message.split("\n")))), soft_wrap=True)
+    err.print(
+        Text.assemble(("error: ", "bold red"), "\n".join(map(without_control_characters, message.split("\n")))),
+        soft_wrap=True,
+    )
 
 
 def print_line(text: str, style: str = "") -> None:
-    out.print(plain(text), style=style, soft_wrap=True)
+    out.print(without_control_characters(text), style=style, soft_wrap=True)
 
 
 def print_heading(title: str, subtitle: str = "") -> None:
-    out.print(Text.assemble((plain(title), "bold"), f"  {plain(subtitle)}".rstrip()))
+    out.print(
+        Text.assemble((without_control_characters(title), "bold"), f"  {without_control_characters(subtitle)}".rstrip())
+    )
 
 
 def print_facts(facts: Mapping[str, str]) -> None:
@@ -68,7 +73,7 @@ def print_facts(facts: Mapping[str, str]) -> None:
     grid.add_column(style="dim")
     grid.add_column(overflow="fold")
     for name, value in facts.items():
-        grid.add_row(name, plain(value))
+        grid.add_row(name, without_control_characters(value))
     out.print(grid)
 
 
@@ -82,7 +87,12 @@ def print_tables(tables: Iterable[Table]) -> None:
         for at, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True)):
             # In a narrow terminal, headings and words wrap. A number never does.
             least = max((len(row[at]) for row in rows), default=0) if numeric else None
-            grid.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold", min_width=least)
+            grid.add_column(
+                without_control_characters(heading),
+                justify="right" if numeric else "left",
+                overflow="fold",
+                min_width=least,
+            )
         for row in rows:
             grid.add_row(*row)
         out.print(grid, crop=False)
@@ -91,7 +101,7 @@ def print_tables(tables: Iterable[Table]) -> None:
 
 
 def _print_prose(text: str) -> None:
-    out.print(plain(text), style="dim", width=min(out.width, PROSE_WIDTH))
+    out.print(without_control_characters(text), style="dim", width=min(out.width, PROSE_WIDTH))
 
 
 def print_notes(notes: Iterable[str]) -> None:

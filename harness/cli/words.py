@@ -29,8 +29,8 @@ def words(out: Path | None, as_json: bool, **arguments: Any) -> None:
     from ..engine.describe import describe
     from ..output.reports import save_study
     from ..planning.request import Request
-    from .outcome import print_study
     from .progress import show_progress
+    from .results import print_study
 
     with show_progress() as on_progress:
         result = describe(Request.of(**arguments), Context("cpu", on_progress), out)

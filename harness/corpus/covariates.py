@@ -57,7 +57,7 @@ def in_unknown_category(units: Units, levels: Levels) -> Array:
     return unknown
 
 
-def design(units: Units, levels: Levels) -> Array:
+def design_matrix(units: Units, levels: Levels) -> Array:
     columns = {name: units.covariate(name) for name in levels}
     return np.column_stack(
         [

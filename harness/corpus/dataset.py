@@ -12,9 +12,9 @@ from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard, Kind
 from ..api.runs import Fold
 from ..api.units import Units, Vectors
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from .folds import PARTS, Splitter
-from .reading import Reading, Source, read_corpus, warn_of_codes
+from .reading import Reading, SharedCorpus, read_corpus, warn_of_codes
 from .tables.cells import as_text, shown
 from .texts import TextSpool
 
@@ -80,10 +80,10 @@ def load_dataset(
     with_validation: bool,
     context: Context,
     splits: int = 1,
-    source: Source | None = None,
+    source: SharedCorpus | None = None,
 ) -> Dataset:
     reading = read_corpus(card, controls, context, source=source)
-    dataset, table = labelled(reading, controls, context), reading.analysed
+    dataset, table = dataset_from_reading(reading, controls, context), reading.analysed
     _refuse_unlabelled_tests(reading)
     with reading.explained():
         splitter = Splitter(table, dataset.y, dataset.classes, card)
@@ -100,7 +100,7 @@ def load_dataset(
     return dataset
 
 
-def labelled(reading: Reading, controls: tuple[str, ...], context: Context) -> Dataset:
+def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: Context) -> Dataset:
     """Before any split: everyone is tested, and nobody trains."""
     card, corpus, table = reading.card, reading.corpus, reading.analysed
     with reading.explained():
@@ -167,9 +167,9 @@ def _labels(
     classes = declared or tuple(sorted(found, key=float) if numeric else found)
     codes = {name.casefold(): code for code, name in enumerate(classes)}
     if len(codes) < len(classes):
-        raise UserError(f"Some classes differ only in case: {listing(map(shown, classes))}. Spell each one way.")
+        raise UserError(f"Some classes differ only in case: {list_names(map(shown, classes))}. Spell each one way.")
     if strangers := [name for name in found if name.casefold() not in codes]:
-        raise UserError(f"The class {shown(strangers[0])} is not one of the task's: {listing(classes)}.")
+        raise UserError(f"The class {shown(strangers[0])} is not one of the task's: {list_names(classes)}.")
     ordered = (numeric or bool(declared)) if card.ordered is None else card.ordered
     return outcome.map(str.casefold).map(codes).to_numpy(int), classes, ordered
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..api.corpora import MAX_FOLDS, CorpusCard
 from ..api.runs import Fold
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from .tables import values
 from .tables.cells import shown
 
@@ -96,7 +96,7 @@ class Splitter:
         places = cells.groupby(self._authors[rows]).unique()
         for author, found in places[places.map(len) > 1].items():
             raise UserError(
-                f"{shown(author)} is on both sides in the {role} column ({listing(map(shown, found))}). "
+                f"{shown(author)} is on both sides in the {role} column ({list_names(map(shown, found))}). "
                 "Keep each person in one."
             )
         return cells
@@ -105,7 +105,7 @@ class Splitter:
         found = set(cells)
         if not {"train", "test"} <= found <= {"train", "validation", "test"}:
             raise UserError(
-                f"The split column holds {listing(map(shown, sorted(found)))}. It must hold train and test "
+                f"The split column holds {list_names(map(shown, sorted(found)))}. It must hold train and test "
                 "(and perhaps validation), or else fold numbers."
             )
         train, validation, test = (self._all[(cells == part).to_numpy()] for part in ("train", "validation", "test"))

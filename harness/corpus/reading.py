@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard
 from ..api.units import Units, Vectors, find_covariates
-from ..base.blame import blamed
 from ..base.errors import UserError, WrongResult, first_line
+from ..base.plugin_errors import plugin_errors
 from .flow import describe_flow
 from .tables import loader as table_loader
 from .tables import values
@@ -69,7 +69,7 @@ class Reading:
             raise UserError(f"{error}\n{describe_flow(self.flow, self.card.unit, self.card.min_words)}.") from None
 
 
-class Source:
+class SharedCorpus:
     """Reads a user's tables once, for any number of their outcomes."""
 
     def __init__(self, outcomes: Sequence[str]) -> None:
@@ -88,11 +88,16 @@ class Source:
 
 
 def read_corpus(
-    card: CorpusCard, controls: tuple[str, ...], context: Context, *, scored: bool = True, source: Source | None = None
+    card: CorpusCard,
+    controls: tuple[str, ...],
+    context: Context,
+    *,
+    scored: bool = True,
+    source: SharedCorpus | None = None,
 ) -> Reading:
     """Unless it is `scored`, nobody needs an outcome."""
     with context.progress("Reading the corpus", 1):
-        corpus, texts = (source or Source([card.outcome] if scored else [])).read(card)
+        corpus, texts = (source or SharedCorpus([card.outcome] if scored else [])).read(card)
     for warning in corpus.warnings:
         context.warn(warning)
     table = corpus.units.reset_index(drop=True)
@@ -131,7 +136,7 @@ def _from_loader(name: str, card: CorpusCard) -> Corpus:
         loader = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"The card's loader {name} cannot be imported: {first_line(error)}.") from error
-    with blamed(f"The loader {name}"):
+    with plugin_errors(f"The loader {name}"):
         corpus = loader(card)
     if not isinstance(corpus, Corpus):
         raise WrongResult(f"The loader {name} returned {type(corpus).__name__}, not a Corpus.")

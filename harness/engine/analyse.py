@@ -10,12 +10,12 @@ from ..api.context import Context, log
 from ..api.findings import Findings
 from ..api.runs import Run
 from ..api.units import Units
-from ..base.blame import blamed, in_one_line
+from ..base.plugin_errors import in_one_line, plugin_errors
 from ..corpus.dataset import Dataset
-from ..planning.plan import Part
-from ..planning.registry import Entry, Registry
+from ..planning.plan import ConfiguredPlugin
+from ..planning.registry import Registry, RegistryEntry
 from ..results.folder import Result, amend
-from .merging import checked_findings, merged
+from .merging import checked_findings, merge_findings
 from .splits import with_values_by_split
 
 # What an analysis provides if it gives a board's metrics, from predictions alone.
@@ -29,11 +29,11 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AnalysedRun:
     result: Result
     failures: list[Failure]
 
-    def whole(self) -> Result:
+    def result_or_raise(self) -> Result:
         """Raises the first failure, whose `result` is all that did finish."""
         if not self.failures:
             return self.result
@@ -48,18 +48,18 @@ class Analyses:
     """Built and checked before any work, so that a mistake costs nothing."""
 
     def __init__(
-        self, parts: Sequence[Part], units: Units, dataset: Dataset, registry: Registry, context: Context
+        self, parts: Sequence[ConfiguredPlugin], units: Units, dataset: Dataset, registry: Registry, context: Context
     ) -> None:
         self._registry, self._context = registry, context
         ordered = sorted(parts, key=lambda part: BOARD_METRICS not in part.entry.card.provides)
         self._built = [(part, part.build(context)) for part in ordered]
         for part, analysis in self._built:
-            with blamed(part.entry.title):
+            with plugin_errors(part.entry.title):
                 analysis.check(units)
                 if isinstance(analysis, Analysis):
                     analysis.check_outcome(dataset.y.copy(), dataset.classes)
 
-    def add_to(self, result: Result, runs: Sequence[Run]) -> Outcome:
+    def add_to(self, result: Result, runs: Sequence[Run]) -> AnalysedRun:
         """`runs` has one for each split."""
         failures = []
         for part, analysis in self._built:
@@ -67,7 +67,7 @@ class Analyses:
             try:
                 with self._context.progress(f"Analysing: {entry.name}", 1):
                     findings = _over_splits(analysis, entry, runs)
-                after = merged(result, part, findings, self._registry, self._context)
+                after = merge_findings(result, part, findings, self._registry, self._context)
             except Exception as error:
                 line = in_one_line(error)
                 failures.append(
@@ -78,14 +78,14 @@ class Analyses:
             record = after.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
             before, result = result, replace(after, record=record)
             amend(before, result, self._context)
-        return Outcome(result, failures)
+        return AnalysedRun(result, failures)
 
 
-def _over_splits(analysis: Analysis[Any], entry: Entry, runs: Sequence[Run]) -> Findings:
+def _over_splits(analysis: Analysis[Any], entry: RegistryEntry, runs: Sequence[Run]) -> Findings:
     """The first split's findings. The others add only their metrics' values, so they cannot narrow an interval."""
 
     def findings_of(run: Run) -> Findings:
-        with blamed(entry.title):
+        with plugin_errors(entry.title):
             given = analysis.analyse(replace(run, predictions=run.predictions.copy(), y=run.y.copy()))
         return checked_findings(given, entry)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ..api.units import Units
-from ..corpus.covariates import Levels, design, levels_of
+from ..corpus.covariates import Levels, design_matrix, levels_of
 
 LEAST_CHANCE = 1e-6
 
@@ -58,11 +58,11 @@ class Controls:
     @classmethod
     def _scaled(cls, names: Sequence[str], units: Units) -> "Controls":
         levels = levels_of(units, names)
-        x = design(units, levels)
+        x = design_matrix(units, levels)
         return cls(levels, x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1), np.zeros(0))
 
     def _terms(self, units: Units, chances: Array | None = None) -> Array:
-        terms = [np.ones(len(units)), (design(units, self.levels) - self.means) / self.scales]
+        terms = [np.ones(len(units)), (design_matrix(units, self.levels) - self.means) / self.scales]
         if chances is not None:
             logits = np.log(np.maximum(chances, LEAST_CHANCE))
             terms.append(logits - logits.mean(axis=1, keepdims=True))

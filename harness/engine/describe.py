@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from ..api.context import Context
-from ..base.blame import blamed
 from ..base.errors import UserError
 from ..base.names import slug
+from ..base.plugin_errors import plugin_errors
 from ..corpus.covariates import check_controls
-from ..corpus.dataset import labelled
+from ..corpus.dataset import dataset_from_reading
 from ..corpus.flow import describe_flow
 from ..corpus.reading import read_corpus
 from ..planning.inputs import inputs_of, refuse_overwriting
-from ..planning.plan import Part, defaults, refuse_unused_options
+from ..planning.plan import ConfiguredPlugin, default_entries, refuse_unused_options
 from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
 from ..results.record import title_of
@@ -25,16 +25,18 @@ def describe(request: Request, context: Context, out: Path | None) -> StudyResul
     """Nothing is written here, but `out` is held against the inputs."""
     registry = Registry(request.plugins)
     asked = [registry.find("analysis", name) for name in request.analyses]
-    entries = [own for own in asked or defaults(registry, "analysis", {DESCRIPTION}) if DESCRIPTION in own.card.needs]
+    entries = [
+        own for own in asked or default_entries(registry, "analysis", {DESCRIPTION}) if DESCRIPTION in own.card.needs
+    ]
     if len(entries) != 1:
         raise UserError("Pass the one --analysis that is to describe the corpus. See `bench list analysis`.")
     (entry,) = entries
     refuse_unused_options(request, entries)
-    description = Part.of(entry, request).build(context)
+    description = ConfiguredPlugin.of(entry, request).build(context)
     task, corpus, card = resolve_task(request, registry)
-    dataset = labelled(read_corpus(card, request.controls, context), request.controls, context)
+    dataset = dataset_from_reading(read_corpus(card, request.controls, context), request.controls, context)
     check_controls(dataset.units(), request.controls)
-    with blamed(entry.title):
+    with plugin_errors(entry.title):
         given = description.describe(dataset.units(), dataset.y, dataset.classes, request.controls, request.seed)
     findings = checked_findings(given, entry)
     if out:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.blame import blamed
+from ..base.plugin_errors import plugin_errors
 from ..corpus.dataset import Dataset
 from ..results.record import unknown_share
 from .job import Job
@@ -16,10 +16,10 @@ def _counts_its_own(encoder: Any) -> bool:
     return "tally" not in next(vars(own) for own in type(encoder).__mro__ if {"tally", "count_tokens"} & set(vars(own)))
 
 
-def understood(job: Job) -> dict[str, Any]:
+def dry_run_summary(job: Job) -> dict[str, Any]:
     plan, dataset, tally = job.plan, job.plan.dataset, job.tally(stored=False)
     if job.features and ("tokens" not in tally or _counts_its_own(job.units.encoder)):
-        with blamed(job.features.backend.title):
+        with plugin_errors(job.features.backend.title):
             tally["tokens"] = sum(map(job.units.encoder.count_tokens, job.units.texts()))
     return {
         "task": plan.task.name,

@@ -13,12 +13,12 @@ from ..api.context import Context
 from ..api.methods import Head, Model, Scorer, Selection, Strategy, Training
 from ..api.runs import Fit, Fold
 from ..api.units import Units
-from ..base.blame import blamed
-from ..base.errors import UserError, WrongResult, suggestion
+from ..base.errors import UserError, WrongResult, did_you_mean
+from ..base.plugin_errors import plugin_errors
 from ..features.backends import LocalEncoding
-from ..features.cluster import ClusterEncoding, Pool
+from ..features.cluster import ClusterEncoding, WorkerPool
 from ..features.encoding import Features
-from ..planning.plan import STACKED_PARTS, Part, Plan
+from ..planning.plan import STACKED_PARTS, ConfiguredPlugin, Plan
 from ..planning.recipe import EncoderRecipe
 from ..planning.request import Request
 from .controls import Controls
@@ -40,7 +40,7 @@ class Fitter:
             try:
                 layers = self.features.known_shape[0]
             except UserError as error:
-                if close := suggestion(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
+                if close := did_you_mean(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
                     raise UserError(f"{error}{close}") from error
                 raise
             if isinstance(layers, int):
@@ -104,7 +104,7 @@ class Fitter:
         build = cache(lambda: self.head.scorer(training))
 
         def losses(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
-            with blamed(self._plan.head.entry.title):
+            with plugin_errors(self._plan.head.entry.title):
                 return build()(sets)
 
         return Scorer(losses=losses, folds=training.folds, authors=training.units.authors)
@@ -113,7 +113,7 @@ class Fitter:
         if self._plan.strategy is None or self._strategy is None:
             return None
         title = self._plan.strategy.entry.title
-        with blamed(title):
+        with plugin_errors(title):
             selection = self._strategy.choose(depth, scorer)
             if not isinstance(selection, Selection):
                 raise WrongResult(f"{title} returned {type(selection).__name__}, not a Selection.")
@@ -138,7 +138,7 @@ class Fitter:
     def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:
         title = self._plan.head.entry.title
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
-        with blamed(title):
+        with plugin_errors(title):
             model = self.head.fit(training)
             if not hasattr(model, "predict"):
                 raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
@@ -150,7 +150,11 @@ class Fitter:
 
 
 def backend_for(
-    head: Part, encoder: Part | None, request: Request, context: Context, pool: Pool | None
+    head: ConfiguredPlugin,
+    encoder: ConfiguredPlugin | None,
+    request: Request,
+    context: Context,
+    pool: WorkerPool | None,
 ) -> LocalEncoding | None:
     pooled = "layers" in head.entry.card.needs
     if pool and not pooled:

@@ -11,12 +11,12 @@ from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
 from ..features.backends import LocalEncoding
-from ..features.cluster import Pool
+from ..features.cluster import WorkerPool
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..planning.plan import Plan
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
-from .analyse import Analyses, Outcome
+from .analyse import AnalysedRun, Analyses
 from .fit import Fitter, backend_for
 from .predictions import predictions_frame, run_of
 from .recording import layers_name, make_record, signature
@@ -31,7 +31,7 @@ class Job:
         self,
         plan: Plan,
         context: Context,
-        pool: Pool | None = None,
+        pool: WorkerPool | None = None,
         backend: LocalEncoding | None = None,
         fitter: type[Fitter] = Fitter,
     ) -> None:
@@ -63,7 +63,7 @@ class Job:
         warn_of_unknown_tokens(tally, self._context)
         return tally
 
-    def execute(self, out: Path | None) -> Outcome:
+    def execute(self, out: Path | None) -> AnalysedRun:
         started = time.monotonic()
         if out is not None:
             if any((out / name).exists() for name in RUN_FILES):

@@ -11,8 +11,8 @@ from ..api.findings import Difference, Figure, Findings, Metric, Table, Trial
 from ..base.errors import WrongResult
 from ..base.names import PACKAGE, digest
 from ..base.stored import Stored
-from ..planning.plan import Part
-from ..planning.registry import Entry, Registry
+from ..planning.plan import ConfiguredPlugin
+from ..planning.registry import Registry, RegistryEntry
 from ..results.folder import Result
 from ..results.per_unit import PerUnit
 from ..results.record import Contribution, Record
@@ -30,7 +30,7 @@ class _Recordable(Stored):
     answer: str
 
 
-def checked_findings(given: Any, entry: Entry) -> Findings:
+def checked_findings(given: Any, entry: RegistryEntry) -> Findings:
     if not isinstance(given, Findings):
         raise WrongResult(f"{entry.title} returned {type(given).__name__}, not Findings.")
     try:
@@ -43,7 +43,9 @@ def checked_findings(given: Any, entry: Entry) -> Findings:
     return replace(given, **dict(recordable))
 
 
-def merged(result: Result, part: Part, findings: Findings, registry: Registry, context: Context) -> Result:
+def merge_findings(
+    result: Result, part: ConfiguredPlugin, findings: Findings, registry: Registry, context: Context
+) -> Result:
     record, entry = result.record, part.entry
     _refuse_reserved_names(entry, findings, registry)
     # Version 1 did not keep who gave what, so there the same names are replaced.
@@ -74,7 +76,7 @@ def merged(result: Result, part: Part, findings: Findings, registry: Registry, c
     return replace(result, record=_naming(record, part).model_copy(update=changes), per_unit=per_unit)
 
 
-def _naming(record: Record, part: Part) -> Record:
+def _naming(record: Record, part: ConfiguredPlugin) -> Record:
     """An analysis that was not the run's own, or not with these options, makes it another result."""
     facts = plugin_facts(part)
     if facts in record.plugins:
@@ -99,7 +101,7 @@ def _names(findings: Findings) -> Contribution:
     )
 
 
-def _refuse_reserved_names(entry: Entry, findings: Findings, registry: Registry) -> None:
+def _refuse_reserved_names(entry: RegistryEntry, findings: Findings, registry: Registry) -> None:
     for other in registry.of_kind("analysis"):
         taken = sorted(findings.metrics.keys() & other.card.reserves)
         if taken and entry.package not in (other.package, PACKAGE):

@@ -15,14 +15,14 @@ from pydantic_core import to_jsonable_python
 from ..api.methods import Model
 from ..api.options import public_values
 from ..api.runs import Fit
-from ..base.blame import blamed
 from ..base.names import PACKAGE, digest
+from ..base.plugin_errors import plugin_errors
 from ..corpus.tables.loader import locate
 from ..features.encoding import Features
-from ..planning.plan import Part, Plan
+from ..planning.inline import InlinePlugin
+from ..planning.plan import ConfiguredPlugin, Plan
 from ..planning.privacy import without_paths
 from ..planning.request import CORPUS
-from ..planning.unfiled import Unfiled
 from ..results.record import (
     CorpusFacts,
     Counts,
@@ -56,9 +56,9 @@ def signature(plan: Plan, features: Features | None) -> str:
             dataset.corpus_hash(),
             unit_facts,
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
-            features.shelf.key if features else None,
+            features.store.key if features else None,
             to_jsonable_python(parts),
-            [own.code() if isinstance(own, Unfiled) else _with_contents(own) for own in plan.request.plugins],
+            [own.code() if isinstance(own, InlinePlugin) else _with_contents(own) for own in plan.request.plugins],
             plan.request.controls,
             plan.request.seed,
             plan.request.splits,
@@ -106,7 +106,7 @@ def make_record(
 ) -> Record:
     """Before any analysis."""
     dataset, card = plan.dataset, plan.dataset.card
-    with blamed(plan.head.entry.title):
+    with plugin_errors(plan.head.entry.title):
         fit_records = [_fit_record(fit) for fit in fits]
     return Record(
         task=plan.task.name,
@@ -200,7 +200,7 @@ def _fit_record(fit: Fit) -> FitRecord:
 def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
     manifest = features.manifest
     return EncoderFacts(
-        store_key=features.shelf.key,
+        store_key=features.store.key,
         depth=manifest.layers - 1,
         width=manifest.width,
         description=manifest.description,
@@ -209,7 +209,7 @@ def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
     )
 
 
-def plugin_facts(part: Part) -> PluginFacts:
+def plugin_facts(part: ConfiguredPlugin) -> PluginFacts:
     entry, options = part.entry, without_paths(public_values(part.options))
     return PluginFacts(
         kind=entry.kind,

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 from ..api.context import Context
 from ..api.encoders import Encoder, MessageEncoder
-from ..base.blame import blamed
 from ..base.errors import UserError
+from ..base.plugin_errors import plugin_errors
 from .shards import Shard, ShardPlan
 
 Shape = tuple[int | str, int | str]
@@ -47,28 +47,28 @@ class LocalEncoding:
         return self.context.device
 
     def fingerprint(self) -> Mapping[str, Any]:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             return {"class": type(self.encoder).__name__, **self.encoder.fingerprint()}
 
     def shape(self) -> Shape:
         """Never by a probe, which a paid service would charge for."""
         if type(self.encoder).shape is Encoder.shape:
             return 1 if self._streams else "layers", "width"
-        with blamed(self.title):
+        with plugin_errors(self.title):
             layers, width = self.encoder.shape()
         return int(layers), int(width)
 
     def describe(self) -> Mapping[str, Any]:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             return self.encoder.describe()
 
     def tally(self, units: list[list[str]]) -> Mapping[str, Sequence[int]]:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             # Through the class, since an older plugin may keep something of its own under that name.
             return type(self.encoder).tally(self.encoder, units)
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             plan.expect(type(self.encoder).expected_pace(self.encoder) or 0)
         for shard in plan:
             started = time.monotonic()
@@ -77,7 +77,7 @@ class LocalEncoding:
             yield shard, encoded
 
     def encode_all(self, units: list[list[str]]) -> Any:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             return self.encoder.encode(units)
 
     def attempt(self, units: list[list[str]]) -> Encoded:
@@ -87,7 +87,7 @@ class LocalEncoding:
         means = []
         error: BaseException | None = None
         try:
-            with blamed(self.title):
+            with plugin_errors(self.title):
                 for mean in encoder._means(units):
                     means.append(mean)
         except UserError as refusal:

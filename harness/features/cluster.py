@@ -24,14 +24,14 @@ TASKS_PER_WORKER = 2
 
 
 @dataclass(frozen=True)
-class Pool:
+class WorkerPool:
     client: Any
     own: bool
     """Started here, so its workers are numbered and can share out this machine's GPUs."""
 
 
 @contextmanager
-def connected(cluster: Any, workers: int | None) -> Iterator[Pool | None]:
+def open_worker_pool(cluster: Any, workers: int | None) -> Iterator[WorkerPool | None]:
     """`cluster` is a scheduler's address, or a `distributed.Client`, which is left open."""
     if cluster is None and workers is None:
         yield None
@@ -49,7 +49,7 @@ def connected(cluster: Any, workers: int | None) -> Iterator[Pool | None]:
                 cluster = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise UserError(f"Cannot reach a Dask scheduler at {address}: {first_line(error)}.") from error
-        yield Pool(cluster, own=bool(workers))
+        yield WorkerPool(cluster, own=bool(workers))
 
 
 def allotted_cores() -> int:
@@ -83,7 +83,7 @@ def _local_cluster(workers: int) -> Any:
 
 
 class ClusterEncoding(LocalEncoding):
-    def __init__(self, recipe: Recipe, context: Context, device: str, pool: Pool) -> None:
+    def __init__(self, recipe: Recipe, context: Context, device: str, pool: WorkerPool) -> None:
         """`device` is the one asked for, which each worker settles for itself."""
         super().__init__(recipe, context)
         self._client = pool.client

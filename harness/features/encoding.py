@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from ..api.arrays import checked_numbers
 from ..api.context import log
 from ..api.encoders import Encoder
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from ..base.names import digest
 from .backends import LocalEncoding, Shape
 from .shards import KeyedTexts, ShardPlan
-from .store import Manifest, Shelf
+from .store import EncoderStore, Manifest
 
 TALLIED_AT_ONCE = 64
 SLOW_TO_WRITE_BYTES = 8_000_000
@@ -47,19 +47,19 @@ class Features:
         return dict(self.backend.fingerprint())
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(store_key(self._fingerprint))
+    def store(self) -> EncoderStore:
+        return EncoderStore(store_key(self._fingerprint))
 
     @cached_property
     def known_shape(self) -> Shape:
         """As far as it is known without encoding."""
-        stored = self.shelf.manifest()
+        stored = self.store.manifest()
         return (stored.layers, stored.width) if stored else self.backend.shape()
 
     @cached_property
     def manifest(self) -> Manifest:
         """Where the encoder states no shape, this encodes and stores the first unit."""
-        if stored := self.shelf.manifest():
+        if stored := self.store.manifest():
             return stored
         (layers, width), first = self.known_shape, None
         if isinstance(layers, str) or isinstance(width, str):
@@ -102,11 +102,11 @@ class Features:
     def _missing(self) -> dict[bytes, int]:
         """The key and a row of each distinct unit that the store lacks."""
         rows = dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True))
-        stored = self.shelf.scan(rows)
+        stored = self.store.scan(rows)
         return {key: row for key, row in rows.items() if key not in stored}
 
     @cached_property
-    def _filled(self) -> Shelf:
+    def _filled(self) -> EncoderStore:
         shape, rows = (self.manifest.layers, self.manifest.width), self._missing()
         if missing := list(rows.values()):
             self._create(self.manifest)
@@ -121,7 +121,7 @@ class Features:
                     store(batch)
                     finished += sum(int(sizes[rows[key]]) for key in batch[0])
                     context.advance(finished - bar.done)
-        return self.shelf
+        return self.store
 
     def _batches(self, plan: ShardPlan, shape: Shape) -> Iterator[Batch]:
         """An encoder's failure is raised once all that it finished has been given."""
@@ -137,13 +137,13 @@ class Features:
             raise errors[0]
 
     def _store(self, batch: Batch) -> None:
-        self.shelf.write(*batch)
+        self.store.write(*batch)
         self.encoded += len(batch[0])
 
     def _create(self, manifest: Manifest) -> None:
-        if self.shelf.manifest() is None and (changed := _changes_since_last(manifest)):
-            log.info("Encoding with %s again, since this has changed: %s.", manifest.name, listing(changed))
-        self.shelf.create(manifest)
+        if self.store.manifest() is None and (changed := _changes_since_last(manifest)):
+            log.info("Encoding with %s again, since this has changed: %s.", manifest.name, list_names(changed))
+        self.store.create(manifest)
 
 
 @contextmanager
@@ -170,9 +170,9 @@ def _in_background(write: Callable[[Batch], None]) -> Iterator[Callable[[Batch],
 def _changes_since_last(manifest: Manifest) -> list[str]:
     """Against the nearest fingerprint that the store has under this name."""
     found = []
-    for shelf in Shelf.all():
+    for store in EncoderStore.all():
         with suppress(UserError):
-            if (other := shelf.manifest()) and other.name == manifest.name:
+            if (other := store.manifest()) and other.name == manifest.name:
                 found.append(_differing(other.fingerprint, manifest.fingerprint))
     return min(found, key=len, default=[])
 

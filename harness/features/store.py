@@ -32,7 +32,7 @@ class Manifest(Versioned):
     description: dict[str, Any]
 
 
-class Shelf:
+class EncoderStore:
     """One encoder's part of the store. Several processes may use it at once."""
 
     def __init__(self, key: str) -> None:
@@ -41,8 +41,8 @@ class Shelf:
         self._places: dict[bytes, tuple[Path, int]] = {}
 
     @staticmethod
-    def all() -> list["Shelf"]:
-        return [Shelf(path.parent.name) for path in sorted(cache_folder().glob(f"features/*/{MANIFEST}"))]
+    def all() -> list["EncoderStore"]:
+        return [EncoderStore(path.parent.name) for path in sorted(cache_folder().glob(f"features/*/{MANIFEST}"))]
 
     def manifest(self) -> Manifest | None:
         path = self.folder / MANIFEST

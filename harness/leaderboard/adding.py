@@ -8,11 +8,11 @@ import numpy as np
 from ..base.errors import UserError
 from ..planning.registry import Registry
 from ..results.folder import Result
-from ..results.suite import SuiteResult, load_any
-from .audit import Auditor
+from ..results.suite_record import SuiteResult, load_any
+from .audit import EntryValidator
 from .entry import Entry, entry_of
 from .folder import ROOT, path_of, publish, sound_boards
-from .recompute import Referees, unsupported_by
+from .recompute import BoardScorers, unsupported_by
 
 SAME_WITHIN = 1e-4
 
@@ -33,7 +33,7 @@ def add_to_leaderboard(
         for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
     ]
     root, registry = Path(folder), Registry()
-    auditor, referees = Auditor(registry), Referees(registry)
+    auditor, referees = EntryValidator(registry), BoardScorers(registry)
     boards, corpora = sound_boards(root), [trained_on] if isinstance(trained_on, str) else trained_on
     files: dict[Path, str] = {}
     for result, of_suite in results:

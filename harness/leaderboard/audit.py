@@ -24,7 +24,7 @@ RANGES = {"mse": (0, math.inf), "r_dis": (-math.inf, math.inf)}
 COPY_WITHIN = 0.01
 
 
-class Auditor:
+class EntryValidator:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         cards = [read_card(entry.factory()()) for entry in registry.of_kind("task")]

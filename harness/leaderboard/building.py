@@ -5,24 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.errors import UserError
-from ..multirun.suite import installed_suites
+from ..multirun.suite_runs import installed_suites
 from ..planning.registry import Registry
-from .audit import Auditor
+from .audit import EntryValidator
 from .documents import CSV, OVERALL, board_documents, overview_document, ranking_documents
 from .entry import Entry
 from .folder import audited, path_of, publish, read_boards, sound_boards
 from .ranking import Ranking, published_ranking
-from .recompute import Referees, Unavailable
+from .recompute import BoardScorers, Unavailable
 from .site import DOWNLOADS, SITE, site_files
 from .standings import Standings, reported
 
 
-class Judge:
+class BoardBuilder:
     """Ranks boards, with the corpus of each that is open and current."""
 
     def __init__(self) -> None:
         self.registry = Registry()
-        self.auditor, self._referees = Auditor(self.registry), Referees(self.registry)
+        self.auditor, self._referees = EntryValidator(self.registry), BoardScorers(self.registry)
 
     def standings(self, entries: Sequence[Entry]) -> Standings:
         board = entries[0].board
@@ -43,7 +43,7 @@ def _require_entries(found: object, root: Path) -> None:
 
 def current_standings(root: Path) -> tuple[list[Standings], list[Ranking]]:
     """For a look: a board whose corpus cannot be had is shown without its tests, and its suite not at all."""
-    boards, found, judge = [], sound_boards(root), Judge()
+    boards, found, judge = [], sound_boards(root), BoardBuilder()
     for entries in found.values():
         try:
             boards.append(judge.standings(entries))
@@ -54,7 +54,7 @@ def current_standings(root: Path) -> tuple[list[Standings], list[Ranking]]:
 
 
 def build(root: Path) -> list[Path]:
-    judge = Judge()
+    judge = BoardBuilder()
     found = sound_boards(root, judge.auditor)
     boards = list(map(judge.standings, found.values()))
     _require_entries(boards, root)
@@ -82,18 +82,18 @@ def _built_files(root: Path) -> set[Path]:
 
 
 @dataclass
-class Verdict:
+class CheckReport:
     problems: list[str]
     unverified: list[str] = field(default_factory=list)
     recomputed: int = 0
 
 
-def check(root: Path) -> Verdict:
+def check(root: Path) -> CheckReport:
     boards, problems = read_boards(root)
     _require_entries(boards or problems, root)
-    judge, everything = Judge(), []
+    judge, everything = BoardBuilder(), []
     papers = reported(judge.registry)
-    verdict = Verdict(problems + audited(boards, root, judge.auditor))
+    verdict = CheckReport(problems + audited(boards, root, judge.auditor))
     expected: dict[Path, str] = {}
     for entries in boards.values():
         try:
@@ -116,7 +116,7 @@ def check(root: Path) -> Verdict:
     return verdict
 
 
-def _recompute(entries: list[Entry], standings: Standings, root: Path, verdict: Verdict) -> None:
+def _recompute(entries: list[Entry], standings: Standings, root: Path, verdict: CheckReport) -> None:
     for entry in entries:
         path = path_of(entry, root)
         if standings.referee:

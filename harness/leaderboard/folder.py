@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..base.errors import UserError
 from ..base.files import cannot_write, write_private
-from .audit import Auditor
+from .audit import EntryValidator
 from .entry import Entry
 
 ROOT = "leaderboards"
@@ -56,14 +56,14 @@ def _strays(root: Path) -> Iterator[Path]:
             yield path
 
 
-def sound_boards(root: Path, auditor: Auditor | None = None) -> dict[str, list[Entry]]:
+def sound_boards(root: Path, auditor: EntryValidator | None = None) -> dict[str, list[Entry]]:
     boards, problems = read_boards(root)
     if problems := problems or (audited(boards, root, auditor) if auditor else []):
         raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
     return boards
 
 
-def audited(boards: Mapping[str, Sequence[Entry]], root: Path, auditor: Auditor) -> list[str]:
+def audited(boards: Mapping[str, Sequence[Entry]], root: Path, auditor: EntryValidator) -> list[str]:
     entries = [entry for own in boards.values() for entry in own]
     return [f"{path_of(entry, root)}: {fault}." for entry in entries for fault in auditor.faults(entry, boards)]
 

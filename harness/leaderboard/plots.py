@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ..output.cells import plain
+from ..output.cells import without_control_characters
 from ..output.figures import COLOURS, STYLE, WIDE, rendered
 from .standings import BEST, TIED, size_text
 
@@ -35,7 +35,7 @@ class Dot(NamedTuple):
 
 
 def _wrapped(text: str, inches: float) -> str:
-    return fill(shorten(plain(text), 400)[:120], int(inches * LETTERS_AN_INCH))
+    return fill(shorten(without_control_characters(text), 400)[:120], int(inches * LETTERS_AN_INCH))
 
 
 def interval_plot(dots: Sequence[Dot], axis: str, width: float) -> bytes:

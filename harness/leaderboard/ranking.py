@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 from ..api.findings import Difference, Metric, Table
 from ..base.names import slug
-from ..corpus.suites import SuiteCard
-from ..multirun.overall import Overall, Tested
-from ..multirun.suite import member_requests
-from ..output.cells import NONE
-from ..output.suites import SCORE
+from ..corpus.suite_cards import SuiteCard
+from ..multirun.overall import OverallScores, TaskPredictions
+from ..multirun.suite_runs import member_requests
+from ..output.cells import NO_VALUE
+from ..output.suite_tables import SCORE
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from .commands import command, setting, typed
 from .entry import Board, Entry, Method, board_name
-from .recompute import Referee
+from .recompute import BoardScorer
 from .standings import SEEN, SEEN_NOTE, TIED, Cells, p_text, size_text, table_of, verdict_of
 
 NOISE = (
@@ -54,7 +54,7 @@ class Place:
             "rank": (str(self.rank), self.rank),
             "method": (self.label, self.label),
             "overall r": (f"{score.value:.3f} [{score.low:.3f}, {score.high:.3f}]", score.value),
-            "could rank": (str(best) if best == worst else f"{best}{NONE}{worst}", best + worst),
+            "could rank": (str(best) if best == worst else f"{best}{NO_VALUE}{worst}", best + worst),
             "against the best": (self.verdict, self.verdict),
             "Holm p": (p_text(p), p),
             "size": (size_text(self.method.parameters), self.method.parameters),
@@ -79,13 +79,13 @@ class Ranking:
         cls,
         suite: SuiteCard,
         methods: Sequence[Method],
-        tasks: Sequence[Tested],
+        tasks: Sequence[TaskPredictions],
         lacking: dict[str, list[str]],
         corpora: Collection[str],
     ) -> "Ranking":
         if not methods:
             return cls(suite, [], {}, lacking)
-        overall, labels = Overall(tasks), labels_of(methods, suite)
+        overall, labels = OverallScores(tasks), labels_of(methods, suite)
         labels = [label + SEEN * own.saw(*corpora) for label, own in zip(labels, methods, strict=True)]
         places = [
             Place(
@@ -193,7 +193,7 @@ def complete(
 
 
 def published_ranking(
-    suite: SuiteCard, boards: Mapping[str, list[Entry]], referee_of: Callable[[Board], Referee], registry: Registry
+    suite: SuiteCard, boards: Mapping[str, list[Entry]], referee_of: Callable[[Board], BoardScorer], registry: Registry
 ) -> Ranking:
     settings = Request(options=suite.options).options_of(CORPUS)
     by_name = {entries[0].board.name: entries for entries in boards.values()}
@@ -206,7 +206,9 @@ def published_ranking(
         corpora |= {corpus, people[name]}
     rows, lacking = complete(suite, entries)
     tasks = [
-        Tested(name, people[name], referee_of(entry.board).frame(entry), [row[name].predictions for row in rows])
+        TaskPredictions(
+            name, people[name], referee_of(entry.board).frame(entry), [row[name].predictions for row in rows]
+        )
         for name, entry in (rows[0] if rows else {}).items()
     ]
     ranking = Ranking.of(suite, list(map(method_of, rows)), tasks, lacking, corpora)

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..api.findings import Findings
 from ..api.inference import Inference
 from ..base.errors import UserError, first_line
@@ -16,7 +16,7 @@ from ..engine.analyse import BOARD_METRICS
 from ..engine.fit import Fitter
 from ..engine.predictions import predictions_frame, run_of
 from ..multirun.compare import compare_predictions
-from ..planning.plan import defaults, make_plan
+from ..planning.plan import default_entries, make_plan
 from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
 from ..results.folder import Result
@@ -31,11 +31,11 @@ class Unavailable(UserError):
     """The board's corpus cannot be had here."""
 
 
-class Referee:
+class BoardScorer:
     """Holds an open board's corpus."""
 
     def __init__(self, board: Board, registry: Registry) -> None:
-        self._board, self._registry, self._context = board, registry, Quiet("cpu")
+        self._board, self._registry, self._context = board, registry, QuietContext("cpu")
         try:
             self._registry.find("task", board.task)
             task, _, card = resolve_task(board.request(), self._registry)
@@ -70,7 +70,7 @@ class Referee:
         given = frame if formulas == 2 else _as_one_test_set(frame, self._board)
         run = run_of(self.dataset, self.dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
         findings = Findings()
-        for analysis in defaults(self._registry, "analysis", {self._board.kind}):
+        for analysis in default_entries(self._registry, "analysis", {self._board.kind}):
             if BOARD_METRICS in analysis.card.provides:
                 findings += analysis.build(analysis.configure({}), self._context).analyse(run)
         if absent := entry.metrics.keys() - findings.metrics.keys():
@@ -114,16 +114,16 @@ class Referee:
         return corrected_for_picking([differences[label].p for label in list(frames)[1:]])
 
 
-class Referees:
+class BoardScorers:
     """Each board's corpus is read once."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._known: dict[str, Referee] = {}
+        self._known: dict[str, BoardScorer] = {}
 
-    def of(self, board: Board) -> Referee:
+    def of(self, board: Board) -> BoardScorer:
         if board.folder not in self._known:
-            self._known[board.folder] = Referee(board, self._registry)
+            self._known[board.folder] = BoardScorer(board, self._registry)
         return self._known[board.folder]
 
 

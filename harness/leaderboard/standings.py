@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from ..api.findings import Table
 from ..corpus.cards import read_card
-from ..multirun.overall import LEVEL
-from ..output.cells import NONE, figure_text
+from ..multirun.overall import SIGNIFICANCE_LEVEL
+from ..output.cells import NO_VALUE, figure_text
 from ..planning.registry import Registry
 from .entry import METRICS, OF_POSTS, POOLED, Board, Entry, Score
-from .recompute import Referee
+from .recompute import BoardScorer
 
 BEST, TIED, WORSE = "best", "not distinguishable from the best", "worse than the best"
 SELF_REPORTED, UNTESTED = "not testable (self-reported)", "not tested (no corpus here)"
@@ -56,9 +56,9 @@ class Row:
         words = {"encoder": self.encoder, "revision": method.revision and method.revision[:8]}
         return {
             "rank": (str(self.rank), self.rank),
-            **{name: (text or NONE, text) for name, text in words.items()},
+            **{name: (text or NO_VALUE, text) for name, text in words.items()},
             "size": (size_text(method.parameters), method.parameters),
-            "layers": (method.layers or NONE, method.layers),
+            "layers": (method.layers or NO_VALUE, method.layers),
             "head": (self.head, self.head),
             **{
                 label: (score_text(self.entry.metrics[name]), self.entry.metrics[name].value)
@@ -79,16 +79,20 @@ def table_of(name: str, title: str, rows: Sequence[Cells], without: Sequence[str
 
 def verdict_of(p: float | None) -> str:
     """The best row has no test."""
-    return BEST if p is None else WORSE if p < LEVEL else TIED
+    return BEST if p is None else WORSE if p < SIGNIFICANCE_LEVEL else TIED
 
 
 def p_text(p: float | None) -> str:
-    return NONE if p is None else f"{p:.3f}" if p >= 0.001 else "<0.001"
+    return NO_VALUE if p is None else f"{p:.3f}" if p >= 0.001 else "<0.001"
 
 
 def size_text(parameters: int | None) -> str:
     return (
-        NONE if parameters is None else f"{parameters / 1e6:.3g}M" if parameters < 1e9 else f"{parameters / 1e9:.3g}B"
+        NO_VALUE
+        if parameters is None
+        else f"{parameters / 1e6:.3g}M"
+        if parameters < 1e9
+        else f"{parameters / 1e9:.3g}B"
     )
 
 
@@ -100,12 +104,12 @@ def score_text(score: Score) -> str:
 @dataclass(frozen=True)
 class Standings:
     rows: list[Row]
-    referee: Referee | None
+    referee: BoardScorer | None
     archived: bool
     """Its task has a later version."""
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], referee: Referee | None, *, archived: bool = False) -> "Standings":
+    def of(cls, entries: Sequence[Entry], referee: BoardScorer | None, *, archived: bool = False) -> "Standings":
         """`entries` are sorted, best first."""
         p_values = [None, *referee.against_best(entries)] if referee else [None] * len(entries)
         rows, shown = [], [name for name in entries[0].metrics if all(name in own.metrics for own in entries)]
@@ -171,7 +175,7 @@ class Standings:
         else:
             test = "t-test on squared errors" if self.board.kind == "regression" else "bootstrap of authors"
             tests = (
-                f"Each row meets the best in a paired {test}, at {LEVEL}. Under cross-validation, intervals and "
+                f"Each row meets the best in a paired {test}, at {SIGNIFICANCE_LEVEL}. Under cross-validation, intervals and "
                 "tests allow for the training people that folds share, and r is the mean of the folds' own. Holm's "
                 "correction is over every pair of rows, since any might have come out best. "
                 "Not distinguishable does not mean equal, and the best score is flattered by its luck."
@@ -182,7 +186,7 @@ class Standings:
         return table_of(self.board.folder, self.title, [row.cells() for row in self.rows], without, note)
 
 
-def _up_to_date(entry: Entry, referee: Referee | None) -> Entry:
+def _up_to_date(entry: Entry, referee: BoardScorer | None) -> Entry:
     """A board never mixes formulas. What the earlier ones made is recomputed, or else not shown."""
     earlier = [name for name, score in entry.metrics.items() if score.formulas == 1]
     if earlier and referee:

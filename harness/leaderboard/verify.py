@@ -13,7 +13,7 @@ from ..planning.registry import Registry
 from ..planning.request import Request
 from .adding import SAME_WITHIN
 from .entry import Entry, entry_of
-from .recompute import Referee
+from .recompute import BoardScorer
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def verify(path: Path, given: Request, context: Context) -> Verification:
     if entry.predictions is None:
         raise UserError(f"{path} is self-reported, so it has no predictions to compare.")
     # A stranger's entry must not choose a loader, or run a file that lies beside it.
-    Referee(entry.board, Registry())
+    BoardScorer(entry.board, Registry())
     if keys := entry.method.corpus_settings:
         raise UserError(f"{path} sets {keys[0]}, which is no option of a method.")
     if entry.method.plugins and not given.plugins:
@@ -44,7 +44,7 @@ def verify(path: Path, given: Request, context: Context) -> Verification:
             "device": given.device,
         }
     )
-    again = entry_of(Job(checked_plan(request, context), context, None).execute(None).whole())
+    again = entry_of(Job(checked_plan(request, context), context, None).execute(None).result_or_raise())
     if difference := entry.board.difference(again.board):
         raise UserError(f"The new run is not of that entry's board: it has {difference}.")
     problems = [

@@ -8,22 +8,22 @@ import pandas as pd
 
 from ..api.context import Context
 from ..api.findings import Difference, Findings
-from ..base.blame import blamed
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
+from ..base.plugin_errors import plugin_errors
 from ..engine.merging import checked_findings
 from ..engine.splits import with_values_by_split
 from ..output.cells import differences_by_split
-from ..planning.plan import Part, check_needs, defaults, refuse_unused_options
-from ..planning.registry import Entry, Registry
+from ..planning.plan import ConfiguredPlugin, check_needs, default_entries, refuse_unused_options
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
 from ..results.folder import Result
-from ..results.suite import SuiteResult
-from .suite import compare_suites
+from ..results.suite_record import SuiteResult
+from .suite_runs import compare_suites
 
 COMPARISON = "comparison"
 
 
-def labelled(results: Sequence[Result | SuiteResult]) -> dict[str, Result | SuiteResult]:
+def label_by_method(results: Sequence[Result | SuiteResult]) -> dict[str, Result | SuiteResult]:
     """Runs are called by their method, and by their folder too where that is not enough."""
     methods = Counter(result.record.method for result in results)
     labels = {
@@ -92,8 +92,8 @@ def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]
 def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:
     findings = Findings()
     for entry in comparisons_for(kind, request):
-        comparison = Part.of(entry, request).build(context)
-        with blamed(entry.title):
+        comparison = ConfiguredPlugin.of(entry, request).build(context)
+        with plugin_errors(entry.title):
             given = comparison.compare({label: frame.copy() for label, frame in frames.items()})
         findings += _with_differences(checked_findings(given, entry), list(frames)[1:])
     return findings
@@ -114,13 +114,13 @@ def _with_differences(findings: Findings, labels: list[str]) -> Findings:
     )
 
 
-def comparisons_for(kind: str, request: Request) -> list[Entry]:
+def comparisons_for(kind: str, request: Request) -> list[RegistryEntry]:
     registry, words = Registry(request.plugins), {COMPARISON, kind}
     entries = [registry.find("analysis", name) for name in request.analyses] or [
-        entry for entry in defaults(registry, "analysis", words) if COMPARISON in entry.card.needs
+        entry for entry in default_entries(registry, "analysis", words) if COMPARISON in entry.card.needs
     ]
     if not entries or any(COMPARISON not in entry.card.needs for entry in entries):
         able = [entry.name for entry in registry.of_kind("analysis") if COMPARISON in entry.card.needs]
-        raise UserError(f"Pass an --analysis that compares runs: {listing(able) or 'none is installed'}.")
+        raise UserError(f"Pass an --analysis that compares runs: {list_names(able) or 'none is installed'}.")
     check_needs(entries, words, registry)
     return entries

@@ -14,22 +14,22 @@ from ..base.errors import UserError
 from ..base.names import column_key
 from ..corpus.dataset import Dataset
 from ..corpus.flow import plural
-from ..corpus.reading import Source
-from ..features.cluster import Pool
+from ..corpus.reading import SharedCorpus
+from ..features.cluster import WorkerPool
 from ..output.reports import save_study
-from ..output.sentences import joined
+from ..output.sentences import join_with_and
 from ..planning.plan import make_plan, refuse_unused_options
 from ..planning.request import CORPUS, Request
 from ..results.folder import Result
 from ..results.record import title_of
 from ..results.study import StudyRecord, StudyResult
-from .overall import LEVEL
-from .series import Series as Runs
+from .overall import SIGNIFICANCE_LEVEL
+from .runner import Series as Runs
 
 R_COLUMNS = dict.fromkeys(("r", "low", "high"), ".3f")
 
 
-def planned(outcomes: Sequence[str], request: Request, context: Context, pool: Pool | None) -> Runs:
+def planned(outcomes: Sequence[str], request: Request, context: Context, pool: WorkerPool | None) -> Runs:
     names = list({column_key(name): name for name in outcomes}.values())
     if not names:
         raise UserError("Say which columns to predict: the list of outcomes is empty.")
@@ -37,7 +37,7 @@ def planned(outcomes: Sequence[str], request: Request, context: Context, pool: P
         raise UserError("A questionnaire's items make one score. Pass a single --outcome, or leave corpus.items out.")
     if controlled := [name for name in names if column_key(name) in map(column_key, request.controls)]:
         raise UserError(f"{controlled[0]} is both an outcome and a control. Make it one or the other.")
-    source, plans = Source(names), {}
+    source, plans = SharedCorpus(names), {}
     for name in names:
         own = context.apart(name)
         asked = request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}})
@@ -55,18 +55,19 @@ def execute(runs: Runs, context: Context, out: Path | None, models: Path | None)
     holm = {name: own for name, own in holm.items() if not np.isnan(tests[name][1])}
     first = next(iter(results.values())).record
     found, others = (
-        [name for name in holm if (holm[name] < LEVEL and tests[name][0].value > 0) == own] for own in (True, False)
+        [name for name in holm if (holm[name] < SIGNIFICANCE_LEVEL and tests[name][0].value > 0) == own]
+        for own in (True, False)
     )
     answers = (
-        [f"It predicts {joined([f'{name} (r = {tests[name][0].value:.2f})' for name in found])} beyond chance."]
+        [f"It predicts {join_with_and([f'{name} (r = {tests[name][0].value:.2f})' for name in found])} beyond chance."]
         if found
         else []
     )
-    answers += [f"For {joined(others)}, it cannot be told from chance."] if others else []
+    answers += [f"For {join_with_and(others)}, it cannot be told from chance."] if others else []
     record = StudyRecord(
         study="outcomes",
         title=title_of(f"{len(results)} outcomes", first.corpus, first.corpus_facts.synthetic),
-        question=f"Which of {joined(list(results))} can this method predict from what people wrote?",
+        question=f"Which of {join_with_and(list(results))} can this method predict from what people wrote?",
         answer=" ".join(answers) or "No outcome has an r here, so see the table.",
         facts={"method": "; ".join(dict.fromkeys(own.record.method for own in results.values()))}
         | ({"credit": first.corpus_facts.credit} if first.corpus_facts.credit else {}),

@@ -17,12 +17,12 @@ from ..api.findings import Difference, Metric
 from ..api.inference import CORRECTION, Inference, normal_test, percentile_interval, resampled_correlations
 from ..base.errors import UserError
 
-LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
 METHOD = f"bootstrap of people within corpora, {RESAMPLES:,} resamples; {CORRECTION}"
 
 
 @dataclass(frozen=True)
-class Tested:
+class TaskPredictions:
     """One task, with several methods' predictions for the same units."""
 
     name: str
@@ -34,10 +34,10 @@ class Tested:
     """`[method, unit]`."""
 
 
-class Overall:
+class OverallScores:
     """Methods are known by their place in each task's `predicted`."""
 
-    def __init__(self, tasks: Sequence[Tested]) -> None:
+    def __init__(self, tasks: Sequence[TaskPredictions]) -> None:
         sharing = Counter(task.people for task in tasks)
         everyone = {
             people: np.unique(np.concatenate([task.units["author"] for task in tasks if task.people == people]))
@@ -88,7 +88,7 @@ class Overall:
 
     def ranks(self, method: int) -> tuple[int, int]:
         """The best and the worst that the tests allow, for all methods at once."""
-        apart = [pair for pair, own in self.pairs.items() if own.holm_p is not None and own.holm_p < LEVEL]
+        apart = [pair for pair, own in self.pairs.items() if own.holm_p is not None and own.holm_p < SIGNIFICANCE_LEVEL]
         return (
             1 + sum(behind == method for behind, _ in apart),
             len(self.scores) - sum(ahead == method for _, ahead in apart),
@@ -100,7 +100,7 @@ def _metric(label: str, value: float, resampled: NDArray[Any]) -> Metric:
     return Metric(label=label, value=value, low=low, high=high, method=METHOD, better="higher")
 
 
-def _resampled(task: Tested, everyone: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _resampled(task: TaskPredictions, everyone: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     authors, first, owners = np.unique(task.units["author"].to_numpy(), return_index=True, return_inverse=True)
 
     def means(values: Any) -> NDArray[Any]:

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..api.context import Context
 from ..api.findings import Findings
-from ..base.blame import blamed
 from ..base.errors import WrongResult
+from ..base.plugin_errors import plugin_errors
 from ..engine.job import Job
 from ..engine.merging import checked_findings
-from ..features.cluster import Pool
+from ..features.cluster import WorkerPool
 from ..output.cells import run_facts
-from ..planning.plan import Part, make_plan, refuse_unused_options
+from ..planning.plan import ConfiguredPlugin, make_plan, refuse_unused_options
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request
 from ..results.folder import Result
@@ -21,7 +21,7 @@ from .compare import compare_results
 
 
 class StudyRuns:
-    def __init__(self, request: Request, context: Context, pool: Pool | None, folder: Path | None) -> None:
+    def __init__(self, request: Request, context: Context, pool: WorkerPool | None, folder: Path | None) -> None:
         self._request, self._context, self._pool, self._folder = request, context, pool, folder
         self.results: dict[str, Result] = {}
 
@@ -34,7 +34,7 @@ class StudyRuns:
         name = job.folder_name()
         if name not in self.results:
             folder = self._folder and self._folder / name
-            self.results[name] = (folder and job.finished_in(folder)) or job.execute(folder).whole()
+            self.results[name] = (folder and job.finished_in(folder)) or job.execute(folder).result_or_raise()
         return self.results[name]
 
     def compare(self, results: Mapping[str, Result]) -> Findings:
@@ -42,16 +42,16 @@ class StudyRuns:
 
 
 def conduct(
-    name: str, request: Request, encoders: Sequence[str], context: Context, pool: Pool | None, runs: Path | None
+    name: str, request: Request, encoders: Sequence[str], context: Context, pool: WorkerPool | None, runs: Path | None
 ) -> StudyResult:
     registry = Registry(request.plugins)
     entry = registry.find("study", name)
     refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
-    study = Part.of(entry, request).build(context)
+    study = ConfiguredPlugin.of(entry, request).build(context)
     if request.task is None and "messages" not in request.options_of(CORPUS):
         request = request.model_copy(update={"task": study.default_task})
     runner = StudyRuns(request, context, pool, runs)
-    with blamed(entry.title):
+    with plugin_errors(entry.title):
         findings = checked_findings(study.conduct(runner.run, runner.compare, encoders), entry)
     if not runner.results:
         raise WrongResult(f"{entry.title} made no run.")

@@ -8,20 +8,20 @@ from ..api.findings import Cell, Difference, Metric, Table
 from ..corpus.flow import describe_flow
 from ..results.record import Record, unknown_share
 
-NONE = "\u2013"
+NO_VALUE = "\u2013"
 FIRST_SPLIT = "Intervals and tests are the first split's: more splits of the same people cannot narrow them."
 
 
-def plain(text: str) -> str:
+def without_control_characters(text: str) -> str:
     """Without control characters, which could steer a terminal or break a row."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
 def cell_text(cell: Cell, spec: str = "") -> str:
     if cell is None:
-        return NONE
+        return NO_VALUE
     if isinstance(cell, str):
-        return plain(cell)
+        return without_control_characters(cell)
     if isinstance(cell, int) and not spec:
         return str(cell)
     return format(cell, spec or ".4g")
@@ -40,12 +40,12 @@ def numeric_columns(table: Table) -> list[bool]:
 def figure_text(value: float | None) -> str:
     """Four decimals for a correlation, three for a larger error, and never a small figure rounded away."""
     if value is None:
-        return NONE
+        return NO_VALUE
     return format(value, ".3f" if abs(value) >= 10 else ".4f" if abs(value) >= 1e-3 or not value else ".2e")
 
 
 def interval_text(metric: Metric) -> str:
-    return NONE if metric.low is None else f"{figure_text(metric.low)} to {figure_text(metric.high)}"
+    return NO_VALUE if metric.low is None else f"{figure_text(metric.low)} to {figure_text(metric.high)}"
 
 
 def metrics_table(record: Record) -> Table:
@@ -95,7 +95,7 @@ def _spread_headings(splits: int) -> list[str]:
 def _spread(by_split: Sequence[float | None]) -> list[Cell]:
     values = [value for value in by_split if value is not None]
     if len(values) < 2:
-        return [NONE] * 3
+        return [NO_VALUE] * 3
     return [
         figure_text(fmean(values)),
         figure_text(stdev(values)),

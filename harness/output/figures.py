@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..api.findings import Figure, Series
-from .cells import plain
+from .cells import without_control_characters
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#555555")
@@ -61,12 +61,12 @@ def draw(figure: Figure, kind: Format, width: float = WIDE) -> bytes:
                     fmt="o",
                     markersize=4.5,
                     color=COLOURS[at % len(COLOURS)],
-                    label=plain(series.label),
+                    label=without_control_characters(series.label),
                 )
             else:
                 _draw_series(axes, series, x + shift, room, COLOURS[at % len(COLOURS)])
         labels = [
-            fill(plain(own), int(11 * length))
+            fill(without_control_characters(own), int(11 * length))
             for own, length in ((figure.x_label, width), (figure.y_label, width if sideways else height))
         ]
         names = [clipped(name, int(7 * width)) for name in categories]
@@ -87,7 +87,11 @@ def draw(figure: Figure, kind: Format, width: float = WIDE) -> bytes:
 
 
 def clipped(name: str, most: int) -> str:
-    return plain(name) if len(name) <= most else plain(name)[: most - 1] + "\u2026"
+    return (
+        without_control_characters(name)
+        if len(name) <= most
+        else without_control_characters(name)[: most - 1] + "\u2026"
+    )
 
 
 def _label_x(axes: Axes, names: list[str], width: float, *, whole: bool) -> None:
@@ -118,7 +122,7 @@ def _errors(series: Series) -> NDArray[Any] | None:
 
 
 def _draw_series(axes: Axes, series: Series, x: NDArray[Any], width: float, colour: str) -> None:
-    y, label, errors = _y(series), plain(series.label), _errors(series)
+    y, label, errors = _y(series), without_control_characters(series.label), _errors(series)
     if series.style == "reference":
         axes.plot(x, y, "--", color="#777777", linewidth=1, label=label)
     elif series.style == "bars":

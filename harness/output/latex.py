@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from ..api.findings import Table
-from .cells import NONE, numeric_columns, plain, table_text
+from .cells import NO_VALUE, numeric_columns, table_text, without_control_characters
 
 # In points. An article has 345 by 550, but widths are estimates, and headings and a caption need room.
 WIDTH, HEIGHT, PADDING = 340, 380, 3
@@ -33,7 +33,7 @@ ESCAPES = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    NONE: "--",
+    NO_VALUE: "--",
     "\u2019": "'",
     "\u2193": r"$\downarrow$",
 }
@@ -51,7 +51,7 @@ def latex_text(text: str) -> str:
     """Under pdfLaTeX, a character that it lacks shows as its code. Engines that know Unicode get it as it is."""
     return "".join(
         ESCAPES.get(own, own) if _is_settable(own) else rf"\ifdefined\Umathchar {own}\else U+{ord(own):04X}\fi{{}}"
-        for own in plain(text)
+        for own in without_control_characters(text)
     )
 
 
@@ -148,7 +148,7 @@ def _tabulars(columns: list[_Column]) -> Iterator[list[str]]:
 
 
 def latex(table: Table) -> str:
-    rows = [[plain(heading) for heading in table.columns], *table_text(table)]
+    rows = [[without_control_characters(heading) for heading in table.columns], *table_text(table)]
     columns = [_Column([row[at] for row in rows], numeric) for at, numeric in enumerate(numeric_columns(table))]
     lines = [r"% Needs \usepackage{booktabs}"]
     for number, tabular in enumerate(own for part in (_parts(columns) if columns else ()) for own in _tabulars(part)):

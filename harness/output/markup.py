@@ -8,12 +8,12 @@ import pandas as pd
 
 from ..api.findings import Table
 from ..results.spreadsheet import to_csv
-from .cells import numeric_columns, plain, table_text
+from .cells import numeric_columns, table_text, without_control_characters
 from .latex import latex
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]|~$])", r"\\\1", html.escape(plain(text), quote=False))
+    return re.sub(r"([\\`*_\[\]|~$])", r"\\\1", html.escape(without_control_characters(text), quote=False))
 
 
 def _markdown_code(text: str) -> str:

@@ -4,10 +4,10 @@ from ..api.findings import Figure, Findings, Metric, Table
 from .cells import figure_text, interval_text
 from .glossary import meaning
 from .pages import Report, render
-from .reports import Finished, report_of
+from .reports import AnyResult, report_of
 
 
-def as_html(value: Finished | Findings | Table | Figure) -> str:
+def as_html(value: AnyResult | Findings | Table | Figure) -> str:
     if isinstance(value, Table):
         report = Report(tables=[value])
     elif isinstance(value, Figure):

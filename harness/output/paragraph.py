@@ -9,7 +9,7 @@ from ..corpus.flow import describe_step, plural
 from ..results.record import Record
 from .cells import settled_on
 from .references import in_text, software
-from .sentences import joined
+from .sentences import join_with_and
 
 
 def citations_of(record: Record) -> list[Citation]:
@@ -48,12 +48,12 @@ def _people(record: Record) -> str:
         else f" of the {'synthetic ' if corpus.synthetic else ''}{record.corpus} corpus"
     )
     credit = _cited(corpus.citations) or (f" ({corpus.credit})" if corpus.credit and not corpus.synthetic else "")
-    classes = f", in the classes {joined(corpus.classes)}" if corpus.classes else ""
+    classes = f", in the classes {join_with_and(corpus.classes)}" if corpus.classes else ""
     return (
         f"We predicted {corpus.outcome or 'the outcome'}{classes} for {flow['analysed']:,} "
         f"{plural(corpus.unit)}{source}{credit}"
         + (
-            f", after excluding {joined(lost)} from the {flow['read']:,} that were read."
+            f", after excluding {join_with_and(lost)} from the {flow['read']:,} that were read."
             if lost
             else "; none was excluded."
         )
@@ -75,7 +75,7 @@ def _features(record: Record) -> str:
     if len(set(chosen)) > 1:
         return (
             f"{sentence} Of its {facts.depth} layers, the {record.layers} strategy{_cited_for(record, 'strategy')} "
-            f"chose {joined(chosen)} in the {len(chosen)} folds."
+            f"chose {join_with_and(chosen)} in the {len(chosen)} folds."
         )
     return (
         f"{sentence} Of its {facts.depth} layers, we used {chosen[0]} "
@@ -84,8 +84,8 @@ def _features(record: Record) -> str:
 
 
 def _model(record: Record) -> str:
-    settled = f", with {joined(settled_on(record))}" if settled_on(record) else ""
-    controls = f" The model also had {joined(record.controls)} as covariates." if record.controls else ""
+    settled = f", with {join_with_and(settled_on(record))}" if settled_on(record) else ""
+    controls = f" The model also had {join_with_and(record.controls)} as covariates." if record.controls else ""
     return f"The predictive model was {record.head}{_cited_for(record, 'head')}{settled}.{controls}"
 
 
@@ -109,7 +109,7 @@ def _testing(record: Record) -> str:
     for metric in record.metrics.values():
         if metric.low is not None and metric.method:
             by_method.setdefault(metric.method.replace(f"; {CORRECTION}", ""), []).append(metric.label)
-    reported = "; ".join(f"for {joined(labels)} ({method})" for method, labels in by_method.items())
+    reported = "; ".join(f"for {join_with_and(labels)} ({method})" for method, labels in by_method.items())
     sentences = [split, f"We report two-sided 95% intervals {reported}." if reported else ""]
     if any(CORRECTION in metric.method for metric in record.metrics.values()):
         sentences.append("The variance of each score was doubled, to allow for the training people that folds share.")
@@ -119,6 +119,6 @@ def _testing(record: Record) -> str:
 def _versions(record: Record) -> str:
     others = [f"{name} {version}" for name, version in record.versions.items() if name != PACKAGE]
     return (
-        f"Analyses used {PACKAGE} {record.versions[PACKAGE]}{_cited([_software(record)])}, with {joined(others)}, "
+        f"Analyses used {PACKAGE} {record.versions[PACKAGE]}{_cited([_software(record)])}, with {join_with_and(others)}, "
         f"and seed {record.seed}."
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..api.citations import Citation
 from ..base.names import PACKAGE, slug
 from .latex import latex_text
-from .sentences import joined
+from .sentences import join_with_and
 
 
 def software(version: str, year: int) -> Citation:
@@ -28,7 +28,8 @@ def in_full(citation: Citation) -> str:
     """Without its address."""
     names = [" ".join(reversed(name.split(", "))) for name in _authors(citation)]
     return (
-        ". ".join(filter(None, [f"{joined(names)} ({citation.year or 'n.d.'})", citation.title, citation.venue])) + "."
+        ". ".join(filter(None, [f"{join_with_and(names)} ({citation.year or 'n.d.'})", citation.title, citation.venue]))
+        + "."
     )
 
 

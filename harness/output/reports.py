@@ -12,7 +12,7 @@ from ..corpus.flow import plural
 from ..results.folder import Result
 from ..results.spreadsheet import to_csv
 from ..results.study import STUDY, StudyResult
-from ..results.suite import SUITE, SuiteResult
+from ..results.suite_record import SUITE, SuiteResult
 from . import figures, markup
 from .cells import metrics_table, run_facts, table_text
 from .glossary import meaning
@@ -20,13 +20,13 @@ from .pages import Report, render
 from .paragraph import citations_of, methods_paragraph
 from .references import bibtex
 from .sentences import answer, question, with_interval
-from .suites import suite_facts, suite_tables
+from .suite_tables import suite_facts, suite_tables
 
 REPORT = "report.html"
-Finished = Result | SuiteResult | StudyResult
+AnyResult = Result | SuiteResult | StudyResult
 
 
-def report_of(result: Finished) -> Report:
+def report_of(result: AnyResult) -> Report:
     if isinstance(result, Result):
         return _of_run(result)
     if isinstance(result, SuiteResult):
@@ -104,7 +104,7 @@ def without_trivial_tables(report: Report) -> Report:
     return replace(report, tables=kept, notes=[*sentences, *report.notes])
 
 
-def page_of(result: Finished, quotes: Sequence[Table] = ()) -> str:
+def page_of(result: AnyResult, quotes: Sequence[Table] = ()) -> str:
     report = without_trivial_tables(report_of(result))
     if quotes:
         warning = "This page quotes people's own texts. Share it with care."
@@ -112,7 +112,7 @@ def page_of(result: Finished, quotes: Sequence[Table] = ()) -> str:
     return render("report", title=report.title, subtitle=report.subtitle, report=report)
 
 
-def save_for_paper(result: Finished, folder: Path) -> None:
+def save_for_paper(result: AnyResult, folder: Path) -> None:
     report = report_of(result)
     for table in report.tables:
         # A table may travel without its report, so it says which corpus it is of.

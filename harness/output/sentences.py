@@ -7,7 +7,7 @@ from ..corpus.flow import plural
 from ..results.record import Record
 
 
-def joined(names: Sequence[str]) -> str:
+def join_with_and(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

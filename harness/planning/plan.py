@@ -6,22 +6,22 @@ from typing import Any
 
 from ..api.context import Context
 from ..api.options import Options, secret_fields
-from ..base.errors import UserError, listing, suggestion
+from ..base.errors import UserError, did_you_mean, list_names
 from ..base.secrets import MASK
 from ..corpus.cards import TaskCard
 from ..corpus.covariates import check_controls
 from ..corpus.dataset import Dataset, load_dataset
-from ..corpus.reading import Source
+from ..corpus.reading import SharedCorpus
 from ..results.model import StoredModel
 from .privacy import without_paths
-from .registry import Entry, Registry
+from .registry import Registry, RegistryEntry
 from .request import CORPUS, Request, resolve_task
 
 KINDS = ("regression", "classification")
 # For controls with classes, the inner folds are gathered into this many, since each takes a whole training.
 STACKED_PARTS = 3
 # The words that the core itself provides, and what to say when one is needed and absent.
-ABSENT = {
+MISSING_NEEDS = {
     "regression": "a numeric outcome, and this one is classes",
     "classification": "classes, and this outcome is a score",
     "encoder": "an encoder: pass --encoder, such as distilroberta-base",
@@ -36,13 +36,13 @@ ABSENT = {
 
 
 @dataclass(frozen=True)
-class Part:
-    entry: Entry
+class ConfiguredPlugin:
+    entry: RegistryEntry
     options: Options
 
     @classmethod
-    def of(cls, entry: Entry, request: Request) -> "Part":
-        values = {name: value for owner in owners(entry) for name, value in request.options_of(owner).items()}
+    def of(cls, entry: RegistryEntry, request: Request) -> "ConfiguredPlugin":
+        values = {name: value for owner in option_owners(entry) for name, value in request.options_of(owner).items()}
         return cls(entry, entry.configure(values))
 
     @property
@@ -61,10 +61,10 @@ class Plan:
     task: TaskCard
     corpus: str
     dataset: Dataset
-    head: Part
-    encoder: Part | None
-    strategy: Part | None
-    analyses: list[Part]
+    head: ConfiguredPlugin
+    encoder: ConfiguredPlugin | None
+    strategy: ConfiguredPlugin | None
+    analyses: list[ConfiguredPlugin]
     saved: StoredModel | None = None
     """Tested in place of models that are trained here."""
 
@@ -78,7 +78,7 @@ class Plan:
         plain = {
             (owner, name)
             for part in self.parts
-            for owner in owners(part.entry)
+            for owner in option_owners(part.entry)
             for name in type(part.options).model_fields.keys() - secret_fields(type(part.options))
         }
         options = {}
@@ -93,11 +93,11 @@ class Plan:
         return self.request.arguments() | {"options": options}
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ConfiguredPlugin]:
         return [part for part in (self.encoder, self.strategy, self.head, *self.analyses) if part]
 
 
-def make_plan(request: Request, context: Context, source: Source | None = None) -> Plan:
+def make_plan(request: Request, context: Context, source: SharedCorpus | None = None) -> Plan:
     registry = Registry(request.plugins)
     task, corpus, card = resolve_task(request, registry)
     named = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
@@ -139,40 +139,45 @@ def make_plan(request: Request, context: Context, source: Source | None = None) 
         task=task,
         corpus=corpus,
         dataset=dataset,
-        head=Part.of(head, request),
-        encoder=Part.of(encoder, request) if encoder else None,
-        strategy=Part.of(strategy, request) if strategy else None,
+        head=ConfiguredPlugin.of(head, request),
+        encoder=ConfiguredPlugin.of(encoder, request) if encoder else None,
+        strategy=ConfiguredPlugin.of(strategy, request) if strategy else None,
         analyses=analyses_for(asked, words, request, registry),
     )
 
 
-def analyses_for(asked: list[Entry], words: set[str], request: Request, registry: Registry) -> list[Part]:
+def analyses_for(
+    asked: list[RegistryEntry], words: set[str], request: Request, registry: Registry
+) -> list[ConfiguredPlugin]:
     check_needs(asked, words, registry)
-    automatic = defaults(registry, "analysis", words)
-    return [Part.of(entry, request) for entry in [*automatic, *(entry for entry in asked if entry not in automatic)]]
+    automatic = default_entries(registry, "analysis", words)
+    return [
+        ConfiguredPlugin.of(entry, request)
+        for entry in [*automatic, *(entry for entry in asked if entry not in automatic)]
+    ]
 
 
-def checked_plan(request: Request, context: Context, source: Source | None = None) -> Plan:
+def checked_plan(request: Request, context: Context, source: SharedCorpus | None = None) -> Plan:
     plan = make_plan(request, context, source)
     refuse_unused_options(request, (part.entry for part in plan.parts))
     return plan
 
 
-def owners(entry: Entry) -> list[str]:
+def option_owners(entry: RegistryEntry) -> list[str]:
     """The names under which `--set` reaches a plugin. A later one wins."""
     return [*(["encoder"] if entry.kind == "encoder" else []), entry.name, *([entry.claimed] if entry.claimed else [])]
 
 
-def refuse_unused_options(request: Request, entries: Iterable[Entry]) -> None:
-    used = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in owners(entry))]))
+def refuse_unused_options(request: Request, entries: Iterable[RegistryEntry]) -> None:
+    used = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in option_owners(entry))]))
     for key in request.options:
         owner = key.rpartition(".")[0]
         if owner not in used:
-            hint = suggestion(owner, used) or f" It has: {listing(used)}."
+            hint = did_you_mean(owner, used) or f" It has: {list_names(used)}."
             raise UserError(f"--set {key}: this run has no plugin called {owner!r}.{hint}")
 
 
-def defaults(registry: Registry, kind: str, words: set[str]) -> list[Entry]:
+def default_entries(registry: Registry, kind: str, words: set[str]) -> list[RegistryEntry]:
     return [
         registry.find(kind, entry.name)
         for entry in registry.of_kind(kind)
@@ -180,17 +185,17 @@ def defaults(registry: Registry, kind: str, words: set[str]) -> list[Entry]:
     ]
 
 
-def _default(registry: Registry, kind: str, words: set[str], flag: str) -> Entry:
-    found = defaults(registry, kind, words)
+def _default(registry: Registry, kind: str, words: set[str], flag: str) -> RegistryEntry:
+    found = default_entries(registry, kind, words)
     if len(found) != 1:
-        raise UserError(f"There is no single default {kind}. Pass {flag}: {listing(registry.names(kind))}.")
+        raise UserError(f"There is no single default {kind}. Pass {flag}: {list_names(registry.names(kind))}.")
     return found[0]
 
 
-def check_needs(entries: Iterable[Entry], words: set[str], registry: Registry) -> None:
+def check_needs(entries: Iterable[RegistryEntry], words: set[str], registry: Registry) -> None:
     for entry in entries:
         for word in entry.card.needs:
             if word not in words:
                 givers = [other.name for other in registry.entries if word in other.card.provides]
-                cause = f"{word!r}, which nothing in this run provides. These do: {listing(givers) or 'none'}"
-                raise UserError(f"{entry.title} needs {ABSENT.get(word, cause)}.")
+                cause = f"{word!r}, which nothing in this run provides. These do: {list_names(givers) or 'none'}"
+                raise UserError(f"{entry.title} needs {MISSING_NEEDS.get(word, cause)}.")

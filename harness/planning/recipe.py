@@ -11,9 +11,9 @@ from ..api.context import Context
 from ..api.encoders import Encoder
 from ..api.options import secret_fields
 from ..base.errors import UserError
-from .plan import Part
+from .inline import InlinePlugin, files_of
+from .plan import ConfiguredPlugin
 from .registry import Registry
-from .unfiled import Unfiled, files_of
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class EncoderRecipe:
     secrets: tuple[tuple[str, SecretStr], ...]
     """Apart from the options, whose JSON would mask them."""
     plugins: tuple[Path, ...]
-    part: Part | None = field(default=None, compare=False)
+    part: ConfiguredPlugin | None = field(default=None, compare=False)
     """Stays in this process."""
 
     @classmethod
-    def of(cls, part: Part, plugins: tuple[Path | Unfiled, ...]) -> Self:
+    def of(cls, part: ConfiguredPlugin, plugins: tuple[Path | InlinePlugin, ...]) -> Self:
         files = tuple(path.resolve() for path in files_of(plugins))
         names = secret_fields(type(part.options))
         secrets = tuple(
@@ -44,9 +44,9 @@ class EncoderRecipe:
         encoder: Encoder[Any] = (self.part or self._found_again()).build(context)
         return encoder
 
-    def _found_again(self) -> Part:
+    def _found_again(self) -> ConfiguredPlugin:
         registry = Registry(self.plugins)
         if self.card not in registry.names("encoder"):
             raise UserError(f"It lacks the plugin that provides the encoder {self.card!r}. Install it on every worker.")
         entry = registry.find("encoder", self.card)
-        return Part(entry, entry.configure(json.loads(self.options) | dict(self.secrets)))
+        return ConfiguredPlugin(entry, entry.configure(json.loads(self.options) | dict(self.secrets)))

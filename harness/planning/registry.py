@@ -20,11 +20,11 @@ from pydantic import SecretStr
 from ..api.context import Context
 from ..api.hooks import ENTRY_POINT, Hooks, Plugin
 from ..api.options import Options, secret_fields
-from ..base.blame import blamed, located
-from ..base.errors import UserError, first_line, listing, suggestion
+from ..base.errors import UserError, did_you_mean, first_line, list_names
 from ..base.names import PACKAGE
-from ..base.secrets import MASK, remember
-from .unfiled import UNFILED, Unfiled
+from ..base.plugin_errors import describe_exception, plugin_errors
+from ..base.secrets import MASK, remember_secret
+from .inline import INLINE_PACKAGE, InlinePlugin
 
 log = logging.getLogger("harness")
 
@@ -41,7 +41,7 @@ TOML_KINDS = ("task", "suite")
 
 
 @dataclass(frozen=True)
-class Entry:
+class RegistryEntry:
     """A card, and where it came from."""
 
     kind: str
@@ -69,7 +69,7 @@ class Entry:
                 raise UserError(f"{self.title} needs its {name}. Put it in the environment as {self.variable(name)}.")
         options = self.card.options.parse(values, self.title)
         for secret in filter(None, (getattr(options, name) for name in secrets)):
-            remember(secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret))
+            remember_secret(secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret))
         return options
 
     def variable(self, option: str) -> str:
@@ -85,13 +85,13 @@ class Entry:
         return factory
 
     def build(self, options: Options, context: Context) -> Any:
-        with blamed(self.title):
+        with plugin_errors(self.title):
             return self.factory()(options, context)
 
 
 class Registry:
-    def __init__(self, files: Iterable[Path | Unfiled] = ()) -> None:
-        self.entries: list[Entry] = []
+    def __init__(self, files: Iterable[Path | InlinePlugin] = ()) -> None:
+        self.entries: list[RegistryEntry] = []
         self._off = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
         self._yielding: set[str] = set()
         for point in entry_points(group=ENTRY_POINT):
@@ -101,15 +101,15 @@ class Registry:
             try:
                 self._add(point.load(), package, version)
             except Exception as error:
-                log.warning("The plugin %s of %s failed to load: %s", point.name, package, located(error))
+                log.warning("The plugin %s of %s failed to load: %s", point.name, package, describe_exception(error))
         for file in files:
-            if isinstance(file, Unfiled):
-                self._add(file.module, UNFILED, "file")
+            if isinstance(file, InlinePlugin):
+                self._add(file.module, INLINE_PACKAGE, "file")
                 continue
             try:
                 self._add(_import_file(file), file.name, "file")
             except Exception as error:
-                raise UserError(f"The plugin file {file} failed to load: {located(error)}") from error
+                raise UserError(f"The plugin file {file} failed to load: {describe_exception(error)}") from error
         others = {(entry.kind, entry.name) for entry in self.entries if entry.package != PACKAGE}
         self.entries = [
             entry
@@ -130,24 +130,26 @@ class Registry:
             for kind, hook in HOOKS.items()
             for cards in getattr(manager.hook, hook)()
             for card in cards
-            for entry in [Entry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)]
+            for entry in [
+                RegistryEntry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)
+            ]
             if not self._off & {entry.name, f"{package}:{entry.name}"}
         ]
 
-    def of_kind(self, kind: str) -> list[Entry]:
+    def of_kind(self, kind: str) -> list[RegistryEntry]:
         return [entry for entry in self.entries if entry.kind == kind]
 
     def names(self, kind: str) -> list[str]:
         return [entry.name for entry in self.of_kind(kind)]
 
-    def find(self, kind: str, name: str) -> Entry:
+    def find(self, kind: str, name: str) -> RegistryEntry:
         found = [entry for entry in self.of_kind(kind) if entry.name == name] or [
             _claim(entry, entry.card.claims[1], name)
             for entry in self.of_kind(kind)
             if entry.card.claims and re.fullmatch(entry.card.claims[0], name)
         ]
         if not found:
-            hint = suggestion(name, self.names(kind)) or f" There are: {listing(self.names(kind))}."
+            hint = did_you_mean(name, self.names(kind)) or f" There are: {list_names(self.names(kind))}."
             raise UserError(f"There is no {kind} called {name!r}.{hint}")
         if len(found) > 1:
             raise UserError(
@@ -157,7 +159,7 @@ class Registry:
         return found[0]
 
 
-def _claim(entry: Entry, option: str, name: str) -> Entry:
+def _claim(entry: RegistryEntry, option: str, name: str) -> RegistryEntry:
     return replace(entry, card=replace(entry.card, preset={**entry.card.preset, option: name}), claimed=name)
 
 

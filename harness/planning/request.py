@@ -8,10 +8,10 @@ from pydantic import Field, PlainValidator
 
 from ..api.corpora import FLAGS, CorpusCard, takes_several
 from ..api.options import Options
-from ..base.errors import UserError, listing, suggestion
+from ..base.errors import UserError, did_you_mean, list_names
 from ..corpus.cards import TaskCard, read_card
+from .inline import InlinePlugin, files_of, plugin_source
 from .registry import Registry
-from .unfiled import Unfiled, files_of, plugin_source
 
 CORPUS = "corpus"
 ITEMS_OUTCOME = "score"
@@ -31,7 +31,7 @@ class Request(Options):
     seed: int = Field(0, ge=0, lt=2**32)
     splits: int = Field(1, ge=1, le=100)
     device: str = "auto"
-    plugins: tuple[Annotated[Path | Unfiled, PlainValidator(plugin_source)], ...] = ()
+    plugins: tuple[Annotated[Path | InlinePlugin, PlainValidator(plugin_source)], ...] = ()
     model: Path | None = None
     """A saved one, to test in place of training."""
     other_scale: bool = False
@@ -124,8 +124,8 @@ def _choose_corpus(task: TaskCard, request: Request, home: Path) -> tuple[str, d
     if data is not None and (data not in task.corpora or (task.corpora[data].get("how_to_get") and folder.is_dir())):
         if not folder.is_dir():
             raise UserError(
-                f"{data!r} is neither a folder nor a corpus of {task.name} ({listing(task.corpora)})."
-                + suggestion(data, task.corpora)
+                f"{data!r} is neither a folder nor a corpus of {task.name} ({list_names(task.corpora)})."
+                + did_you_mean(data, task.corpora)
             )
         name = task.folder_corpus or default
         if task.corpora[name].get("access") in ("open", "synthetic"):

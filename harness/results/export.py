@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..base.errors import UserError
 from ..base.files import cache_folder, private_folder, write_private
-from ..features.store import Shelf
+from ..features.store import EncoderStore
 from .folder import FEATURE_KEYS, Result
 from .spreadsheet import csv_chunks
 
@@ -24,12 +24,12 @@ def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
     layers = sorted(set(layers) or {layer for fit in result.record.fits for layer in fit.layers or []})
     if layers[0] < 0 or layers[-1] > facts.depth:
         raise UserError(f"{result.record.encoder} has layers 0 to {facts.depth}.")
-    units, shelf = result.per_unit[FEATURE_KEYS], Shelf(facts.store_key)
+    units, store = result.per_unit[FEATURE_KEYS], EncoderStore(facts.store_key)
     keys = [bytes.fromhex(key) for key in units["key"]]
-    if not shelf.scan(keys) >= set(keys):
+    if not store.scan(keys) >= set(keys):
         raise UserError(f"The store at {cache_folder()} no longer holds this run's features. Run it again.")
     columns = [f"layer{layer}_{at}" for layer in layers for at in range(facts.width)]
-    features = shelf.read(keys, layers, facts.width).reshape(len(keys), -1)
+    features = store.read(keys, layers, facts.width).reshape(len(keys), -1)
     return pd.concat([units[["id"]], pd.DataFrame(features, columns=columns)], axis=1)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from ..base.names import column_key
 from ..corpus.tables.cells import as_text
-from ..corpus.tables.ids import loosely
+from ..corpus.tables.ids import loose_id
 from ..corpus.tables.posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER
 from .record import Record
 
@@ -18,7 +18,9 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
     if named == ROW_NUMBER:
         authors = [f"{row:07}" for row in range(1, len(frame) + 1)]
     elif (authors := _column(frame, [on] if on else [named or "", *ID_COLUMNS])) == [] and len(frame):
-        raise UserError(f"This table has no column {named or 'of ids'!r}. Name it with on=. It has: {listing(frame)}.")
+        raise UserError(
+            f"This table has no column {named or 'of ids'!r}. Name it with on=. It has: {list_names(frame)}."
+        )
     ids = _respelt(authors, predictions["author"])
     if record.corpus_facts.unit == "post":
         ids = _post_ids(frame, ids, predictions)
@@ -43,9 +45,9 @@ def _column(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
 def _respelt(given: list[str], known: pd.Series) -> list[str]:
     """7 stands for 007, unless the run has a 7 too, or the table a 007."""
     exact, written = set(known), set(given)
-    counts = Counter(map(loosely, exact))
-    spellings = {loosely(own): own for own in exact - written if counts[loosely(own)] == 1}
-    return [own if own in exact or not own else spellings.get(loosely(own), own) for own in given]
+    counts = Counter(map(loose_id, exact))
+    spellings = {loose_id(own): own for own in exact - written if counts[loose_id(own)] == 1}
+    return [own if own in exact or not own else spellings.get(loose_id(own), own) for own in given]
 
 
 def _post_ids(frame: pd.DataFrame, authors: list[str], predictions: pd.DataFrame) -> list[str]:

@@ -8,16 +8,16 @@ import numpy as np
 from ..api.context import Context
 from ..api.methods import Selection, Training
 from ..api.runs import Fit, Fold
-from ..base.blame import blamed
 from ..base.errors import UserError
-from ..corpus.dataset import labelled
+from ..base.plugin_errors import plugin_errors
+from ..corpus.dataset import dataset_from_reading
 from ..engine.fit import Fitter
-from ..planning.plan import ABSENT, Plan, analyses_for
+from ..planning.plan import MISSING_NEEDS, Plan, analyses_for
 from ..planning.registry import Registry
 from ..planning.request import Request
 from ..results.model import StoredModel
 from .portable import refuse_another_encoder
-from .scoring import parts_of, predictions_of, read_for, restored
+from .scoring import parts_of, predictions_of, read_for, restore_predictor
 
 # What an analysis provides if it is to run, unasked, on every external validation that meets its needs.
 EXTERNAL = "external-validation"
@@ -30,7 +30,7 @@ def external_plan(saved: StoredModel, request: Request, context: Context) -> Pla
     head, encoder = parts_of(saved, request, registry)
     asked = [registry.find("analysis", name) for name in request.analyses]
     task, corpus, reading = read_for(saved, request, registry, context, scored=True)
-    dataset = labelled(reading, tuple(record.controls), context)
+    dataset = dataset_from_reading(reading, tuple(record.controls), context)
     dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
     if absent := [name for code, name in enumerate(dataset.classes) if code not in dataset.y]:
         context.warn(f"Nobody here is in the class {absent[0]!r}, which counts as 0 in the macro averages.")
@@ -59,7 +59,7 @@ def external_plan(saved: StoredModel, request: Request, context: Context) -> Pla
     )
 
 
-class Applier(Fitter):
+class SavedModelFitter(Fitter):
     """Gives the saved model wherever a run would train one."""
 
     def check(self) -> None:
@@ -68,7 +68,7 @@ class Applier(Fitter):
 
     def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
         if fold is not self._plan.dataset.folds[0] or seed is not None or not controls:
-            raise UserError(f"Training again needs {ABSENT['training']}.")
+            raise UserError(f"Training again needs {MISSING_NEEDS['training']}.")
         return self._fit
 
     @cached_property
@@ -77,8 +77,8 @@ class Applier(Fitter):
         assert saved is not None
         self.check()
         self.encode()
-        with blamed(self._plan.head.entry.title):
-            predictor = restored(saved, self.head)
+        with plugin_errors(self._plan.head.entry.title):
+            predictor = restore_predictor(saved, self.head)
         nobody = np.zeros(0, int)
         return Fit(
             fold=dataset.folds[0],

@@ -8,14 +8,14 @@ from typing import Any
 
 from ..api.context import Context
 from ..api.options import deciding_values, secret_fields
-from ..base.errors import UserError, listing
+from ..base.errors import UserError, list_names
 from ..base.names import digest
 from ..base.secrets import looks_like_a_key
-from ..planning.plan import Part, owners
+from ..planning.inline import INLINE_PACKAGE
+from ..planning.plan import ConfiguredPlugin, option_owners
 from ..planning.privacy import SCHEME, without_paths
-from ..planning.registry import Entry, Registry
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
-from ..planning.unfiled import UNFILED
 from ..results.model import ModelRecord, SavedPlugin
 
 # It follows from the device, so a model that was trained on a GPU differs in it on a CPU.
@@ -41,7 +41,7 @@ def names_a_folder(name: str) -> bool:
     return os.path.isdir(os.path.expanduser(name[scheme.end() :] if scheme else name))  # noqa: PTH111, PTH112
 
 
-def saved_plugin(part: Part) -> SavedPlugin:
+def saved_plugin(part: ConfiguredPlugin) -> SavedPlugin:
     entry, secrets = part.entry, secret_fields(type(part.options))
     values = {name: own for name, own in deciding_values(part.options).items() if name not in secrets}
     files = {name: hashes for name in values if (hashes := _file_hashes(getattr(part.options, name)))}
@@ -89,18 +89,20 @@ def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], 
         saved = record.encoder
         revision = f" at revision {record.revision}" if record.revision else ""
         raise UserError(
-            f"This is not the model's encoder: they differ in {listing(differing)}.\n"
+            f"This is not the model's encoder: they differ in {list_names(differing)}.\n"
             f"It needs {saved.given}{revision}, from {_provider(saved)}."
         )
 
 
 def _provider(saved: SavedPlugin) -> str:
-    if saved.package == UNFILED:
+    if saved.package == INLINE_PACKAGE:
         return "a plugin that was defined in Python"
     return f"the plugin file {saved.package}" if saved.version == "file" else f"{saved.package} {saved.version}"
 
 
-def found_again(kind: str, saved: SavedPlugin, revision: str | None, request: Request, registry: Registry) -> Part:
+def found_again(
+    kind: str, saved: SavedPlugin, revision: str | None, request: Request, registry: Registry
+) -> ConfiguredPlugin:
     """Only ever a plugin that is installed, or that the user names."""
     if saved.name not in registry.names(kind):
         mend = (
@@ -119,15 +121,15 @@ def found_again(kind: str, saved: SavedPlugin, revision: str | None, request: Re
     if revision and given in (None, saved.given) and values.get(REVISION, "") is None:
         values[REVISION] = revision
     values = {name: own for name, own in values.items() if entry.name == saved.name or name not in entry.card.preset}
-    asked = {name: own for owner in owners(entry) for name, own in request.options_of(owner).items()}
+    asked = {name: own for owner in option_owners(entry) for name, own in request.options_of(owner).items()}
     if absent := saved.files.keys() - asked.keys() - entry.card.preset.keys():
         raise _needs_files(entry, absent.pop(), saved)
     if kind == "head" and (fixed := asked.keys() & saved.options.keys()):
         raise UserError(f"--set {entry.name}.{fixed.pop()}: a saved model keeps its head's options.")
-    return _with_its_files(Part(entry, entry.configure(values | asked)), saved)
+    return _with_its_files(ConfiguredPlugin(entry, entry.configure(values | asked)), saved)
 
 
-def _with_its_files(part: Part, saved: SavedPlugin) -> Part:
+def _with_its_files(part: ConfiguredPlugin, saved: SavedPlugin) -> ConfiguredPlugin:
     """In the order that they had."""
     ordered = {}
     for name, hashes in saved.files.items():
@@ -137,12 +139,12 @@ def _with_its_files(part: Part, saved: SavedPlugin) -> Part:
         if isinstance(given, list | tuple) and len(given) == len(hashes):
             by_hash = dict(zip(_file_hashes(given), given, strict=True))
             ordered[name] = type(given)(by_hash[own] for own in hashes)
-    return Part(part.entry, part.options.model_copy(update=ordered))
+    return ConfiguredPlugin(part.entry, part.options.model_copy(update=ordered))
 
 
-def _needs_files(entry: Entry, option: str, saved: SavedPlugin) -> UserError:
+def _needs_files(entry: RegistryEntry, option: str, saved: SavedPlugin) -> UserError:
     hashes = saved.files[option]
     return UserError(
         f"This model needs the files that it was trained with, and does not hold them. Their SHA-256 start with "
-        f"{listing(own[:12] for own in hashes)}. Pass --set {entry.name}.{option}={','.join(['FILE'] * len(hashes))}"
+        f"{list_names(own[:12] for own in hashes)}. Pass --set {entry.name}.{option}={','.join(['FILE'] * len(hashes))}"
     )

@@ -7,32 +7,32 @@ import numpy as np
 import pandas as pd
 
 from ..api.context import Context
-from ..base.blame import blamed
+from ..base.plugin_errors import plugin_errors
 from ..corpus.flow import describe_step
 from ..corpus.reading import Reading, warn_of_codes
 from ..engine.fit import backend_for
 from ..engine.job import Job, warn_of_unknown_tokens
-from ..features.cluster import Pool
+from ..features.cluster import WorkerPool
 from ..features.encoding import Features
 from ..planning.plan import refuse_unused_options
 from ..planning.registry import Registry
 from ..planning.request import Request
 from ..results.model import StoredModel
-from .external import Applier, external_plan
+from .external import SavedModelFitter, external_plan
 from .portable import refuse_another_encoder
-from .scoring import parts_of, predictions_of, read_for, restored
+from .scoring import parts_of, predictions_of, read_for, restore_predictor
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoredCorpus:
     table: pd.DataFrame
     reading: Reading
 
 
-class Predicting:
+class LoadedModel:
     """A saved model whose plugins are found and checked. Its encoder is loaded once, when the first texts need it."""
 
-    def __init__(self, request: Request, context: Context, pool: Pool | None = None) -> None:
+    def __init__(self, request: Request, context: Context, pool: WorkerPool | None = None) -> None:
         assert request.model is not None
         self._registry = Registry(request.plugins)
         self._saved = StoredModel.load(request.model)
@@ -43,15 +43,15 @@ class Predicting:
         if self._backend:
             refuse_another_encoder(self.record, self._backend.fingerprint(), context)
         head = self._head.build(context)
-        with blamed(self._head.entry.title):
-            self._predictor = restored(self._saved, head)
+        with plugin_errors(self._head.entry.title):
+            self._predictor = restore_predictor(self._saved, head)
 
     def job(self, request: Request, context: Context) -> Job:
         plan = external_plan(self._saved, request, context)
         refuse_unused_options(request, (part.entry for part in plan.parts))
-        return Job(plan, context, backend=self._backend, fitter=Applier)
+        return Job(plan, context, backend=self._backend, fitter=SavedModelFitter)
 
-    def scores(self, request: Request, context: Context) -> Scores:
+    def scores(self, request: Request, context: Context) -> ScoredCorpus:
         refuse_unused_options(request, self._entries)
         record, (_, _, reading) = self.record, read_for(self._saved, request, self._registry, context, scored=False)
         rows = np.flatnonzero(reading.reasons == "")
@@ -65,7 +65,7 @@ class Predicting:
             predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)
         else:
             context.warn("Nobody could be scored.")
-        return Scores(self._table(reading, predicted), reading)
+        return ScoredCorpus(self._table(reading, predicted), reading)
 
     def _table(self, reading: Reading, predicted: Any) -> pd.DataFrame:
         record, card = self.record, reading.card

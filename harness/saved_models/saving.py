@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..api.context import Context
-from ..base.blame import blamed
-from ..base.errors import UserError, WrongResult, listing
+from ..base.errors import UserError, WrongResult, list_names
 from ..base.files import private_folder
+from ..base.plugin_errors import plugin_errors
 from ..corpus.covariates import levels_of
-from ..engine.analyse import Outcome
+from ..engine.analyse import AnalysedRun
 from ..engine.job import Job
 from ..engine.predictions import baseline_of
 from ..engine.recording import summary_of
@@ -22,7 +22,7 @@ from ..results.folder import Result
 from ..results.model import COVERAGE, MODEL, MODEL_FILES, ModelRecord, Scale, StoredModel, TrainedOn
 from .drift import typical
 from .portable import fingerprint_hashes, saved_plugin
-from .scoring import restored
+from .scoring import restore_predictor
 
 SAVING = "saving"
 # A smaller category's slope would give its people's outcomes away.
@@ -30,7 +30,7 @@ SMALLEST_CATEGORY = 5
 CHECKED_UNITS = 32
 
 
-class Saver:
+class ModelSaver:
     """It is made before the run's work, and refuses then."""
 
     def __init__(self, job: Job, folder: Path, out: Path | None, context: Context) -> None:
@@ -39,9 +39,9 @@ class Saver:
         if SAVING not in plan.head.entry.card.provides:
             able = [entry.name for entry in plan.registry.of_kind("head") if SAVING in entry.card.provides]
             raise UserError(
-                f"{title} cannot be saved: its card does not provide `{SAVING}`. These can: {listing(able)}."
+                f"{title} cannot be saved: its card does not provide `{SAVING}`. These can: {list_names(able)}."
             )
-        with blamed(title):
+        with plugin_errors(title):
             job.fitter.head.check_saving()
         for name, levels in levels_of(job.units, plan.request.controls).items():
             people = Counter(own for own, _ in set(zip(job.units.covariate(name), job.units.authors, strict=True)))
@@ -59,7 +59,7 @@ class Saver:
         ):
             raise UserError(f"{folder} is in use for other files. Save the model in a folder of its own.")
 
-    def execute(self) -> Outcome:
+    def execute(self) -> AnalysedRun:
         """The run, and then the model, even if an analysis has failed."""
         private_folder(self._folder)
         outcome = self._job.execute(self._out)
@@ -70,13 +70,13 @@ class Saver:
         job, title = self._job, self._job.plan.head.entry.title
         with self._context.progress("Fitting on everyone", 1):
             fit = job.fitter(job.plan.dataset.everyone)
-        with blamed(title):
+        with plugin_errors(title):
             parts = {"model": fit.model.save(), "usual": typical(fit.predictor, job.units)}
             record = self._record(result, list(fit.training.layers), summary_of(fit.model))
         stored = StoredModel.of(record, parts | {"controls": fit.controls.save() if fit.controls else {}}, title)
         some = job.units.take(np.arange(min(len(job.units), CHECKED_UNITS)))
-        with blamed(title):
-            before, after = (own.predict(some) for own in (fit.predictor, restored(stored, job.fitter.head)))
+        with plugin_errors(title):
+            before, after = (own.predict(some) for own in (fit.predictor, restore_predictor(stored, job.fitter.head)))
         if before.shape != after.shape or not np.allclose(before, after, rtol=1e-6, atol=1e-6):
             raise WrongResult(f"{title}'s restore() gives a model that predicts otherwise, so none is saved.")
         stored.write(self._folder, model_card(stored.record))

@@ -11,13 +11,13 @@ from ..api.corpora import CorpusCard
 from ..api.methods import Head
 from ..api.runs import Predictor
 from ..api.units import Units
-from ..base.blame import blamed
 from ..base.errors import UserError
+from ..base.plugin_errors import plugin_errors
 from ..corpus.cards import TaskCard
 from ..corpus.covariates import in_unknown_category
 from ..corpus.reading import Reading, read_corpus
 from ..engine.controls import Controls
-from ..planning.plan import Part
+from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from ..results.model import StoredModel
@@ -25,7 +25,9 @@ from .drift import Drift, in_chunks
 from .portable import found_again
 
 
-def parts_of(saved: StoredModel, request: Request, registry: Registry) -> tuple[Part, Part | None]:
+def parts_of(
+    saved: StoredModel, request: Request, registry: Registry
+) -> tuple[ConfiguredPlugin, ConfiguredPlugin | None]:
     """Its head and its encoder."""
     record = saved.record
     if request.encoder and record.encoder is None:
@@ -34,7 +36,7 @@ def parts_of(saved: StoredModel, request: Request, registry: Registry) -> tuple[
     return found_again("head", record.head, None, request, registry), encoder
 
 
-def restored(saved: StoredModel, head: Head[Any]) -> Predictor:
+def restore_predictor(saved: StoredModel, head: Head[Any]) -> Predictor:
     controls = Controls(**saved.part("controls")) if saved.record.controls else None
     return Predictor(controls, tuple(saved.record.layers), head.restore(saved.part("model")))
 
@@ -76,7 +78,7 @@ def predictions_of(saved: StoredModel, predictor: Predictor, units: Units, conte
     """Some units at a time, with a warning if they are unlike the training ones."""
     record, title = saved.record, f"The head {saved.record.head.name}"
     drift, found = Drift(saved.part("usual"), record.trained_on.median_words), []
-    with context.progress("Scoring", len(units)), blamed(title):
+    with context.progress("Scoring", len(units)), plugin_errors(title):
         for chunk in in_chunks(units):
             shape = (len(chunk), len(record.classes)) if record.classes else (len(chunk),)
             found.append(checked_numbers(predictor.predict(chunk), shape, f"{title}'s predict()"))

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..api.hooks import Plugin
-from ..planning.plan import Part
-from ..planning.registry import Entry
+from ..planning.plan import ConfiguredPlugin
+from ..planning.registry import RegistryEntry
 from ..planning.request import Request
+from .conformance import all_verdicts
 from .encoders import encoder_checks
-from .suite import all_verdicts
 from .verdicts import Verdict, attempted, with_secrets_check
 
 __all__ = ["check_encoder", "check_plugin"]
@@ -21,8 +21,8 @@ def check_encoder(card: Plugin, **options: Any) -> None:
 
     A check that cannot run on it is a warning.
     """
-    entry = Entry("encoder", card, "this test", "")
-    checks = encoder_checks(Part(entry, entry.configure(options)))
+    entry = RegistryEntry("encoder", card, "this test", "")
+    checks = encoder_checks(ConfiguredPlugin(entry, entry.configure(options)))
     _assert_passed(card.name, attempted(with_secrets_check(checks, card.options)))
 
 

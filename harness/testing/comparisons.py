@@ -7,15 +7,15 @@ from pathlib import Path
 import pandas as pd
 from pydantic_core import to_json
 
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..api.findings import Findings
 from ..base.errors import UserError, WrongResult, first_line
 from ..corpus.cards import read_card
 from ..engine.describe import describe
 from ..multirun.compare import compare_results
 from ..multirun.study import conduct
-from ..planning.plan import Part
-from ..planning.registry import Entry, Registry
+from ..planning.plan import ConfiguredPlugin
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
 from ..results.folder import Result
 from ..results.study import StudyRecord
@@ -26,14 +26,14 @@ from .verdicts import Checks, Inconclusive, require
 LEVEL = 0.05
 
 
-def comparison_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def comparison_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     arguments, corpus = suited_arguments(entry, registry, request), trial_corpus()
     sound = cache(lambda: trial_run(arguments, corpus))
     blind = cache(lambda: trial_run(arguments, corpus.assign(message=corpus["message"].to_numpy()[::-1])))
 
     def against(other: Result) -> Findings:
         asked = request.model_copy(update={"analyses": (entry.name,)})
-        return compare_results({"first": sound(), "second": other}, asked, Quiet("cpu"))
+        return compare_results({"first": sound(), "second": other}, asked, QuietContext("cpu"))
 
     def p_values() -> None:
         differences = against(blind()).differences
@@ -57,15 +57,15 @@ def comparison_checks(entry: Entry, registry: Registry, request: Request) -> Che
     }
 
 
-def study_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def study_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     def conducted() -> StudyRecord:
-        task = Part.of(entry, request).build(Quiet("cpu")).default_task
+        task = ConfiguredPlugin.of(entry, request).build(QuietContext("cpu")).default_task
         kind = read_card(registry.find("task", task).factory()()).kind if task in registry.names("task") else None
         arguments = trial_arguments(request, kind or "regression")
         asked = Request.of(messages=trial_corpus(), options=request.options, **arguments)
         with tempfile.TemporaryDirectory() as runs:
             try:
-                return conduct(entry.name, asked, [arguments["encoder"]], Quiet("cpu"), None, Path(runs)).record
+                return conduct(entry.name, asked, [arguments["encoder"]], QuietContext("cpu"), None, Path(runs)).record
             except WrongResult:
                 raise
             except UserError as error:
@@ -79,10 +79,10 @@ def study_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
     }
 
 
-def description_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def description_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     def shared(corpus: pd.DataFrame) -> str:
         asked = Request.of(messages=corpus, outcome="regression", options=request.options, plugins=request.plugins)
-        result = describe(asked.model_copy(update={"analyses": (entry.name,)}), Quiet("cpu"), None)
+        result = describe(asked.model_copy(update={"analyses": (entry.name,)}), QuietContext("cpu"), None)
         return result.record.as_json() + "".join(frame.to_csv() for frame in result.frames.values())
 
     base = cache(lambda: shared(trial_corpus()))

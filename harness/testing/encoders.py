@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..features.backends import LocalEncoding, Recipe
 from .processes import require_same_in_new_process
 from .samples import AWKWARD, PEOPLE, VARIED
@@ -17,7 +17,7 @@ from .verdicts import Checks, gap, require, require_same
 
 def _encoding(recipe: Recipe) -> LocalEncoding:
     # On the CPU, because half precision would blur the comparisons.
-    return LocalEncoding(recipe, Quiet("cpu"))
+    return LocalEncoding(recipe, QuietContext("cpu"))
 
 
 def _encode(encoding: LocalEncoding, units: list[list[str]]) -> NDArray[Any]:

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from ..api.arrays import are_probabilities
-from ..base.blame import in_one_line
+from ..base.plugin_errors import in_one_line
 from ..planning.plan import KINDS
-from ..planning.registry import Entry, Registry
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
 from ..results.folder import Result
 from ..saved_models.saving import SAVING
@@ -22,7 +22,7 @@ from .verdicts import Checks, Inconclusive, require, require_same
 ARGUMENTS = {"head": "head", "strategy": "layers"}
 
 
-def suited_arguments(entry: Entry, registry: Registry, request: Request) -> dict[str, Any]:
+def suited_arguments(entry: RegistryEntry, registry: Registry, request: Request) -> dict[str, Any]:
     """Those of a run that meets the plugin's needs."""
     needs = set(entry.card.needs)
     kind, unsuited = KINDS[::-1] if "classification" in needs else KINDS
@@ -44,7 +44,7 @@ def _fresh_predictions(arguments: dict[str, Any]) -> pd.DataFrame:
     return _predicted(trial_run(arguments, trial_corpus()))
 
 
-def method_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def method_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     arguments, corpus = suited_arguments(entry, registry, request), trial_corpus()
     arguments |= {"options": request.options, "analyses": [entry.name] if entry.kind == "analysis" else []}
     run = partial(trial_run, arguments)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..base.blame import in_one_line
+from ..base.plugin_errors import in_one_line
 from .verdicts import Inconclusive, gap, require_same
 
 # Without it, a module that runs its checks as it is imported would start processes without end.

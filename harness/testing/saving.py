@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load
 
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..base.errors import UserError
 from ..engine.job import Job
 from ..planning.plan import checked_plan
 from ..planning.request import Request
 from ..results.model import StoredModel
-from ..saved_models.predict import Predicting
-from ..saved_models.saving import Saver
+from ..saved_models.predict import LoadedModel
+from ..saved_models.saving import ModelSaver
 from .processes import require_same_in_new_process
 from .trial import require_private, trial_corpus
 from .verdicts import Inconclusive, require
@@ -23,19 +23,19 @@ from .verdicts import Inconclusive, require
 
 def _scores(folder: Path, arguments: dict[str, Any]) -> Any:
     request = Request.of(model=folder, messages=trial_corpus(), **arguments)
-    table = Predicting(request, Quiet("cpu")).scores(request, Quiet("cpu")).table
+    table = LoadedModel(request, QuietContext("cpu")).scores(request, QuietContext("cpu")).table
     return table.filter(regex="^p").select_dtypes("number").to_numpy()
 
 
 def check_saving(arguments: dict[str, Any]) -> None:
-    context, corpus = Quiet("cpu"), trial_corpus()
+    context, corpus = QuietContext("cpu"), trial_corpus()
     job = Job(checked_plan(Request.of(messages=corpus, **arguments), context), context)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            saver = Saver(job, Path(folder), None, context)
+            saver = ModelSaver(job, Path(folder), None, context)
         except UserError as refusal:
             raise Inconclusive(str(refusal)) from refusal
-        saver.execute().whole()
+        saver.execute().result_or_raise()
         saved = StoredModel.load(Path(folder))
         require_private(saved.record.as_json() + saved.weights.decode("latin-1"), "the saved model")
         values = [*load(saved.weights).values(), *saved.record.values.values()]

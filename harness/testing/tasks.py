@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..corpus.cards import read_card
 from ..corpus.dataset import load_dataset
-from ..corpus.suites import read_suite
-from ..multirun.suite import planned
-from ..planning.registry import Entry, Registry
+from ..corpus.suite_cards import read_suite
+from ..multirun.suite_runs import planned
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request, resolve_task
 from .processes import require_same_in_new_process
 from .verdicts import Checks, require
@@ -15,7 +15,7 @@ from .verdicts import Checks, require
 
 def _hashes(request: Request) -> list[bytes]:
     _, _, card = resolve_task(request, Registry(request.plugins))
-    dataset = load_dataset(card, (), False, Quiet("cpu"))
+    dataset = load_dataset(card, (), False, QuietContext("cpu"))
     return [bytes.fromhex(dataset.corpus_hash()), bytes.fromhex(dataset.split_hash())]
 
 
@@ -30,7 +30,7 @@ def _loads_alike(request: Request) -> None:
     require_same_in_new_process(list(b"".join(first)), partial(_hash_bytes, request), "the corpus and its split")
 
 
-def task_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def task_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     path = entry.factory()()
     corpora = [name for name, fields in read_card(path).corpora.items() if not fields.get("how_to_get")]
     asked = {name: request.model_copy(update={"task": entry.name, "data": name}) for name in corpora}
@@ -39,9 +39,9 @@ def task_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
     }
 
 
-def suite_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def suite_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     def plan() -> None:
-        planned(read_suite(path), request.model_copy(update={"head": "mean"}), Quiet("cpu"), None)
+        planned(read_suite(path), request.model_copy(update={"head": "mean"}), QuietContext("cpu"), None)
 
     path = entry.factory()()
     return {"the card": partial(read_suite, path), "its tasks": plan}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..api.context import Quiet
+from ..api.context import QuietContext
 from ..engine.job import Job
 from ..planning.plan import checked_plan
 from ..planning.request import Request
@@ -48,8 +48,10 @@ def trial_arguments(request: Request, kind: str) -> dict[str, Any]:
 
 
 def trial_run(arguments: dict[str, Any], messages: pd.DataFrame) -> Result:
-    context = Quiet("cpu")
-    return Job(checked_plan(Request.of(messages=messages, **arguments), context), context).execute(None).whole()
+    context = QuietContext("cpu")
+    return (
+        Job(checked_plan(Request.of(messages=messages, **arguments), context), context).execute(None).result_or_raise()
+    )
 
 
 def require_private(shared: str, place: str = "the record") -> None:

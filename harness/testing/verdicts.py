@@ -9,8 +9,8 @@ from unittest.mock import patch
 import numpy as np
 
 from ..api.options import Options
-from ..base.blame import in_one_line
 from ..base.errors import WrongResult
+from ..base.plugin_errors import in_one_line
 from ..base.secrets import looks_like_a_key
 
 TOLERANCE = 1e-4

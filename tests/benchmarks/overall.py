@@ -15,7 +15,7 @@ import pandas as pd
 
 from benchmarks.coverage import one_thread
 from benchmarks.simulated import AUTHORS_SHARE, LEVEL, SIGNALS, Cell, cross_validate
-from harness.multirun.overall import Overall, Tested
+from harness.multirun.overall import OverallScores, TaskPredictions
 
 METHODS, ALIKE = 12, 0.8
 # Each corpus's people, its tasks, and whether its units are posts.
@@ -40,10 +40,10 @@ def trial(corpora, signal, seed, methods=METHODS):
             y = share * sample.y + (1 - share**2) ** 0.5 * noise
             folds, predicted, models = cross_validate(cell, replace(sample, y=y))
             units = pd.DataFrame({"author": sample.authors, "fold": folds, "observed": y})
-            tasks.append(Tested(f"{number} {task}", str(number), units, predicted[..., 0]))
+            tasks.append(TaskPredictions(f"{number} {task}", str(number), units, predicted[..., 0]))
             true.append(share * cell.true_scores(*models)["r_between" if posts else "r"])
         truths.append(np.mean(true))
-    overall = Overall(tasks)
+    overall = OverallScores(tasks)
     first, pairs = overall.metric(0), overall.differences([(at, at + 1) for at in range(0, methods - 1, 2)])
     return {
         "r": first.value,

@@ -24,7 +24,7 @@ def checked_id(cell: str, table: str, row: object) -> str:
     return cell
 
 
-def loosely(name: str) -> str:
+def loose_id(name: str) -> str:
     whole = _WHOLE.fullmatch(name)
     return (whole[1] if whole else name).casefold().lstrip("0")
 
@@ -32,7 +32,7 @@ def loosely(name: str) -> str:
 def refuse_respelt_within(ids: FirstRows, table: str) -> None:
     seen: dict[str, str] = {}
     for name, row in ids.items():
-        if (other := seen.setdefault(loosely(name), name)) != name:
+        if (other := seen.setdefault(loose_id(name), name)) != name:
             raise UserError(
                 f"{table} has the id {shown(other)} in row {ids[other]} and {shown(name)} in row {row}. If they are "
                 "one person, spell them alike; if two, pass --set corpus.exact_ids=true."
@@ -40,9 +40,9 @@ def refuse_respelt_within(ids: FirstRows, table: str) -> None:
 
 
 def refuse_respelt_between(writers: FirstRows, scored: FirstRows, messages: str, outcomes: str) -> None:
-    unscored = {loosely(name): name for name in writers if name not in scored}
+    unscored = {loose_id(name): name for name in writers if name not in scored}
     for name, row in scored.items():
-        if name not in writers and (other := unscored.get(loosely(name))):
+        if name not in writers and (other := unscored.get(loose_id(name))):
             raise UserError(
                 f"{messages} has the id {shown(other)} where {outcomes} has {shown(name)}, in row {row}. "
                 "Ids are text: spell them alike in both."

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...api.context import log
-from ...base.errors import UserError, first_line, listing, suggestion
+from ...base.errors import UserError, did_you_mean, first_line, list_names
 from ...base.files import DISK_FULL
 from ...base.names import column_key
 from ..text_files import NotText
@@ -122,7 +122,7 @@ def read_table(
                 break
             near.append((matches, min(sum(map(bool, row)), 2), name, row))
     if len(found) > 1:
-        raise UserError(f"Several tables have those columns. Name one: {listing(found)}.")
+        raise UserError(f"Several tables have those columns. Name one: {list_names(found)}.")
     if found:
         return next(iter(found.values()))
     matches, _, name, header = max(near, key=lambda candidate: candidate[:2], default=(0, 0, "", []))
@@ -165,8 +165,8 @@ def _missing(table: str, column: str, header: list[str], *, surely_header: bool 
     hidden = set() if surely_header else {name for name in header if may_be_writing(name) or (headless and " " in name)}
     names = [name for name in header if name and name not in hidden]
     others = sum(map(bool, header)) - len(names)
-    has = ", and ".join(filter(None, [listing(names), f"{others} that may be texts" if others else ""]))
-    return f"{table} has no column {column!r}.{suggestion(column, header)} It has: {has}.\n" + (
+    has = ", and ".join(filter(None, [list_names(names), f"{others} that may be texts" if others else ""]))
+    return f"{table} has no column {column!r}.{did_you_mean(column, header)} It has: {has}.\n" + (
         "If something other than a comma, tab, semicolon or bar lies between its cells, pass --separator."
         if len(header) == 1
         else "Name the columns with --id-column, --text-column and --outcome; scores in another file need --outcomes."
@@ -194,7 +194,7 @@ def _open(source: str | Path | pd.DataFrame, dialect: Dialect) -> Tables:
         _refuse_other_kind(path)
         raise UserError(f"{error}\n{KINDS}") from None
     if chosen and chosen not in dict(tables):
-        raise UserError(f"{file} has no table {chosen!r}. It has: {listing(dict(tables))}.")
+        raise UserError(f"{file} has no table {chosen!r}. It has: {list_names(dict(tables))}.")
     return [(f"{file}::{name}" if name else file, rows) for name, rows in tables if chosen in ("", name)]
 
 

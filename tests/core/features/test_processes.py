@@ -17,7 +17,7 @@ from distributed import Client
 
 import harness
 from harness.cli import progress
-from harness.features.cluster import allotted_cores, connected
+from harness.features.cluster import allotted_cores, open_worker_pool
 from support import BENCH, bench, refusal, shell
 
 PLUGIN = Path(__file__).with_name("slow_encoder.py")
@@ -193,7 +193,7 @@ def test_local_workers_give_the_same_result(run, expected_mse):
 
 
 def test_local_workers_listen_on_loopback_only():
-    with connected(None, 1):
+    with open_worker_pool(None, 1):
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [own for process in family for own in process.net_connections() if own.status == "LISTEN"]
         assert {own.laddr.ip for own in sockets} == {"127.0.0.1"}

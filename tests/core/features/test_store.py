@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness.features import shards
-from harness.features.store import Shelf
+from harness.features.store import EncoderStore
 from support import bench, refusal
 
 
@@ -53,10 +53,10 @@ def test_a_damaged_shard_is_named_and_encoded_again(run, place, caplog):
 
 
 def test_a_shard_that_nobody_wants_is_still_named_if_its_keys_are_damaged(caplog):
-    Shelf("a").write([b"k" * 32], np.ones((1, 1, 2)))
+    EncoderStore("a").write([b"k" * 32], np.ones((1, 1, 2)))
     (shard,) = Path("store").rglob("*.safetensors")
     shard.write_bytes(shard.read_bytes().replace(b"kkkk", b"kkkx"))
-    assert Shelf("a").scan([b"k" * 32]) == set()
+    assert EncoderStore("a").scan([b"k" * 32]) == set()
     assert "is damaged" in caplog.text
 
 
@@ -64,10 +64,10 @@ def test_a_shelf_returns_what_it_was_given_in_any_order():
     random = np.random.default_rng(0)
     keys, features = [bytes([at]) * 32 for at in range(20)], random.normal(size=(20, 5, 3)).astype(np.float32)
     for part in (slice(0, 7), slice(5, 20)):
-        Shelf("a").write(keys[part], features[part])
-    shelf, rows = Shelf("a"), random.integers(20, size=30)
-    assert shelf.scan() == set(keys)
-    np.testing.assert_array_equal(shelf.read([keys[row] for row in rows], [4, 0], 3), features[rows][:, [4, 0]])
+        EncoderStore("a").write(keys[part], features[part])
+    store, rows = EncoderStore("a"), random.integers(20, size=30)
+    assert store.scan() == set(keys)
+    np.testing.assert_array_equal(store.read([keys[row] for row in rows], [4, 0], 3), features[rows][:, [4, 0]])
 
 
 def test_features_and_runs_are_for_their_owner_only(run):

@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from core.leaderboard.boards import BOARD, edit, forge, published
-from harness.leaderboard.audit import Auditor
+from harness.leaderboard.audit import EntryValidator
 from harness.leaderboard.entry import Entry
 from harness.leaderboard.folder import audited, read_boards
 from harness.planning.registry import Registry
@@ -199,7 +199,7 @@ def test_a_local_folder_is_not_published_as_the_hubs_model(name, runs, tiny):
 
 
 def test_the_published_entries_are_sound_and_held_to_their_cards():
-    root, auditor = ROOT / "leaderboards", Auditor(Registry())
+    root, auditor = ROOT / "leaderboards", EntryValidator(Registry())
     boards, problems = read_boards(root)
     assert problems + audited(boards, root, auditor) == []
     released = Entry.read(root / "ddep-phq9/entries/roberta-large_greedy_ridge.json")

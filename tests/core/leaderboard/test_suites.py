@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.results.suite import SuiteResult
+from harness.results.suite_record import SuiteResult
 from support import BENCH, ROOT, bench, bench_json, install_cards, make_tables, refusal
 
 COUNTED = ["--encoder", "counted", "--plugin", Path(__file__).with_name("counted.py")]

@@ -20,7 +20,7 @@ def task(name, people, authors, seed, folds=4):
     y = random.normal(size=authors.max() + 1)[authors] + random.normal(size=len(authors))
     units = pd.DataFrame({"author": authors, "fold": authors % folds, "observed": y})
     predicted = [quality * y + random.normal(size=len(y)) for quality in QUALITIES]
-    return scoring.Tested(name, people, units, [*predicted, 0.1 + units["fold"] / 7])
+    return scoring.TaskPredictions(name, people, units, [*predicted, 0.1 + units["fold"] / 7])
 
 
 @pytest.fixture
@@ -38,12 +38,12 @@ def plain_scores(own):
 
 def test_each_corpus_counts_once_and_a_constant_as_zero(tasks):
     a, b, c = map(plain_scores, tasks)
-    overall = scoring.Overall(tasks)
+    overall = scoring.OverallScores(tasks)
     assert overall.scores[:3] == pytest.approx(((a + b) / 2 + c) / 2, abs=1e-12)
     assert overall.by_task(1)["c"].value == pytest.approx(c[1])
     constant = overall.metric(3)
     assert (constant.value, constant.low, constant.high) == (0, 0, 0)
-    assert scoring.Overall(tasks[::-1]).metric(0).low == pytest.approx(overall.metric(0).low)
+    assert scoring.OverallScores(tasks[::-1]).metric(0).low == pytest.approx(overall.metric(0).low)
 
 
 def test_intervals_tests_and_ranks_are_those_of_a_plain_bootstrap(tasks):
@@ -62,7 +62,7 @@ def test_intervals_tests_and_ranks_are_those_of_a_plain_bootstrap(tasks):
         ]
         widening = 2**0.5 * t.ppf(0.975, people - 1) / norm.ppf(0.975) * (people / (people - 1)) ** 0.5
         resampled = resampled + weight * (value + widening * (np.array(found) - value))
-    overall, resampled = scoring.Overall(tasks), np.column_stack([resampled, np.zeros(2000)])
+    overall, resampled = scoring.OverallScores(tasks), np.column_stack([resampled, np.zeros(2000)])
     assert [overall.metric(0).low, overall.metric(0).high] == pytest.approx(np.percentile(resampled[:, 0], [2.5, 97.5]))
     p_values = [
         2 * norm.sf(abs(overall.scores[a] - overall.scores[b]) / (resampled[:, a] - resampled[:, b]).std(ddof=1))
@@ -74,14 +74,14 @@ def test_intervals_tests_and_ranks_are_those_of_a_plain_bootstrap(tasks):
 
 def test_a_single_test_set_has_pearsons_r_and_no_correction():
     own = task("a", "one", np.arange(400), 0, folds=1)
-    expected, found = pearsonr(own.units["observed"], own.predicted[0]), scoring.Overall([own]).metric(0)
+    expected, found = pearsonr(own.units["observed"], own.predicted[0]), scoring.OverallScores([own]).metric(0)
     assert found.value == pytest.approx(expected.statistic)
     assert (found.low, found.high) == pytest.approx(expected.confidence_interval(), abs=0.01)
 
 
 def test_folds_without_an_r_are_refused():
     with pytest.raises(UserError, match="too few people"):
-        scoring.Overall([task("a", "one", np.arange(12), 0)])
+        scoring.OverallScores([task("a", "one", np.arange(12), 0)])
 
 
 def test_the_interval_covers_and_equal_methods_are_seldom_called_worse():

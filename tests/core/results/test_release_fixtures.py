@@ -13,7 +13,7 @@ from harness.leaderboard.entry import Entry
 from harness.results.model import ModelRecord
 from harness.results.record import Record
 from harness.results.study import StudyRecord
-from harness.results.suite import SuiteRecord
+from harness.results.suite_record import SuiteRecord
 from support import ROOT, assert_holds, bench
 
 FIXTURES = ROOT / "tests/fixtures"

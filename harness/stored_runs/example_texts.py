@@ -9,14 +9,14 @@ from ..api.context import Context
 from ..api.findings import Table
 from ..results.folder import Result
 from ..results.per_unit import PerUnit
-from .replay import replanned, stored_request
+from .replay import plan_again, stored_request
 
 QUOTED_ROWS = 15
 QUOTED_CHARACTERS = 600
 RANK = "rank"
 
 
-def quotes(result: Result) -> list[Table]:
+def example_texts(result: Result) -> list[Table]:
     """The worst predictions, and the top of every ranked finding."""
     frame = result.predictions
     if classes := result.record.corpus_facts.classes:
@@ -28,7 +28,7 @@ def quotes(result: Result) -> list[Table]:
     for name, ranked in PerUnit(result.per_unit).held.items():
         if RANK in (pd.read_csv(ranked, nrows=0) if isinstance(ranked, Path) else ranked):
             lists[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])
-    dataset = replanned(result, stored_request(result).model_copy(update={"analyses": ()}), Context("cpu")).dataset
+    dataset = plan_again(result, stored_request(result).model_copy(update={"analyses": ()}), Context("cpu")).dataset
     rows, texts = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True)), dataset.texts
     return [
         Table(

@@ -11,13 +11,13 @@ from ..base.errors import UserError
 from ..output.progress import python_context
 from ..planning.request import Request, checked_corpus_arguments
 from ..results.folder import Result
-from .predict import Predicting
+from ..saved_models.predict import LoadedModel
 
 
 class SavedModel:
     def __init__(self, request: Request) -> None:
         self._request, self._context = request, python_context(request.device)
-        self._model = Predicting(request, self._context)
+        self._model = LoadedModel(request, self._context)
         self.record = self._model.record
 
     @property
@@ -45,7 +45,7 @@ class SavedModel:
         request = self._with(messages=messages, outcome=outcome, **corpus)
         changes = {"other_scale": other_scale, "analyses": Request.of(analyses=analyses).analyses}
         job = self._model.job(request.model_copy(update=changes), self._context.apart())
-        return job.execute(None if out is None else Path(out)).whole()
+        return job.execute(None if out is None else Path(out)).result_or_raise()
 
     def _with(self, *, task: Any = None, data: Any = None, options: Any = None, **corpus: Any) -> Request:
         asked = Request.of(task=task, data=data, options=options, **checked_corpus_arguments(corpus))

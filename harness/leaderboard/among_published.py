@@ -8,15 +8,15 @@ from typing import Any
 
 from ..api.context import Context, log
 from ..api.findings import Table
-from ..corpus.suites import SuiteCard
-from ..features.cluster import connected
-from ..multirun.series import Cost, Series
-from ..multirun.suite import execute, find_suite, installed_suites, planned, tested_by
+from ..corpus.suite_cards import SuiteCard
+from ..features.cluster import open_worker_pool
+from ..multirun.runner import Cost, Series
+from ..multirun.suite_runs import execute, find_suite, installed_suites, planned, tested_by
 from ..output.progress import python_context
 from ..output.reports import save_suite
 from ..planning.registry import Registry
 from ..planning.request import Request
-from ..results.suite import SuiteResult
+from ..results.suite_record import SuiteResult
 from .entry import Entry, Method
 from .folder import ROOT, read_entries
 from .ranking import Ranking, complete, method_of
@@ -46,7 +46,7 @@ def suite(
         data=data, encoder=encoder, layers=layers, head=head, options=options, seed=seed, device=device, plugins=plugins
     )
     card, context = find_suite(str(name), Registry(request.plugins)), python_context(device)
-    with connected(cluster, workers) as pool:
+    with open_worker_pool(cluster, workers) as pool:
         series = planned(card, request, context, pool)
         return finish(card, series, context, None if out is None else Path(out), Path(leaderboards))
 

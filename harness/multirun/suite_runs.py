@@ -7,16 +7,16 @@ from pathlib import Path
 
 from ..api.context import Context
 from ..api.findings import Findings
-from ..base.errors import UserError, listing
-from ..corpus.suites import Member, SuiteCard, read_suite
-from ..features.cluster import Pool
-from ..output.suites import differences_table
-from ..planning.plan import Plan, make_plan, owners, refuse_unused_options
+from ..base.errors import UserError, list_names
+from ..corpus.suite_cards import Member, SuiteCard, read_suite
+from ..features.cluster import WorkerPool
+from ..output.suite_tables import differences_table
+from ..planning.plan import Plan, make_plan, option_owners, refuse_unused_options
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
-from ..results.suite import SuiteRecord, SuiteResult, TaskScore, predictions_hash
-from .overall import METHOD, Overall, Tested
-from .series import Series
+from ..results.suite_record import SuiteRecord, SuiteResult, TaskScore, predictions_hash
+from .overall import METHOD, OverallScores, TaskPredictions
+from .runner import Series
 
 
 def find_suite(name: str, registry: Registry) -> SuiteCard:
@@ -54,7 +54,7 @@ def _located(member: Member, home: Path, data: str | None) -> dict[str, str | No
     return {"task": task, "data": data or own}
 
 
-def planned(suite: SuiteCard, request: Request, context: Context, pool: Pool | None) -> Series:
+def planned(suite: SuiteCard, request: Request, context: Context, pool: WorkerPool | None) -> Series:
     plans = {}
     for name, asked in member_requests(suite, request, Registry(request.plugins)).items():
         own = context.apart(name)
@@ -65,13 +65,13 @@ def planned(suite: SuiteCard, request: Request, context: Context, pool: Pool | N
         plans[name] = _without_unused(plan), own
     heads = dict.fromkeys(plan.head.name for plan, _ in plans.values())
     if len(heads) > 1:
-        raise UserError(f"The tasks of {suite.name} have different heads ({listing(heads)}). Pass --head.")
+        raise UserError(f"The tasks of {suite.name} have different heads ({list_names(heads)}). Pass --head.")
     return Series(plans, context, pool)
 
 
 def _without_unused(plan: Plan) -> Plan:
     """The suite's settings of one head are no part of another's method."""
-    used = {CORPUS, *(owner for part in plan.parts for owner in owners(part.entry))}
+    used = {CORPUS, *(owner for part in plan.parts for owner in option_owners(part.entry))}
     known = {*used, "encoder", *(entry.name for entry in plan.registry.entries)}
     for key in plan.request.options:
         if key.rpartition(".")[0] not in known:
@@ -83,8 +83,11 @@ def _without_unused(plan: Plan) -> Plan:
 def execute(suite: SuiteCard, series: Series, context: Context, out: Path | None) -> SuiteResult:
     results = series.execute(out)
     people = {name: job.plan.dataset.card.same_people_as or job.plan.corpus for name, job in series.jobs.items()}
-    overall = Overall(
-        [Tested(name, people[name], own.predictions, [own.predictions["predicted"]]) for name, own in results.items()]
+    overall = OverallScores(
+        [
+            TaskPredictions(name, people[name], own.predictions, [own.predictions["predicted"]])
+            for name, own in results.items()
+        ]
     )
     records = [result.record for result in results.values()]
     record = SuiteRecord(
@@ -112,9 +115,9 @@ def execute(suite: SuiteCard, series: Series, context: Context, out: Path | None
     return SuiteResult(record=record, results=results, folder=out)
 
 
-def tested_by(suites: Sequence[SuiteResult]) -> list[Tested]:
+def tested_by(suites: Sequence[SuiteResult]) -> list[TaskPredictions]:
     return [
-        Tested(
+        TaskPredictions(
             name,
             task.people,
             suites[0].results[name].predictions,
@@ -129,7 +132,7 @@ def compare_suites(suites: Mapping[str, SuiteResult]) -> Findings:
     for label, other in others:
         if _splits(other) != _splits(reference):
             raise UserError(f"{first} and {label} ran other tasks, people or folds. A paired test needs the same.")
-    overall = Overall(tested_by(list(suites.values())))
+    overall = OverallScores(tested_by(list(suites.values())))
     tests = overall.differences([(at, 0) for at in range(1, len(suites))])
     differences = dict(zip(list(suites)[1:], tests, strict=True))
     return Findings(differences=differences, tables=[differences_table(first, overall.scores[0], differences, METHOD)])

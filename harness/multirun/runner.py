@@ -8,19 +8,19 @@ import numpy as np
 
 from ..api.context import Context
 from ..api.tokens import count_words
-from ..base.blame import blamed
 from ..base.errors import UserError
 from ..base.files import private_folder
 from ..base.names import digest, slug
+from ..base.plugin_errors import plugin_errors
 from ..engine.fit import backend_for
 from ..engine.job import Job
 from ..engine.recording import signature
-from ..features.cluster import Pool
+from ..features.cluster import WorkerPool
 from ..features.encoding import Features
 from ..features.shards import JoinedTexts
 from ..planning.plan import Plan
 from ..results.folder import Result
-from ..saved_models.saving import Saver
+from ..saved_models.saving import ModelSaver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Cost:
 
 
 class Series:
-    def __init__(self, plans: Mapping[str, tuple[Plan, Context]], context: Context, pool: Pool | None) -> None:
+    def __init__(self, plans: Mapping[str, tuple[Plan, Context]], context: Context, pool: WorkerPool | None) -> None:
         self._context, self._local = context, pool is None
         self.first, _ = next(iter(plans.values()))
         self._backend = backend_for(self.first.head, self.first.encoder, self.first.request, context, pool)
@@ -61,7 +61,7 @@ class Series:
             units, messages, words = units + 1, messages + len(unit), words + sum(map(count_words, unit))
             # With workers, this machine may not have the model at all.
             if self._local:
-                with blamed(features.backend.title):
+                with plugin_errors(features.backend.title):
                     tokens += features.encoder.count_tokens(unit)
         layers, width = features.known_shape
         size = 4 * units * layers * width if isinstance(layers, int) and isinstance(width, int) else None
@@ -80,15 +80,15 @@ class Series:
         with self._context.progress("Runs", len(left)):
             for name, job in self.jobs.items():
                 if name not in results:
-                    results[name] = (savers[name].execute() if savers else job.execute(folders[name])).whole()
+                    results[name] = (savers[name].execute() if savers else job.execute(folders[name])).result_or_raise()
                     self._context.advance()
         return {name: results[name] for name in self.jobs}
 
-    def savers(self, out: Path | None, models: Path) -> dict[str, Saver]:
+    def savers(self, out: Path | None, models: Path) -> dict[str, ModelSaver]:
         if out and out.resolve().is_relative_to(models.resolve()):
             raise UserError("Runs hold ids and labels, so they cannot lie in the models' folder.")
         return {
-            name: Saver(job, models / self.folders[name], out and out / self.folders[name], self._context)
+            name: ModelSaver(job, models / self.folders[name], out and out / self.folders[name], self._context)
             for name, job in self.jobs.items()
         }
 

@@ -9,27 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-from .api.context import Context
-from .api.corpora import FLAGS, takes_several
-from .api.findings import Findings
-from .base.errors import UserError
-from .engine.describe import describe
-from .engine.dry_run import understood
-from .engine.job import Job
-from .features.cluster import connected
-from .finished.reanalyse import reanalyse
-from .finished.replay import stored_request
-from .multirun import outcomes as several_outcomes
-from .multirun.compare import checked_comparison
-from .multirun.study import conduct
-from .output.progress import python_context
-from .output.reports import save_study
-from .planning.plan import checked_plan
-from .planning.request import Request, checked_corpus_arguments
-from .results.folder import Result
-from .results.study import StudyResult
-from .results.suite import SuiteResult, load_any
-from .saved_models.saving import Saver
+from ..api.context import Context
+from ..api.corpora import FLAGS, takes_several
+from ..api.findings import Findings
+from ..base.errors import UserError
+from ..engine.describe import describe
+from ..engine.dry_run import dry_run_summary
+from ..engine.job import Job
+from ..features.cluster import open_worker_pool
+from ..multirun import outcomes as several_outcomes
+from ..multirun.compare import checked_comparison
+from ..multirun.study import conduct
+from ..output.progress import python_context
+from ..output.reports import save_study
+from ..planning.plan import checked_plan
+from ..planning.request import Request, checked_corpus_arguments
+from ..results.folder import Result
+from ..results.study import StudyResult
+from ..results.suite_record import SuiteResult, load_any
+from ..saved_models.saving import ModelSaver
+from ..stored_runs.reanalyse import reanalyse
+from ..stored_runs.replay import stored_request
 
 
 def run(
@@ -68,15 +68,15 @@ def run(
         python_context(device),
         (None if own is None else Path(own) for own in (out, save_model)),
     )
-    with connected(cluster, workers) as pool:
+    with open_worker_pool(cluster, workers) as pool:
         if several:
             series = several_outcomes.planned(names, request, context, pool)
             if dry_run:
-                return {name: understood(job) for name, job in series.jobs.items()}
+                return {name: dry_run_summary(job) for name, job in series.jobs.items()}
             return several_outcomes.execute(series, context, folder, models)
         job = Job(checked_plan(request, context), context, pool)
-        work = Saver(job, models, folder, context).execute if models else partial(job.execute, folder)
-        return understood(job) if dry_run else work().whole()
+        work = ModelSaver(job, models, folder, context).execute if models else partial(job.execute, folder)
+        return dry_run_summary(job) if dry_run else work().result_or_raise()
 
 
 def study(
@@ -91,7 +91,7 @@ def study(
 ) -> StudyResult:
     """Do what `bench study` does, with the other arguments of `run`. Finished runs are reused only with `out`."""
     request, folder = Request.of(task=task, **arguments), None if out is None else Path(out)
-    with connected(cluster, workers) as pool:
+    with open_worker_pool(cluster, workers) as pool:
         result = conduct(
             name, request, list(map(str, encoders)), python_context(request.device), pool, folder and folder / "runs"
         )
@@ -157,7 +157,7 @@ def analyse(
     result = _current(run)
     tables = {name: table for name, table in (("messages", messages), ("outcomes", outcomes)) if table is not None}
     added = Request.of(analyses=analyses, options=options, plugins=plugins)
-    return reanalyse(result, added, tables, python_context(device or stored_request(result).device)).whole()
+    return reanalyse(result, added, tables, python_context(device or stored_request(result).device)).result_or_raise()
 
 
 def _current(run: Result | str | Path) -> Result:

@@ -6,36 +6,38 @@ from contextlib import contextmanager
 from traceback import walk_tb
 
 from .errors import UserError, first_line
-from .secrets import scrubbed
+from .secrets import mask_secrets
 
 BYSTANDERS = {"harness", "pluggy", *sys.stdlib_module_names}
 
 
-class Blame(str):
+class PluginFailureNote(str):
     """An exception's note, told apart from any other by its type."""
 
 
 @contextmanager
-def blamed(plugin: str) -> Iterator[None]:
+def plugin_errors(plugin: str) -> Iterator[None]:
     """Where plugins call one another, the innermost is blamed."""
     try:
         yield
     except Exception as error:
-        error.args = tuple(scrubbed(own) if isinstance(own, str) else own for own in error.args)
-        if not isinstance(error, UserError) and blame_of(error) is None:
-            error.add_note(Blame(f"{plugin} failed: {located(error)}"))
+        error.args = tuple(mask_secrets(own) if isinstance(own, str) else own for own in error.args)
+        if not isinstance(error, UserError) and plugin_failure_line(error) is None:
+            error.add_note(PluginFailureNote(f"{plugin} failed: {describe_exception(error)}"))
         raise
 
 
-def blame_of(error: BaseException) -> str | None:
-    return next((note for note in getattr(error, "__notes__", ()) if isinstance(note, Blame)), None)
+def plugin_failure_line(error: BaseException) -> str | None:
+    return next((note for note in getattr(error, "__notes__", ()) if isinstance(note, PluginFailureNote)), None)
 
 
 def in_one_line(error: BaseException) -> str:
-    return blame_of(error) or (first_line(error) if isinstance(error, UserError) else located(error))
+    return plugin_failure_line(error) or (
+        first_line(error) if isinstance(error, UserError) else describe_exception(error)
+    )
 
 
-def located(error: BaseException) -> str:
+def describe_exception(error: BaseException) -> str:
     """With the last line of the plugin's own code that ran, not that of a library which it called."""
     places = [
         (package, f" ({frame.f_code.co_filename}:{line})")
@@ -43,4 +45,4 @@ def located(error: BaseException) -> str:
         if (package := frame.f_globals.get("__name__", "").partition(".")[0]) not in BYSTANDERS
     ]
     place = dict(places)[places[0][0]] if places else ""
-    return ": ".join(dict.fromkeys([type(error).__name__, scrubbed(first_line(error))])) + place
+    return ": ".join(dict.fromkeys([type(error).__name__, mask_secrets(first_line(error))])) + place

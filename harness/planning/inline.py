@@ -10,8 +10,8 @@ from ..api.analyses import Analysis, Comparison, Description, Study
 from ..api.encoders import Encoder
 from ..api.hooks import Plugin, hookimpl
 from ..api.methods import Head, Strategy
-from ..api.unfiled_code import code_hash
 from ..base.errors import UserError
+from ..code_hashes.inline_code import code_hash
 
 HOOKS_BY_CLASS = {
     Encoder: "register_encoders",
@@ -22,11 +22,11 @@ HOOKS_BY_CLASS = {
     Description: "register_analyses",
     Study: "register_studies",
 }
-UNFILED = "unfiled"
+INLINE_PACKAGE = "unfiled"
 
 
 @dataclass(frozen=True)
-class Unfiled:
+class InlinePlugin:
     name: str
     hook: str
     cards: Callable[[], Any]
@@ -42,22 +42,22 @@ class Unfiled:
         return [code_hash(card.factory if isinstance(card, Plugin) else card) for card in self.cards()]
 
 
-def plugin_source(given: Any) -> Path | Unfiled:
-    if isinstance(given, Unfiled):
+def plugin_source(given: Any) -> Path | InlinePlugin:
+    if isinstance(given, InlinePlugin):
         return given
     if isinstance(given, str | Path):
         return Path(given)
     if callable(given) and getattr(given, "__name__", "").startswith("register_"):
-        return Unfiled(f"{given.__name__} {id(given)}", given.__name__, given)
+        return InlinePlugin(f"{given.__name__} {id(given)}", given.__name__, given)
     if isinstance(given, Plugin) and isinstance(given.factory, type):
         for base, hook in HOOKS_BY_CLASS.items():
             if issubclass(given.factory, base):
-                return Unfiled(f"{hook} {given.name}", hook, lambda: [given])
+                return InlinePlugin(f"{hook} {given.name}", hook, lambda: [given])
     raise UserError(
         "Each of `plugins` must be a file, a register_ hook, or a card such as harness.Plugin('mine', '', MyEncoder) "
         "whose class extends one of harness's."
     )
 
 
-def files_of(plugins: tuple[Path | Unfiled, ...]) -> tuple[Path, ...]:
+def files_of(plugins: tuple[Path | InlinePlugin, ...]) -> tuple[Path, ...]:
     return tuple(own for own in plugins if isinstance(own, Path))

@@ -13,7 +13,7 @@ _PLAIN = (str, bytes, int, float, complex, type(None), type(...), range, PurePat
 _opaque: dict[int, tuple[Any, str]] = {}
 
 
-def is_unfiled(cls: type) -> bool:
+def is_inline(cls: type) -> bool:
     methods = [getattr(cls, name, None) for name in ("encode", "embed")]
     written = [own.__code__.co_filename for own in methods if isinstance(own, FunctionType)]
     return not getattr(sys.modules.get(cls.__module__), "__file__", None) or not all(

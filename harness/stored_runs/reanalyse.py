@@ -12,20 +12,20 @@ from ..api.context import Context, log
 from ..api.runs import Fit, Fold
 from ..base.errors import UserError
 from ..corpus.dataset import Dataset
-from ..engine.analyse import Analyses, Outcome
+from ..engine.analyse import AnalysedRun, Analyses
 from ..engine.fit import Fitter
 from ..engine.predictions import run_of
-from ..planning.plan import Part, refuse_unused_options
+from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.request import CORPUS, Request
 from ..results.folder import PREDICTIONS, Result
-from ..saved_models.external import Applier
-from .replay import replanned, stored_request
+from ..saved_models.external import SavedModelFitter
+from .replay import plan_again, stored_request
 
 # Of the outcome's spread, or of a probability: far more than another machine's rounding.
 REFIT_TOLERANCE = 1e-3
 
 
-def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: Context) -> Outcome:
+def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: Context) -> AnalysedRun:
     """`added` holds the analyses, and their options and plugin files. `tables` stand in for the run's own."""
     if changed := added.options_of(CORPUS):
         raise UserError(f"--set {CORPUS}.{next(iter(changed))}: a finished run keeps its corpus. Run it again instead.")
@@ -38,10 +38,10 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
         "options": stored.options | added.options | {f"{CORPUS}.{name}": table for name, table in tables.items()},
         "plugins": tuple({path.name: path for path in (*stored.plugins, *added.plugins)}.values()),
     }
-    plan = replanned(result, stored.model_copy(update=changes), context)
-    parts = [Part.of(plan.registry.find("analysis", name), plan.request) for name in dict.fromkeys(names)]
+    plan = plan_again(result, stored.model_copy(update=changes), context)
+    parts = [ConfiguredPlugin.of(plan.registry.find("analysis", name), plan.request) for name in dict.fromkeys(names)]
     refuse_unused_options(added, (part.entry for part in parts))
-    fitter = (Applier if plan.saved else Fitter)(plan, context)
+    fitter = (SavedModelFitter if plan.saved else Fitter)(plan, context)
     source = "stored features" if plan.pooled else "the texts"
     announce = cache(
         lambda: log.info("%s %s again, from %s.", "Applying" if plan.saved else "Fitting", plan.head.name, source)

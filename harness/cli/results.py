@@ -7,16 +7,16 @@ import click
 
 from ..base.errors import UserError
 from ..base.names import slug
-from ..engine.analyse import Outcome
+from ..engine.analyse import AnalysedRun
 from ..output.cells import metrics_table, run_facts
 from ..output.reports import REPORT
-from ..output.sentences import joined
+from ..output.sentences import join_with_and
 from ..results.record import NOTICE
 from ..results.study import StudyResult
 from . import terminal
 
 
-def print_outcome(outcome: Outcome, as_json: bool, model: Path | None = None) -> None:
+def print_outcome(outcome: AnalysedRun, as_json: bool, model: Path | None = None) -> None:
     record = outcome.result.record
     if as_json:
         click.echo(record.as_json(), nl=False)
@@ -43,4 +43,4 @@ def print_study(result: StudyResult, as_json: bool) -> None:
     terminal.print_tables(record.tables)
     terminal.print_notes([*record.notes, NOTICE])
     beside = [*(f"{slug(name)}.csv" for name in result.frames), "tables/", "figures/"]
-    terminal.print_line(f"Report: {(result.folder or Path()) / REPORT}, with {joined(beside)} beside it")
+    terminal.print_line(f"Report: {(result.folder or Path()) / REPORT}, with {join_with_and(beside)} beside it")

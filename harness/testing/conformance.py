@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..base.errors import UserError, suggestion
+from ..base.errors import UserError, did_you_mean
 from ..engine.describe import DESCRIPTION
 from ..multirun.compare import COMPARISON
-from ..planning.plan import Part, refuse_unused_options
+from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.recipe import EncoderRecipe
-from ..planning.registry import Entry, Registry
+from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
 from .comparisons import comparison_checks, description_checks, study_checks
 from .encoders import encoder_checks
@@ -25,12 +25,12 @@ def all_verdicts(name: str, request: Request) -> Iterator[Verdict]:
         yield from attempted(with_secrets_check(checks(entry, registry, request), entry.card.options))
 
 
-def _registered_encoder_checks(entry: Entry, registry: Registry, request: Request) -> Checks:
+def _registered_encoder_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     refuse_unused_options(request, [entry])
     try:
-        return encoder_checks(EncoderRecipe.of(Part.of(entry, request), request.plugins))
+        return encoder_checks(EncoderRecipe.of(ConfiguredPlugin.of(entry, request), request.plugins))
     except UserError as error:
-        close = suggestion(entry.claimed or "", [other.name for other in registry.entries])
+        close = did_you_mean(entry.claimed or "", [other.name for other in registry.entries])
         raise UserError(f"{error}{close}") from error
 
 

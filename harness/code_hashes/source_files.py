@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .unfiled_code import code_hash, is_unfiled
+from .inline_code import code_hash, is_inline
 
 OURS = {"harness", "harness_plugins", "harness_tasks"}
 
@@ -18,7 +18,7 @@ _first_seen: dict[Path, tuple[Any, bytes]] = {}
 def own_code(cls: type) -> dict[str, str]:
     """By each file's path within its package's folder. Imports are read from the source, so lazy ones count too."""
     found: dict[Path, str] = {}
-    unfiled = {"its own code": code_hash(cls)} if is_unfiled(cls) else {}
+    unfiled = {"its own code": code_hash(cls)} if is_inline(cls) else {}
     for base in cls.__mro__:
         module = sys.modules.get(base.__module__)
         file = getattr(module, "__file__", None) or ""

@@ -6,24 +6,24 @@ from pathlib import Path
 
 from ..base.errors import UserError
 from ..base.files import write_private
-from ..output.reports import REPORT, Finished, page_of, save_for_paper
+from ..output.reports import REPORT, AnyResult, page_of, save_for_paper
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..results.export import features_frame, write_frame
 from ..results.folder import RUN_FILES, Result
 from ..results.study import STUDY, StudyRecord, StudyResult
-from ..results.suite import load_any
-from .quotes import quotes
-from .replay import stored_request
+from ..results.suite_record import load_any
+from ..stored_runs.example_texts import example_texts
+from ..stored_runs.replay import stored_request
 
 
-def _loaded(folder: Path) -> Finished:
+def _loaded(folder: Path) -> AnyResult:
     if (folder / STUDY).exists():
         return StudyResult(record=StudyRecord.read(folder / STUDY), results={}, folder=folder)
     return load_any(folder)
 
 
 def report(
-    run: Finished | str | Path,
+    run: AnyResult | str | Path,
     out: str | Path | None = None,
     *,
     show_text: bool = False,
@@ -38,7 +38,7 @@ def report(
     if show_text and not isinstance(result, Result):
         raise UserError("A study or a suite quotes no text. Pass --show-text for one of its runs.")
     path = Path(out) if out else (result.folder or Path()) / REPORT
-    page = page_of(result, quotes(result) if show_text and isinstance(result, Result) else [])
+    page = page_of(result, example_texts(result) if show_text and isinstance(result, Result) else [])
     if (
         path.is_file()
         and path.suffix.lower() not in (".html", ".htm")

@@ -7,10 +7,10 @@ from typing import Any
 from ..api.context import Context
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
+from ..planning.inline import files_of
 from ..planning.plan import Plan, make_plan
 from ..planning.privacy import SCHEME
 from ..planning.request import CORPUS, Request
-from ..planning.unfiled import files_of
 from ..results.folder import REQUEST, Result, request_of
 from ..results.model import StoredModel
 from ..saved_models.external import external_plan
@@ -50,7 +50,7 @@ def _anchored(value: Any, home: Path) -> Any:
     return ",".join(_anchored(part, home) for part in value.split(",")) if "," in value else value
 
 
-def replanned(result: Result, request: Request, context: Context) -> Plan:
+def plan_again(result: Result, request: Request, context: Context) -> Plan:
     if lacking := [name for name, value in request.options_of(CORPUS).items() if value is None]:
         raise UserError(
             "This run was made from a DataFrame, so its texts cannot be read again. "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ..api.findings import Difference, Table
-from ..results.suite import SuiteRecord
+from ..results.suite_record import SuiteRecord
 
 SCORE = (
     "A task's score is Pearson's r between people's predicted and observed scores: 1 is perfect, and 0 is no better "
