@@ -22,15 +22,19 @@ if TYPE_CHECKING:
     from .api.runs import Fit, Fold, Run
     from .api.tokens import words
     from .api.units import Units
-    from .commands.load_model import load_model
+    from .commands.analyse import analyse, compare
+    from .commands.leaderboard import add_to_leaderboard
+    from .commands.load_model import SavedModel, load_model
     from .commands.report import export, report
-    from .commands.run import analyse, compare, run, study, word_correlations
+    from .commands.run import run
+    from .commands.study import study, word_correlations
+    from .commands.suite import suite, suites
     from .corpus.downloads import download
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
-    from .leaderboard.adding import add_to_leaderboard
-    from .leaderboard.among_published import suite, suites
     from .results.folder import Result
+    from .results.study import StudyResult
+    from .results.suite_record import SuiteResult
 
 __all__ = [
     "Analysis",
@@ -56,11 +60,14 @@ __all__ = [
     "Plugin",
     "Result",
     "Run",
+    "SavedModel",
     "Scorer",
     "Selection",
     "Series",
     "Strategy",
     "Study",
+    "StudyResult",
+    "SuiteResult",
     "Table",
     "Training",
     "Trial",
@@ -91,10 +98,13 @@ _LAZY = {
     "Inference": "api.inference",
     "Result": "results.folder",
     "Run": "api.runs",
+    "SavedModel": "commands.load_model",
+    "StudyResult": "results.study",
+    "SuiteResult": "results.suite_record",
     "Units": "api.units",
-    "add_to_leaderboard": "leaderboard.adding",
-    "analyse": "commands.run",
-    "compare": "commands.run",
+    "add_to_leaderboard": "commands.leaderboard",
+    "analyse": "commands.analyse",
+    "compare": "commands.analyse",
     "deal": "corpus.folds",
     "download": "corpus.downloads",
     "export": "commands.report",
@@ -102,10 +112,10 @@ _LAZY = {
     "read_table": "corpus.tables.source",
     "report": "commands.report",
     "run": "commands.run",
-    "study": "commands.run",
-    "suite": "leaderboard.among_published",
-    "suites": "leaderboard.among_published",
-    "word_correlations": "commands.run",
+    "study": "commands.study",
+    "suite": "commands.suite",
+    "suites": "commands.suite",
+    "word_correlations": "commands.study",
     "words": "api.tokens",
 }
 

@@ -6,8 +6,6 @@ from harness import Plugin, hookimpl
 
 from .studies.options import AnnotationOptions
 
-NEWER_NAMES = ("age", "arousal", "course-level", "doctor-anxiety", "education", "party", "physician-trust", "valence")
-
 
 @hookimpl
 def register_tasks() -> list[Path]:

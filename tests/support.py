@@ -20,13 +20,16 @@ from harness import Analysis, Context, Findings, Options, Plugin
 from harness.cli import main
 from harness.engine.job import Job
 from harness.planning.plan import ConfiguredPlugin, make_plan
-from harness.planning.registry import RegistryEntry
+from harness.planning.registry import Registry, RegistryEntry
 from harness.planning.request import Request
+from harness.planning.runtime import Runtime
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from harness_tasks.corpora.sample_annotated import WEATHER
 
 ROOT = Path(__file__).parent.parent
 BENCH = str(Path(sys.executable).with_name("bench"))
+PINNED = ROOT / "tests/fixtures/release"
+PINNED_MODEL, PINNED_CORPUS = str(PINNED / "model"), PINNED / "people.csv"
 ARCHITECTURES = ("bert", "roberta", "albert", "xlnet")
 QUICK_TRAINING = {"finetune.epochs": 20, "finetune.learning_rate": 0.003}
 SAD, GLAD = ["tired", "low", "sad", "flat"], ["glad", "calm", "fine", "great"]
@@ -160,16 +163,18 @@ def live_run(**arguments):
             return Findings()
 
     context = Context(arguments.pop("device", "cpu"))
-    plan = make_plan(Request.of(**arguments), context)
+    request = Request.of(**arguments)
+    plan = make_plan(request, Runtime(Registry(request.plugins), context))
     plan.analyses[:] = [
         ConfiguredPlugin(RegistryEntry("analysis", Plugin("witness", "", Witness), "tests", ""), Options())
     ]
-    Job(plan, context).execute(None).result_or_raise()
+    Job(plan).execute(None).result_or_raise()
     return seen[0]
 
 
 def dataset_of(task=None, **arguments):
-    return make_plan(Request.of(task=task, head="mean", **arguments), Context()).dataset
+    request = Request.of(task=task, head="mean", **arguments)
+    return make_plan(request, Runtime(Registry(request.plugins), Context())).dataset
 
 
 def assert_holds(now, before):

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -55,7 +54,7 @@ def test_an_installed_copy_is_whole_and_runs(package, source, tiny):
 
     # A bare interpreter borrows the libraries by path, which leaves the editable install switched off.
     venv.create("bare")
-    libraries = os.pathsep.join([str(Path("installed").resolve()), sysconfig.get_path("purelib")])
+    libraries = os.pathsep.join([str(Path("installed").resolve()), str(Path(pytest.__file__).parents[1])])
     command = ("run", "--task", "ddep", "--data", "sample", "--encoder", tiny, "--json")
     done = shell("bare/bin/python", "installed/bin/bench", *command, env={**os.environ, "PYTHONPATH": libraries})
     assert json.loads(done.stdout)["metrics"]["r"]["low"] > 0

@@ -34,8 +34,7 @@ class Comparison(Component[OptionsT], ABC):
     def compare(self, predictions: Mapping[str, Any]) -> Findings:
         """Each run's label -> its predictions frame, row for row the same units. The first is the reference.
 
-        The findings hold a `Difference` for each other run. Without those, the first table must have a row for each,
-        with the columns `p` and `Holm p`.
+        The findings must hold a `Difference` for each other run.
         """
 
 

@@ -36,6 +36,8 @@ class Metric(Stored):
     """The same figure for always predicting the training mean, or the commonest class."""
     method: str = ""
     better: Literal["higher", "lower"] | None = None
+    meaning: str = ""
+    """A sentence or two that reports show beside it: what it measures, and which values are good."""
     by_split: list[Number] = Field(default_factory=list)
     """With `--splits`, the harness puts each split's value here. The first is `value`."""
 

@@ -33,8 +33,15 @@ class Plugin:
     """Use this plugin unasked wherever its needs are met."""
     claims: tuple[str, str] | None = None
     """`(pattern, option)`: an unregistered name that matches the pattern becomes that option's value."""
-    reserves: Collection[str] = ()
-    """Names of an analysis's metrics, which no other analysis may then give."""
+    label: str = ""
+    """Its name in running text, such as "ridge regression". Without one, `name` is used."""
+    methods: str | Callable[[Any], str] = ""
+    """Its sentences for a paper's methods paragraph, or a function that makes them from its options.
+
+    `{unit}` stands for "person" or "post". An encoder's sentences are used only where the head reads pooled layers.
+    """
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    """Sentences that explain its terms on a leaderboard: a metric's name, or a setting such as `ridge.alphas=fine`."""
     citations: Sequence[Citation] = ()
     """What a paper that uses it should cite."""
     parameters: int | None = None

@@ -92,6 +92,7 @@ def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[st
     for name in names:
         if column_key(name) not in known:
             raise UserError(
-                f"The corpus has no covariate {name!r} with one value a unit. It has: {list_names(covariates) or 'none'}."
+                f"The corpus has no covariate {name!r} with one value a unit. "
+                f"It has: {list_names(covariates) or 'none'}."
             )
     return [known[column_key(name)] for name in names]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from traceback import walk_tb
 
 from .errors import UserError, first_line
@@ -13,6 +14,20 @@ BYSTANDERS = {"harness", "pluggy", *sys.stdlib_module_names}
 
 class PluginFailureNote(str):
     """An exception's note, told apart from any other by its type."""
+
+
+@dataclass(frozen=True)
+class AnalysisFailure:
+    """An analysis's exception, and the line that reports it to the user."""
+
+    line: str
+    error: Exception
+
+
+def analysis_failures(error: BaseException) -> list[AnalysisFailure]:
+    """If `error` is the first of a finished run's failed analyses, return them all. Otherwise return none."""
+    failures = vars(error).get("failures")
+    return [item for item in failures if isinstance(item, AnalysisFailure)] if isinstance(failures, list) else []
 
 
 @contextmanager

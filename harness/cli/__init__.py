@@ -8,7 +8,7 @@ import click
 
 from ..base.errors import UserError
 from ..base.files import DISK_FULL, cache_folder, cannot_write
-from ..base.plugin_errors import plugin_failure_line
+from ..base.plugin_errors import analysis_failures, plugin_failure_line
 from ..base.secrets import mask_secrets
 from .analyse import analyse
 from .cache import cache
@@ -27,7 +27,10 @@ from .words import words
 
 
 class Bench(Group):
+    """The top command. It reports expected errors in a line each, where Python would show a traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the subcommand. The exit status is 2 for the user's mistake, 1 for a plugin's, and 130 for Ctrl-C."""
         from .terminal import log_to_stderr, print_error
 
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
@@ -35,20 +38,29 @@ class Bench(Group):
         try:
             with log_to_stderr():
                 return super().invoke(ctx)
-        except UserError as error:
-            print_error(mask_secrets(str(error)))
-            sys.exit(2)
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in DISK_FULL:
-                print_error(str(cannot_write(error.filename or cache_folder(), error)))
-                sys.exit(2)
-            if not (blame := plugin_failure_line(error)):
+            lines, status = _explain(error)
+            if not lines:
                 raise
-            print_error(blame)
-            sys.exit(1)
+            for line in lines:
+                print_error(mask_secrets(line))
+            sys.exit(status)
         except KeyboardInterrupt:
             print_error("Interrupted. What was encoded is stored, and the same command goes on from there.")
             sys.exit(130)
+
+
+def _explain(error: Exception) -> tuple[list[str], int]:
+    """Return the lines that report an error, and the exit status. An unexpected error has no lines."""
+    if failures := analysis_failures(error):
+        all_are_mistakes = all(isinstance(failure.error, UserError) for failure in failures)
+        return [failure.line for failure in failures], 2 if all_are_mistakes else 1
+    if isinstance(error, UserError):
+        return [str(error)], 2
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
+        return [str(cannot_write(error.filename or cache_folder(), error))], 2
+    line = plugin_failure_line(error)
+    return [line] if line else [], 1
 
 
 @click.group(cls=Bench, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

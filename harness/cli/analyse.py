@@ -17,18 +17,12 @@ from . import flags
 @click.option("--device", metavar="D", help="For one that needs the models.  [default: the run's]")
 @flags.plugin_files
 @flags.as_json
-def analyse(run: Path, device: str | None, as_json: bool, **arguments: Any) -> None:
+def analyse(as_json: bool, **arguments: Any) -> None:
     """Add analyses to a finished run."""
-    from ..api.context import Context
-    from ..planning.request import Request
-    from ..results.folder import Result
-    from ..stored_runs.reanalyse import reanalyse
-    from ..stored_runs.replay import stored_request
+    from ..commands.analyse import analyse
     from .progress import show_progress
-    from .results import print_outcome
+    from .results import print_run, showing_what_finished
 
-    result = Result.load(run)
-    with show_progress() as on_progress:
-        context = Context(device or stored_request(result).device, on_progress)
-        outcome = reanalyse(result, Request.of(**arguments), {}, context)
-    print_outcome(outcome, as_json)
+    with showing_what_finished(as_json), show_progress():
+        result = analyse(**arguments)
+    print_run(result, as_json)

@@ -17,16 +17,14 @@ from . import flags
 @flags.as_json
 def compare(runs: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     """Test each run, or each suite, against the first, on the same people."""
-    from ..api.context import Context
-    from ..multirun.compare import checked_comparison, label_by_method
-    from ..planning.request import Request
+    from ..commands.analyse import compare
     from ..results.suite_record import SuiteRecord, load_any
     from . import terminal
 
     results = [load_any(folder) for folder in runs]
+    findings = compare(results, **arguments)
     first = results[0].record
     title, subtitle = (first.name, first.title) if isinstance(first, SuiteRecord) else (first.title, first.subtitle)
-    findings = checked_comparison(label_by_method(results), Request.of(**arguments), Context())
     if as_json:
         tables = {
             table.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in findings.tables

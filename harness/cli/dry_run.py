@@ -1,45 +1,41 @@
-"""`bench run --dry-run`: what was understood of the corpus."""
+"""Prints the facts about a corpus that `bench run --dry-run` found."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import click
 
-from ..corpus.dataset import Dataset
 from ..corpus.flow import describe_flow
-from ..engine.dry_run import dry_run_summary
-from ..engine.job import Job
 from ..output.cells import describe_tally
 from ..results.record import title_of
 from . import terminal
 
 
-def print_dry_runs(jobs: Mapping[str, Job] | Job, as_json: bool) -> None:
+def print_dry_run(summary: dict[str, Any], as_json: bool, *, several: bool) -> None:
+    """Print what `harness.run(dry_run=True)` returned. For `several` outcomes, that is a summary for each."""
     if as_json:
-        facts = (
-            dry_run_summary(jobs)
-            if isinstance(jobs, Job)
-            else {name: dry_run_summary(job) for name, job in jobs.items()}
-        )
-        click.echo(json.dumps(facts, indent=1))
+        click.echo(json.dumps(summary, indent=1))
         return
-    for job in [jobs] if isinstance(jobs, Job) else jobs.values():
-        _print(dry_run_summary(job), job.plan.dataset)
+    for facts in summary.values() if several else [summary]:
+        _print_facts(facts)
 
 
-def _print(facts: dict[str, Any], dataset: Dataset) -> None:
-    card, outcome = dataset.card, facts["outcome"]
-    classes = ", ".join(f"{name} ({count:,})" for name, count in outcome.items())
-    tally = {name: own for name, own in facts.items() if type(own) is int}
+def _print_facts(facts: dict[str, Any]) -> None:
+    unit, outcome = facts["unit"], facts["outcome"]
+    if facts["kind"] == "classification":
+        values = ", ".join(f"{name} ({count:,})" for name, count in outcome.items())
+    else:
+        values = f"a score, {_range(outcome)}"
+    # The encoder names its own counts, so they are known only by being whole numbers.
+    text_counts = {name: value for name, value in facts.items() if type(value) is int and name != "min_words"}
     terminal.print_heading(title_of(facts["task"], facts["corpus"], facts["synthetic"]), "dry run: the checks passed")
     terminal.print_facts(
         {
-            "corpus": describe_flow(dataset.flow, card.unit, card.min_words),
+            "corpus": describe_flow(facts["flow"], unit, facts["min_words"]),
             **{f"{role} column": name for role, name in facts["columns"].items()},
-            "outcome": f"{card.outcome}: " + (classes if dataset.classes else f"a score, {_range(outcome)}"),
-            "text": describe_tally(tally),
-            **{f"{name} a {card.unit}": _range(own) for name, own in facts["per_unit"].items()},
+            "outcome": f"{facts['outcome_name']}: {values}",
+            "text": describe_tally(text_counts),
+            **{f"{name} a {unit}": _range(spread) for name, spread in facts["per_unit"].items()},
         }
     )
 

@@ -25,9 +25,9 @@ class Wanted(Options):
 )
 def export(run: Path, predictions: Path | None, features: Path | None, layers: str) -> None:
     """Write a run's predictions or features as a table."""
-    from ..commands import report as writing
+    from ..commands.report import export
     from .terminal import print_line
 
     wanted = Wanted.parse({"layers": layers}, "--layers").layers
-    for path, rows in writing.export(run, predictions=predictions, features=features, layers=wanted).items():
+    for path, rows in export(run, predictions=predictions, features=features, layers=wanted).items():
         print_line(f"Wrote {path}: {rows:,} rows")

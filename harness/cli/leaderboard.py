@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ..planning.registry import Registry
 from .flags import Group, boards_folder, device, plugin_files, settings
 
 
@@ -22,7 +23,7 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
     from . import terminal
 
     hidden = ("revision", "size", "r_dis", "precision", "recall", "Holm p", "command")
-    boards, rankings = current_standings(root)
+    boards, rankings = current_standings(root, Registry())
     terminal.print_tables(standings.table(without=hidden) for standings in boards)
     terminal.print_tables(ranking.table(["command"], by_task=False) for ranking in rankings)
     terminal.print_notes([f"Each board's README.md in {root} has every metric, and each row's command.", NOTICE])
@@ -37,7 +38,7 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
 @boards_folder
 def add(runs: tuple[Path, ...], replace: bool, trained_on: tuple[str, ...], root: Path) -> None:
     """Write an entry for each run, or for each run of a suite."""
-    from ..leaderboard.adding import add_to_leaderboard
+    from ..commands.leaderboard import add_to_leaderboard
     from .terminal import print_line
 
     for path in add_to_leaderboard(*runs, folder=root, replace=replace, trained_on=trained_on):
@@ -52,7 +53,7 @@ def check(root: Path) -> None:
     from ..leaderboard.building import check
     from .terminal import print_line
 
-    verdict = check(root)
+    verdict = check(root, Registry())
     for note in verdict.unverified:
         print_line(f"not recomputed: {note}", "yellow")
     for problem in verdict.problems:
@@ -70,15 +71,15 @@ def check(root: Path) -> None:
 @device
 def verify(entry: Path, **given: Any) -> None:
     """Run an entry's method again, and compare its predictions, revision and size."""
-    from ..api.context import Context
+    from ..commands.start import start
     from ..leaderboard.verify import verify
     from ..planning.request import Request
     from .progress import show_progress
     from .terminal import print_line
 
     request = Request.of(**given)
-    with show_progress() as on_progress:
-        found = verify(entry, request, Context(request.device, on_progress))
+    with show_progress(), start(request) as runtime:
+        found = verify(entry, request, runtime)
     for problem in found.problems:
         print_line(f"FAIL: {entry}: {problem}.", "red")
     if found.problems:
@@ -94,4 +95,4 @@ def build(root: Path) -> None:
     from ..leaderboard.site import SITE
     from .terminal import print_line
 
-    print_line(f"Wrote {len(build(root))} files. The site starts at {root / SITE / 'index.html'}")
+    print_line(f"Wrote {len(build(root, Registry()))} files. The site starts at {root / SITE / 'index.html'}")

@@ -10,12 +10,14 @@ import click
 
 from ..base.errors import UserError
 from . import flags
-from .run import RUNS
 
 if TYPE_CHECKING:
-    from ..planning.request import Request
+    import pandas as pd
+
     from ..results.model import ModelRecord
-    from ..saved_models.predict import ScoredCorpus
+
+# These flags are arguments of `load_model`. The others say whom to score.
+FOR_LOADING = ("encoder", "options", "device", "cluster", "workers", "plugins")
 
 
 @click.command()
@@ -36,71 +38,49 @@ if TYPE_CHECKING:
     help="The .csv or .parquet to write; with --outcome, the run's folder.  [default: under runs/]",
 )
 @flags.as_json
-def predict(out: Path | None, as_json: bool, cluster: str | None, workers: int | None, **arguments: Any) -> None:
+def predict(
+    model: Path, other_scale: bool, analyses: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any
+) -> None:
     """Score new people with a saved model. With --outcome, test it on them."""
-    from ..api.context import Context
-    from ..features.cluster import open_worker_pool
-    from ..planning.request import CORPUS, Request
-    from ..results.export import write_frame
-    from ..saved_models.predict import LoadedModel
+    from ..commands.load_model import load_model
     from .progress import show_progress
-    from .results import print_outcome
+    from .results import print_run, showing_what_finished
 
-    request = Request.of(**arguments)
-    tested = "outcome" in request.options_of(CORPUS)
-    _check_flags(request, out, tested=tested)
-    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
-        context = Context(request.device, on_progress)
-        model = LoadedModel(request, context, pool)
-        if tested:
-            job = model.job(request, context)
-            outcome = job.execute(out or RUNS / job.folder_name())
-        else:
-            scores = model.scores(request, context)
-    if tested:
-        print_outcome(outcome, as_json)
-        return
-    path = out or RUNS / f"scores_{model.record.checksum[:8]}_{scores.reading.texts.whole_hash[:8]}.csv"
-    write_frame(scores.table, path)
-    _print_scores(model.record, scores, path, context.warnings, as_json)
-
-
-def _check_flags(request: Request, out: Path | None, *, tested: bool) -> None:
-    from ..planning.inputs import inputs_of, refuse_overwriting
-    from ..results.export import FORMATS, check_format
-
-    if not tested and (request.other_scale or request.analyses):
+    for_loading = {name: arguments.pop(name) for name in FOR_LOADING}
+    outcome = arguments.pop("outcome") or for_loading["options"].get("corpus.outcome")
+    if not outcome and (other_scale or analyses):
         raise UserError("--other-scale and --analysis are for testing the model. Pass --outcome COLUMN too.")
-    if out is None:
-        return
-    if request.model and out.resolve().is_relative_to(request.model.resolve()):
-        raise UserError("Scores hold people's ids, so keep them out of the model's folder, which is for sharing.")
-    if tested and out.suffix.lower() in FORMATS:
-        raise UserError(f"With --outcome, --out is a run's folder, and {out} names a file.")
-    if not tested:
-        check_format(out)
-        refuse_overwriting([out], inputs_of(request))
+    with showing_what_finished(as_json), show_progress(), load_model(model, **for_loading) as saved:
+        if outcome:
+            result = saved.validate(
+                outcome=outcome, other_scale=other_scale, analyses=analyses, out=out or True, **arguments
+            )
+        else:
+            scores = saved.predict(out=out or True, **arguments)
+    if outcome:
+        print_run(result, as_json)
+    else:
+        _print_scores(saved.record, scores, as_json)
 
 
-def _print_scores(record: ModelRecord, scores: ScoredCorpus, path: Path, warnings: list[str], as_json: bool) -> None:
+def _print_scores(record: ModelRecord, scores: pd.DataFrame, as_json: bool) -> None:
     from ..corpus.flow import describe_flow
     from ..output.model_card import describe_intervals, describe_outcome
     from ..results.record import NOTICE
     from . import terminal
 
-    card, flow = scores.reading.card, scores.reading.flow
+    file, flow, warnings = (scores.attrs[name] for name in ("file", "flow", "warnings"))
     if as_json:
-        facts = {"file": str(path), "flow": flow, "margins": record.margins, "warnings": warnings}
-        click.echo(json.dumps(facts, indent=1))
+        click.echo(json.dumps({"file": file, "flow": flow, "margins": record.margins, "warnings": warnings}, indent=1))
         return
     flow["scored"] = flow.pop("analysed")
-    terminal.print_heading(record.outcome + (" (synthetic)" if "synthetic" in scores.table else ""), record.title)
+    terminal.print_heading(record.outcome + (" (synthetic)" if "synthetic" in scores else ""), record.title)
     facts = {
         "model": f"{record.method}, trained on {record.trained_on.people:,} people",
         "predicts": describe_outcome(record),
-        "corpus": describe_flow(flow, card.unit, card.min_words),
+        "corpus": describe_flow(flow, scores.attrs["unit"], scores.attrs["min_words"]),
         "intervals": describe_intervals(record),
     }
     terminal.print_facts({name: str(value) for name, value in facts.items() if value})
     terminal.print_notes([NOTICE])
-    terminal.print_line(f"Wrote {path}: {len(scores.table):,} rows")
+    terminal.print_line(f"Wrote {file}: {len(scores):,} rows")

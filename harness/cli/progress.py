@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from rich import progress as bars
 
 from ..api.context import Progress
 from ..output.cells import without_control_characters
-from ..output.progress import pace
+from ..output.progress import pace, terminal_display
 from .terminal import err
 
 LOG_EVERY_SECONDS = 10
@@ -52,7 +52,8 @@ class _Display:
 
 
 @contextmanager
-def show_progress() -> Iterator[Callable[[Progress], None]]:
+def show_progress() -> Iterator[None]:
+    """Show the progress of whatever command is called within this block."""
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(24),
@@ -62,12 +63,11 @@ def show_progress() -> Iterator[Callable[[Progress], None]]:
     )
     live = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
     display, finished = _Display(live), threading.Event()
-    if err.is_terminal:
-        with live:
-            yield display
-        return
-    threading.Thread(target=display.log_until, args=(finished,), daemon=True).start()
-    try:
-        yield display
-    finally:
-        finished.set()
+    with ExitStack() as stack:
+        stack.callback(terminal_display.reset, terminal_display.set(display))
+        if err.is_terminal:
+            stack.enter_context(live)
+        else:
+            threading.Thread(target=display.log_until, args=(finished,), daemon=True).start()
+            stack.callback(finished.set)
+        yield

@@ -14,8 +14,8 @@ import click
 )
 def report(run: Path, show_text: bool, out: Path | None, for_paper: Path | None) -> None:
     """Write a run, or a study again, as one self-contained HTML page."""
-    from ..commands import report as writing
+    from ..commands.report import report
     from .terminal import print_line
 
-    path = writing.report(run, out, show_text=show_text, for_paper=for_paper)
+    path = report(run, out, show_text=show_text, for_paper=for_paper)
     print_line(f"Wrote {path}" + (f", and its parts in {for_paper}" if for_paper else ""))

@@ -1,39 +1,49 @@
-"""Shows what a run came to, and then each analysis that failed; or what several did."""
+"""Prints the result of a run, or of a study."""
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from ..base.errors import UserError
 from ..base.names import slug
-from ..engine.analyse import AnalysedRun
+from ..base.plugin_errors import analysis_failures
 from ..output.cells import metrics_table, run_facts
 from ..output.reports import REPORT
 from ..output.sentences import join_with_and
+from ..results.folder import Result
 from ..results.record import NOTICE
 from ..results.study import StudyResult
 from . import terminal
 
 
-def print_outcome(outcome: AnalysedRun, as_json: bool, model: Path | None = None) -> None:
-    record = outcome.result.record
+def print_run(result: Result, as_json: bool, model: Path | None = None) -> None:
+    """Print a run's facts, metrics and tables, and where it and its `model` were saved."""
+    record = result.record
     if as_json:
         click.echo(record.as_json(), nl=False)
-    else:
-        terminal.print_heading(record.title, record.subtitle)
-        terminal.print_facts(run_facts(record))
-        terminal.print_tables([metrics_table(record), *record.tables])
-        credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
-        terminal.print_notes([*record.notes, *credit, NOTICE])
-        terminal.print_line(f"Saved in {outcome.result.folder}" + (f", and the model in {model}" if model else ""))
-    for failure in outcome.failures:
-        terminal.print_error(failure.line)
-    if outcome.failures:
-        sys.exit(2 if all(isinstance(failure.error, UserError) for failure in outcome.failures) else 1)
+        return
+    terminal.print_heading(record.title, record.subtitle)
+    terminal.print_facts(run_facts(record))
+    terminal.print_tables([metrics_table(record), *record.tables])
+    credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
+    terminal.print_notes([*record.notes, *credit, NOTICE])
+    terminal.print_line(f"Saved in {result.folder}" + (f", and the model in {model}" if model else ""))
+
+
+@contextmanager
+def showing_what_finished(as_json: bool, model: Path | None = None) -> Iterator[None]:
+    """If an analysis fails within this block, print the rest of its run before the failure is reported."""
+    try:
+        yield
+    except Exception as error:
+        if analysis_failures(error):
+            print_run(vars(error)["result"], as_json, model)
+        raise
 
 
 def print_study(result: StudyResult, as_json: bool) -> None:
+    """Print the findings of a study, of several outcomes or of `bench words`, and where their report is."""
     record = result.record
     if as_json:
         click.echo(record.as_json(), nl=False)

@@ -1,14 +1,12 @@
 """`bench suite`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 from . import flags
-from .run import RUNS
 
 
 @click.command()
@@ -18,42 +16,27 @@ from .run import RUNS
 @flags.execution
 @flags.boards_folder
 @click.option("--dry-run", is_flag=True, help="Check the data, state the cost, and stop.")
-def suite(
-    name: str | None,
-    out: Path | None,
-    root: Path,
-    as_json: bool,
-    dry_run: bool,
-    cluster: str | None,
-    workers: int | None,
-    **arguments: Any,
-) -> None:
-    """Run one method on a suite of tasks, and rank it. Alone, list the suites."""
-    from ..api.context import Context
-    from ..features.cluster import open_worker_pool
-    from ..leaderboard.among_published import describe_cost, finish
-    from ..multirun.suite_runs import find_suite, planned
+def suite(name: str | None, out: Path | None, root: Path, as_json: bool, dry_run: bool, **arguments: Any) -> None:
+    """Run one method on a suite of tasks, and rank it. Without a name, list the suites."""
+    from ..commands.suite import suite
+    from ..multirun.runner import Cost, describe_cost
     from ..output.suite_tables import suite_facts, suite_tables
-    from ..planning.registry import Registry
-    from ..planning.request import Request
     from ..results.record import NOTICE
     from . import terminal
     from .progress import show_progress
 
-    request = Request.of(**arguments)
     if name is None:
         _print_suites(arguments["plugins"], as_json)
         return
-    card = find_suite(name, Registry(request.plugins))
-    with show_progress() as on_progress, open_worker_pool(cluster, workers) as pool:
-        context = Context(request.device, on_progress)
-        series = planned(card, request, context, pool)
-        folder = out or RUNS / series.folder_name("suite", card.name)
-        if dry_run:
-            cost = series.cost(folder)
-            click.echo(json.dumps(asdict(cost), indent=1) if as_json else describe_cost(cost, series))
-            return
-        record = finish(card, series, context, folder, root).record
+    arguments |= {"leaderboards": root, "out": out or True}
+    if dry_run:
+        with show_progress():
+            cost = suite(name, dry_run=True, **arguments)
+        click.echo(json.dumps(cost, indent=1) if as_json else describe_cost(Cost(**cost)))
+        return
+    with show_progress():
+        result = suite(name, dry_run=False, **arguments)
+    record = result.record
     if as_json:
         click.echo(record.as_json(), nl=False)
         return
@@ -62,15 +45,14 @@ def suite(
     terminal.print_tables(suite_tables(record))
     alone = [] if record.standings else ["No published method has run these tasks. `bench compare` tests two suites."]
     terminal.print_notes([*alone, NOTICE])
-    terminal.print_line(f"Saved in {folder}")
+    terminal.print_line(f"Saved in {result.folder}")
 
 
 def _print_suites(plugins: tuple[Path, ...], as_json: bool) -> None:
-    from ..multirun.suite_runs import installed_suites
-    from ..planning.registry import Registry
+    from ..commands.suite import suite_cards
     from . import terminal
 
-    cards = installed_suites(Registry(plugins))
+    cards = suite_cards(plugins)
     if as_json:
         click.echo(json.dumps([card.model_dump() for card in cards], indent=1))
         return
@@ -78,6 +60,6 @@ def _print_suites(plugins: tuple[Path, ...], as_json: bool) -> None:
         settings = [card.head, card.layers, *(f"{key}={value}" for key, value in card.options.items())]
         terminal.print_heading(card.name, card.title)
         terminal.print_facts(
-            {"  tasks": ", ".join(own.task for own in card.tasks), "  method": ", ".join(filter(None, settings))}
+            {"  tasks": ", ".join(member.task for member in card.tasks), "  method": ", ".join(filter(None, settings))}
         )
     terminal.print_notes(["Run one with `bench suite NAME --encoder ENCODER`."])

@@ -1,36 +1,103 @@
-"""`harness.load_model`."""
+"""`harness.load_model` and the model that it returns, which together are `bench predict`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from ..api.findings import Metric
 from ..base.errors import UserError
-from ..output.progress import python_context
-from ..planning.request import Request, checked_corpus_arguments
+from ..planning.inputs import inputs_of, refuse_overwriting
+from ..planning.request import Request
+from ..results.export import FORMATS, check_format, write_frame
 from ..results.folder import Result
 from ..saved_models.predict import LoadedModel
+from .start import Out, output_path, public, start
 
 
 class SavedModel:
-    def __init__(self, request: Request) -> None:
-        self._request, self._context = request, python_context(request.device)
-        self._model = LoadedModel(request, self._context)
+    """A model that `run(save_model=...)` saved, ready to score other people. `load_model` makes one.
+
+    If it has workers, use it in a `with` block, which releases them at its end.
+
+    Attributes:
+        record: What was saved about the model: its outcome, its method and the people that it was trained on.
+    """
+
+    def __init__(self, request: Request, cluster: Any, workers: int | None) -> None:
+        """Find the model's plugins, and check that its encoder is the one that it was trained with."""
+        self._request = request
+        with ExitStack() as resources:
+            self._runtime = resources.enter_context(start(request, cluster, workers))
+            self._model = LoadedModel(request, self._runtime)
+            self._resources = resources.pop_all()
         self.record = self._model.record
+
+    def __enter__(self) -> Self:
+        """Return the model itself."""
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Release the workers, if there are any."""
+        self._resources.close()
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        """The method's, on held-out people of its training corpus."""
+        """The method's metrics on held-out people of the corpus that it was trained on."""
         return self.record.metrics
 
-    def predict(self, messages: Any = None, **corpus: Any) -> pd.DataFrame:
-        """A row for each unit, as `bench predict` writes them. It takes the corpus arguments of `harness.run`."""
-        if "outcome" in corpus:
-            raise UserError("predict() takes no outcome. To test the model on one, call validate().")
-        return self._model.scores(self._with(messages=messages, **corpus), self._context.apart()).table
+    @public
+    def predict(
+        self,
+        messages: Any = None,
+        *,
+        task: str | Path | None = None,
+        data: str | Path | None = None,
+        options: Mapping[str, Any] | None = None,
+        out: Out = None,
+        **corpus: Any,
+    ) -> pd.DataFrame:
+        """Score people whose outcome is not known.
 
+        Args:
+            messages: Their texts: a DataFrame, a file or a folder of files.
+            task: A task whose corpus is to be scored, in place of `messages`.
+            data: As for `run`.
+            options: Fields of the corpus card, as "corpus.FIELD".
+            out: A .csv or .parquet file to write the scores to, or `True` for a new one under `runs/`.
+            **corpus: The corpus arguments of `run`, except for `outcome`.
+
+        Returns:
+            A row for each unit, with its `id` and what is `predicted`. A score has the bounds `low` and `high` of its
+            prediction interval, and classes have their probabilities. A unit that was not scored has a `reason`.
+            The frame's `attrs` hold the `flow` of units, the `warnings`, and the `file` that was written.
+
+        Raises:
+            UserError: The data or the arguments cannot be used.
+        """
+        if corpus.get("outcome") is not None:
+            raise UserError("predict() takes no outcome. To test the model on one, call validate().")
+        request = self._request_for(messages=messages, task=task, data=data, options=options, **corpus)
+        if path := self._chosen_path(out):
+            check_format(path)
+            refuse_overwriting([path], inputs_of(request, self._runtime.registry))
+        scores = self._model.scores(request)
+        reading, table = scores.reading, scores.table
+        path = output_path(out, lambda: f"scores_{self.record.checksum[:8]}_{reading.texts.whole_hash[:8]}.csv")
+        if path:
+            write_frame(table, path)
+        table.attrs.update(
+            file=path and str(path),
+            flow=reading.flow,
+            unit=reading.card.unit,
+            min_words=reading.card.min_words,
+            warnings=scores.warnings,
+        )
+        return table
+
+    @public
     def validate(
         self,
         messages: Any = None,
@@ -38,29 +105,91 @@ class SavedModel:
         outcome: str,
         other_scale: bool = False,
         analyses: Sequence[str] = (),
-        out: str | Path | None = None,
+        task: str | Path | None = None,
+        data: str | Path | None = None,
+        options: Mapping[str, Any] | None = None,
+        out: Out = None,
         **corpus: Any,
     ) -> Result:
-        """Do what `bench predict --outcome` does."""
-        request = self._with(messages=messages, outcome=outcome, **corpus)
-        changes = {"other_scale": other_scale, "analyses": Request.of(analyses=analyses).analyses}
-        job = self._model.job(request.model_copy(update=changes), self._context.apart())
-        return job.execute(None if out is None else Path(out)).result_or_raise()
+        """Test the model, unchanged, on people whose outcome is known.
 
-    def _with(self, *, task: Any = None, data: Any = None, options: Any = None, **corpus: Any) -> Request:
-        asked = Request.of(task=task, data=data, options=options, **checked_corpus_arguments(corpus))
-        changes = {"task": asked.task, "data": asked.data, "options": self._request.options | asked.options}
-        return self._request.model_copy(update=changes)
+        Args:
+            messages: Their texts: a DataFrame, a file or a folder of files.
+            outcome: The column of their observed scores or classes.
+            other_scale: Whether that outcome is on another scale than the model's. There is then an r, and no MSE.
+            analyses: The names of analyses to run besides the default ones.
+            task: A task whose corpus is to be tested, in place of `messages`.
+            data: As for `run`.
+            options: The analyses' options, and fields of the corpus card, as for `run`.
+            out: The folder to save the run in, or `True` for a new one under `runs/`.
+            **corpus: The corpus arguments of `run`.
+
+        Returns:
+            The result of a run in which everyone is tested.
+
+        Raises:
+            UserError: The data or the arguments cannot be used.
+            Exception: An analysis raised it. Its attribute `result` holds all that finished.
+        """
+        if (path := self._chosen_path(out)) and path.suffix.lower() in FORMATS:
+            raise UserError(f"With --outcome, --out is a run's folder, and {path} names a file.")
+        request = self._request_for(
+            messages=messages,
+            outcome=outcome,
+            other_scale=other_scale,
+            analyses=analyses,
+            task=task,
+            data=data,
+            options=options,
+            **corpus,
+        )
+        job = self._model.job(request)
+        return job.execute(output_path(out, job.folder_name)).result_or_raise()
+
+    def _request_for(self, **arguments: Any) -> Request:
+        return self._request.overridden_by(Request.of(**arguments))
+
+    def _chosen_path(self, out: Out) -> Path | None:
+        """Return the path that the user chose, if any. It must lie outside the model's folder."""
+        if not out or out is True:
+            return None
+        if self._request.model and Path(out).resolve().is_relative_to(self._request.model.resolve()):
+            raise UserError("Scores hold people's ids, so keep them out of the model's folder, which is for sharing.")
+        return Path(out)
 
 
+@public
 def load_model(
     folder: str | Path,
     *,
     encoder: str | Path | None = None,
     options: Mapping[str, Any] | None = None,
     device: str = "auto",
+    cluster: Any = None,
+    workers: int | None = None,
     plugins: Sequence[Any] = (),
 ) -> SavedModel:
-    """`encoder` and `options` say where the encoder's folder or the lexica are, if the model needs any."""
+    """Load a model that `run(save_model=...)` saved.
+
+    Args:
+        folder: The model's folder.
+        encoder: The folder of its encoder, if it was trained with a local one. A model does not keep that path.
+        options: Options that a model does not keep, such as a secret, or the paths of its lexica.
+        device: As for `run`.
+        cluster: As for `run`.
+        workers: As for `run`.
+        plugins: The model's plugins that are not installed, as for `run`.
+
+    Returns:
+        The model, with the methods `predict` and `validate`.
+
+    Raises:
+        UserError: The model's files have been changed, or its plugins or its encoder are not available.
+
+    Example:
+        >>> _ = harness.run("ddep", data="sample", head="mean", save_model="model")
+        >>> list(harness.load_model("model").predict(task="ddep", data="sample"))
+        ['id', 'predicted', 'low', 'high', 'reason', 'synthetic']
+    """
     request = Request.of(model=Path(folder).resolve(), encoder=encoder, options=options, device=device, plugins=plugins)
-    return SavedModel(request)
+    return SavedModel(request, cluster, workers)

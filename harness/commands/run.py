@@ -1,37 +1,37 @@
-"""The commands that run and analyse, for Python."""
+"""`harness.run`, which is `bench run`."""
 
-import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
-import pandas as pd
-
-from ..api.context import Context
-from ..api.corpora import FLAGS, takes_several
-from ..api.findings import Findings
-from ..base.errors import UserError
-from ..engine.describe import describe
 from ..engine.dry_run import dry_run_summary
 from ..engine.job import Job
-from ..features.cluster import open_worker_pool
-from ..multirun import outcomes as several_outcomes
-from ..multirun.compare import checked_comparison
-from ..multirun.study import conduct
-from ..output.progress import python_context
-from ..output.reports import save_study
+from ..multirun.outcomes import plan_outcomes, summarise_outcomes
+from ..multirun.saving import save_summary
 from ..planning.plan import checked_plan
-from ..planning.request import Request, checked_corpus_arguments
+from ..planning.request import Request, builtin_values
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.study import StudyResult
-from ..results.suite_record import SuiteResult, load_any
 from ..saved_models.saving import ModelSaver
-from ..stored_runs.reanalyse import reanalyse
-from ..stored_runs.replay import stored_request
+from .start import Out, output_path, public, start
 
 
+@overload
+def run(task: str | Path | None = None, *, dry_run: Literal[True], **arguments: Any) -> dict[str, Any]: ...
+@overload
+def run(
+    task: str | Path | None = None, *, outcome: str | None = None, dry_run: Literal[False] = False, **arguments: Any
+) -> Result: ...
+@overload
+def run(
+    task: str | Path | None = None,
+    *,
+    outcome: list[str] | tuple[str, ...],
+    dry_run: Literal[False] = False,
+    **arguments: Any,
+) -> StudyResult: ...
+@public
 def run(
     task: str | Path | None = None,
     *,
@@ -48,139 +48,105 @@ def run(
     cluster: Any = None,
     workers: int | None = None,
     plugins: Sequence[Any] = (),
-    out: str | Path | None = None,
+    out: Out = None,
     save_model: str | Path | None = None,
     dry_run: bool = False,
     **corpus: Any,
-) -> Any:
-    """Do what `bench run` does. `options` are its `--set` pairs, and a folder is written only with `out`.
+) -> Result | StudyResult | dict[str, Any]:
+    """Train one method and test it on held-out people, for one outcome or for several.
 
-    It gives a `Result`; for a list of outcomes, a mapping of them with `tables`; and for a dry run, a dict of facts.
-    If an analysis fails, the others still run. Its exception is then raised, with all that finished as its `result`.
+    Name either a `task`, or your own `messages` and an `outcome`. The arguments from `messages` on are the corpus
+    arguments, which other functions take too.
+
+    Args:
+        task: The name of an installed task, or the path of a task card.
+        data: Another of the task's corpora, such as "sample", or the folder of your copy of a restricted one.
+        encoder: A registered encoder, a hub id, a model's folder, or "st:ID" for a sentence-transformers model.
+        layers: A strategy that chooses the encoder's layers, such as "top-4" or "greedy", or the layers' numbers.
+            The default is "second-to-last".
+        head: The model that learns the outcome. The default is the task's, or else "ridge" for scores and
+            "logistic" for classes.
+        analyses: The names of analyses to run besides the default ones.
+        options: Plugins' options, such as `{"ridge.alphas": "fine"}`, and corpus cards' fields as "corpus.FIELD".
+        controls: Columns of covariates. They are fitted first, and language predicts what they leave.
+        seed: The seed of training and shuffling. The split has its own, "corpus.split_seed".
+        splits: The number of seeded splits to repeat the run on, to show how much the split matters.
+        device: "cuda", "mps" or "cpu". The default is the first of them that is available.
+        cluster: The address of a Dask scheduler, or a `distributed.Client`, whose workers encode the texts.
+        workers: The number of local processes that encode, usually one for each GPU.
+        plugins: Plugins that are not installed: paths of Python files, `Plugin` cards or `register_` hooks.
+        out: The folder to save the run in, or `True` for a new one under `runs/`. By default no folder is written.
+        save_model: A folder in which to save the method, fitted once more on everyone, for `load_model`.
+        dry_run: Whether to check the data and the other arguments, count the tokens, and stop.
+        messages: Your own texts: a DataFrame, a file or a folder of files.
+        outcomes: Your scores or classes, as a DataFrame or a file, unless `messages` holds them.
+        outcome: The column to predict, or a list of such columns.
+        id_column: The column that says who wrote each text. With "#", each row is a person. The default is
+            "user_id".
+        text_columns: The columns that hold text. The default is "message".
+        split_column: A column that holds "train", "test" and perhaps "validation", or the outer folds' numbers.
+        fold_column: A column that holds the training people's inner folds.
+        source_column: A column that says who gave each label, such as "expert" or "crowd".
+        min_words: The fewest words that someone must have written to be included.
+        unit: What is predicted: "person", the default, or "post".
+        encoding: The character encoding of your text files, if it is not detected correctly.
+        decimal: The decimal mark of your text files, "." or ",", where it is ambiguous.
+        separator: The character between the cells of your text files, or "tab". By default the header shows it.
+        quoting: With "off", every quotation mark in your text files is part of its text.
+        missing: Values that mean that there is no answer, such as -99.
+
+    Returns:
+        A `Result`. For a list of outcomes, a `StudyResult` that maps each outcome to its `Result`. For a dry run,
+        a dict of facts about the corpus, or such a dict for each of several outcomes.
+
+    Raises:
+        UserError: The data or the arguments cannot be used. The message names the cause.
+        Exception: An analysis raised it. The other analyses have still run, and the exception's attribute
+            `result` holds all that finished.
+
+    Example:
+        >>> result = harness.run("ddep", data="sample", head="open-ridge")
+        >>> list(result.metrics)
+        ['mse', 'r', 'r_pooled', 'r_dis']
     """
-    several = isinstance(checked_corpus_arguments(corpus).get("outcome"), list | tuple | pd.Index)
-    names = list(map(str, corpus.pop("outcome"))) if several else []
-    method = {"encoder": encoder, "layers": layers, "head": head, "controls": controls, "seed": seed, "splits": splits}
+    outcome = builtin_values(corpus.pop("outcome", None))
+    several = isinstance(outcome, list | tuple)
     request = Request.of(
-        task=task, data=data, **corpus, **method, analyses=analyses, options=options, device=device, plugins=plugins
+        task=task,
+        data=data,
+        encoder=encoder,
+        layers=layers,
+        head=head,
+        analyses=analyses,
+        options=options,
+        controls=controls,
+        seed=seed,
+        splits=splits,
+        device=device,
+        plugins=plugins,
+        outcome=None if several else outcome,
+        **corpus,
     )
-    context, (folder, models) = (
-        python_context(device),
-        (None if own is None else Path(own) for own in (out, save_model)),
-    )
-    with open_worker_pool(cluster, workers) as pool:
+    models = None if save_model is None else Path(save_model)
+    with start(request, cluster, workers) as runtime:
         if several:
-            series = several_outcomes.planned(names, request, context, pool)
-            if dry_run:
-                return {name: dry_run_summary(job) for name, job in series.jobs.items()}
-            return several_outcomes.execute(series, context, folder, models)
-        job = Job(checked_plan(request, context), context, pool)
-        work = ModelSaver(job, models, folder, context).execute if models else partial(job.execute, folder)
-        return dry_run_summary(job) if dry_run else work().result_or_raise()
+            return _run_several(list(map(str, outcome)), request, runtime, out, models, dry_run=dry_run)
+        job = Job(checked_plan(request, runtime))
+        # Naming a new folder would make the encoder state its depth, which a dry run must not ask of a paid service.
+        folder = None if dry_run and out is True else output_path(out, job.folder_name)
+        saver = ModelSaver(job, models, folder) if models else None
+        if dry_run:
+            return dry_run_summary(job)
+        return (saver.execute() if saver else job.execute(folder)).result_or_raise()
 
 
-def study(
-    name: str,
-    task: str | Path | None = None,
-    *,
-    encoders: Sequence[str | Path] = (),
-    cluster: Any = None,
-    workers: int | None = None,
-    out: str | Path | None = None,
-    **arguments: Any,
-) -> StudyResult:
-    """Do what `bench study` does, with the other arguments of `run`. Finished runs are reused only with `out`."""
-    request, folder = Request.of(task=task, **arguments), None if out is None else Path(out)
-    with open_worker_pool(cluster, workers) as pool:
-        result = conduct(
-            name, request, list(map(str, encoders)), python_context(request.device), pool, folder and folder / "runs"
-        )
-    if folder:
-        save_study(result, folder)
-    return replace(result, folder=folder)
-
-
-def word_correlations(
-    task: str | Path | None = None,
-    *,
-    data: str | Path | None = None,
-    controls: Sequence[str] = (),
-    options: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    plugins: Sequence[Any] = (),
-    out: str | Path | None = None,
-    **corpus: Any,
-) -> StudyResult:
-    """Do what `bench words` does. `frames["words"]` has every term."""
-    given = {
-        "controls": controls,
-        "options": options,
-        "seed": seed,
-        "plugins": plugins,
-        **checked_corpus_arguments(corpus),
-    }
-    result = describe(
-        Request.of(task=task, data=data, **given), python_context("cpu"), None if out is None else Path(out)
-    )
-    if result.folder:
-        save_study(result, result.folder)
-    return result
-
-
-def _spell_out_corpus(signature: inspect.Signature) -> inspect.Signature:
-    *named, _ = signature.parameters.values()
-    corpus = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=() if takes_several(name) else None)
-        for name in FLAGS
-    ]
-    return signature.replace(parameters=[*named, *corpus])
-
-
-# For `help` and completion.
-vars(run)["__signature__"] = _spell_out_corpus(inspect.signature(run))
-
-
-def analyse(
-    run: Result | str | Path,
-    analyses: str | Sequence[str] = (),
-    *,
-    options: Mapping[str, Any] | None = None,
-    messages: pd.DataFrame | None = None,
-    outcomes: pd.DataFrame | None = None,
-    device: str | None = None,
-    plugins: Sequence[Any] = (),
-) -> Result:
-    """Do what `bench analyse` does, to a result or its folder. A run made from DataFrames needs them again.
-
-    It returns the new result, and updates the folder if there is one. A failure is raised as by `harness.run`.
-    """
-    result = _current(run)
-    tables = {name: table for name, table in (("messages", messages), ("outcomes", outcomes)) if table is not None}
-    added = Request.of(analyses=analyses, options=options, plugins=plugins)
-    return reanalyse(result, added, tables, python_context(device or stored_request(result).device)).result_or_raise()
-
-
-def _current(run: Result | str | Path) -> Result:
-    """The folder may have gained analyses since the result was made, and must not lose them."""
-    if not isinstance(run, Result):
-        return Result.load(run)
-    if run.folder is None:
-        return run
-    stored = Result.load(run.folder)
-    if stored.predictions["predicted"].tolist() != run.predictions["predicted"].tolist():
-        raise UserError(f"{run.folder} now holds another run than this result.")
-    return stored
-
-
-def compare(
-    results: Mapping[str, Result | SuiteResult | str | Path],
-    *,
-    analyses: Sequence[str] = (),
-    options: Mapping[str, Any] | None = None,
-    plugins: Sequence[Any] = (),
-) -> Findings:
-    """Do what `bench compare` does: test each result, or folder, against the first. See `Findings.differences`."""
-    if not isinstance(results, Mapping):
-        raise UserError("Give each run a label, as in harness.compare({'first': a, 'second': b}).")
-    loaded = {str(label): load_any(own) if isinstance(own, str | Path) else own for label, own in results.items()}
-    return checked_comparison(loaded, Request.of(analyses=analyses, options=options, plugins=plugins), Context())
+def _run_several(
+    outcomes: list[str], request: Request, runtime: Runtime, out: Out, models: Path | None, *, dry_run: bool
+) -> StudyResult | dict[str, Any]:
+    runner = plan_outcomes(outcomes, request, runtime)
+    folder = output_path(out, lambda: runner.summary_folder_name("outcomes", runner.first_plan.corpus))
+    if not dry_run:
+        return save_summary(summarise_outcomes(runner, runner.execute(folder, models)), folder)
+    if models:
+        runner.model_savers(folder, models)
+    return {name: dry_run_summary(job) for name, job in runner.jobs.items()}

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..api.analyses import Analysis
-from ..api.context import Context, log
+from ..api.context import Context
 from ..api.findings import Findings
 from ..api.runs import Run
 from ..api.units import Units
-from ..base.plugin_errors import in_one_line, plugin_errors
+from ..base.plugin_errors import AnalysisFailure, in_one_line, plugin_errors
 from ..corpus.dataset import Dataset
 from ..planning.plan import ConfiguredPlugin
-from ..planning.registry import Registry, RegistryEntry
+from ..planning.registry import RegistryEntry
 from ..results.folder import Result, amend
 from .merging import checked_findings, merge_findings
 from .splits import with_values_by_split
@@ -23,41 +23,35 @@ BOARD_METRICS = "leaderboard-metrics"
 
 
 @dataclass(frozen=True)
-class Failure:
-    line: str
-    error: Exception
-
-
-@dataclass(frozen=True)
 class AnalysedRun:
     result: Result
-    failures: list[Failure]
+    failures: list[AnalysisFailure]
 
     def result_or_raise(self) -> Result:
-        """Raises the first failure, whose `result` is all that did finish."""
+        """Return the result, or raise the exception of the first analysis that failed.
+
+        That exception gains two attributes: `result`, which holds all that did finish, and `failures`.
+        """
         if not self.failures:
             return self.result
         first, *others = self.failures
         for failure in others:
-            log.error("%s", failure.line)
-        vars(first.error)["result"] = self.result
+            first.error.add_note(failure.line)
+        vars(first.error).update(result=self.result, failures=self.failures)
         raise first.error
 
 
 class Analyses:
     """Built and checked before any work, so that a mistake costs nothing."""
 
-    def __init__(
-        self, parts: Sequence[ConfiguredPlugin], units: Units, dataset: Dataset, registry: Registry, context: Context
-    ) -> None:
-        self._registry, self._context = registry, context
+    def __init__(self, parts: Sequence[ConfiguredPlugin], units: Units, dataset: Dataset, context: Context) -> None:
+        self._context = context
         ordered = sorted(parts, key=lambda part: BOARD_METRICS not in part.entry.card.provides)
         self._built = [(part, part.build(context)) for part in ordered]
         for part, analysis in self._built:
             with plugin_errors(part.entry.title):
                 analysis.check(units)
-                if isinstance(analysis, Analysis):
-                    analysis.check_outcome(dataset.y.copy(), dataset.classes)
+                analysis.check_outcome(dataset.y.copy(), dataset.classes)
 
     def add_to(self, result: Result, runs: Sequence[Run]) -> AnalysedRun:
         """`runs` has one for each split."""
@@ -67,11 +61,11 @@ class Analyses:
             try:
                 with self._context.progress(f"Analysing: {entry.name}", 1):
                     findings = _over_splits(analysis, entry, runs)
-                after = merge_findings(result, part, findings, self._registry, self._context)
+                after = merge_findings(result, part, findings)
             except Exception as error:
                 line = in_one_line(error)
                 failures.append(
-                    Failure(line if line.startswith(entry.title) else f"{entry.title} failed: {line}", error)
+                    AnalysisFailure(line if line.startswith(entry.title) else f"{entry.title} failed: {line}", error)
                 )
                 continue
             seconds = round(result.record.seconds + time.monotonic() - started, 2)

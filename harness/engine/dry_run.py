@@ -11,20 +11,17 @@ from .job import Job
 from .recording import counts
 
 
-def _counts_its_own(encoder: Any) -> bool:
-    """Whether its class, or the nearest with either method, has `count_tokens` without a `tally` that agrees."""
-    return "tally" not in next(vars(own) for own in type(encoder).__mro__ if {"tally", "count_tokens"} & set(vars(own)))
-
-
 def dry_run_summary(job: Job) -> dict[str, Any]:
     plan, dataset, tally = job.plan, job.plan.dataset, job.tally(stored=False)
-    if job.features and ("tokens" not in tally or _counts_its_own(job.units.encoder)):
+    if job.features and "tokens" not in tally:
         with plugin_errors(job.features.backend.title):
             tally["tokens"] = sum(map(job.units.encoder.count_tokens, job.units.texts()))
     return {
         "task": plan.task.name,
         "corpus": plan.corpus,
         "synthetic": dataset.card.access == "synthetic",
+        "unit": dataset.card.unit,
+        "min_words": dataset.card.min_words,
         "flow": dataset.flow,
         "counts": counts(plan).model_dump(),
         "words": int(job.units.words.sum()),
@@ -36,6 +33,8 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
             "words": _spread(job.units.words),
         },
         "columns": dict(dataset.corpus.columns),
+        "outcome_name": dataset.card.outcome,
+        "kind": dataset.kind,
         "outcome": _outcome(dataset),
     }
 

@@ -9,27 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.arrays import are_probabilities, checked_numbers
-from ..api.context import Context
 from ..api.methods import Head, Model, Scorer, Selection, Strategy, Training
 from ..api.runs import Fit, Fold
 from ..api.units import Units
 from ..base.errors import UserError, WrongResult, did_you_mean
 from ..base.plugin_errors import plugin_errors
 from ..features.backends import LocalEncoding
-from ..features.cluster import ClusterEncoding, WorkerPool
+from ..features.cluster import ClusterEncoding
 from ..features.encoding import Features
 from ..planning.plan import STACKED_PARTS, ConfiguredPlugin, Plan
 from ..planning.recipe import EncoderRecipe
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from .controls import Controls
 
 
 class Fitter:
     """A plan's method. Its plugins are built when they are first needed."""
 
-    def __init__(self, plan: Plan, context: Context, backend: LocalEncoding | None = None) -> None:
-        self._plan, self._context = plan, context
-        backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, None)
+    def __init__(self, plan: Plan, backend: LocalEncoding | None = None) -> None:
+        self._plan, self._context = plan, plan.runtime.context
+        backend = backend or backend_for(plan.head, plan.encoder, plan.request, plan.runtime)
         self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
 
@@ -40,7 +40,9 @@ class Fitter:
             try:
                 layers = self.features.known_shape[0]
             except UserError as error:
-                if close := did_you_mean(self._plan.encoder.entry.claimed or "", self._plan.registry.names("encoder")):
+                if close := did_you_mean(
+                    self._plan.encoder.entry.claimed or "", self._plan.runtime.registry.names("encoder")
+                ):
                     raise UserError(f"{error}{close}") from error
                 raise
             if isinstance(layers, int):
@@ -140,22 +142,22 @@ class Fitter:
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
         with plugin_errors(title):
             model = self.head.fit(training)
-            if not hasattr(model, "predict"):
+            if not isinstance(model, Model):
                 raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
             given = model.predict(test) if len(test) else np.zeros(shape)
         predictions = checked_numbers(given, shape, f"{title}'s predict()")
         if training.classes and not are_probabilities(predictions):
-            self._context.warn(f"{title} gives no probabilities, so the p_ columns of its predictions are none.")
+            raise WrongResult(
+                f"{title}'s predict() must give probabilities that sum to 1 for each unit. "
+                "If it gives logits, apply a softmax to them."
+            )
         return model, predictions
 
 
 def backend_for(
-    head: ConfiguredPlugin,
-    encoder: ConfiguredPlugin | None,
-    request: Request,
-    context: Context,
-    pool: WorkerPool | None,
+    head: ConfiguredPlugin, encoder: ConfiguredPlugin | None, request: Request, runtime: Runtime
 ) -> LocalEncoding | None:
+    context, pool = runtime.context, runtime.pool
     pooled = "layers" in head.entry.card.needs
     if pool and not pooled:
         context.warn(f"{head.entry.title} reads no pooled layers, so the workers have nothing to do.")

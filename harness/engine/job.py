@@ -11,13 +11,12 @@ from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
 from ..features.backends import LocalEncoding
-from ..features.cluster import WorkerPool
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..planning.plan import Plan
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import AnalysedRun, Analyses
-from .fit import Fitter, backend_for
+from .fit import Fitter
 from .predictions import predictions_frame, run_of
 from .recording import layers_name, make_record, signature
 
@@ -27,20 +26,12 @@ MANY_UNKNOWN = 0.05
 class Job:
     """A plan with its plugins built and checked. No model has been loaded yet."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        context: Context,
-        pool: WorkerPool | None = None,
-        backend: LocalEncoding | None = None,
-        fitter: type[Fitter] = Fitter,
-    ) -> None:
+    def __init__(self, plan: Plan, backend: LocalEncoding | None = None, fitter: type[Fitter] = Fitter) -> None:
         """Jobs that share a `backend` load its model once."""
-        self.plan, self._context = plan, context
-        backend = backend or backend_for(plan.head, plan.encoder, plan.request, context, pool)
-        self.fitter = fitter(plan, context, backend)
+        self.plan, self._context = plan, plan.runtime.context
+        self.fitter = fitter(plan, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
-        self._analyses = Analyses(plan.analyses, self.units, plan.dataset, plan.registry, context)
+        self._analyses = Analyses(plan.analyses, self.units, plan.dataset, self._context)
         self.fitter.check()
 
     def folder_name(self) -> str:
@@ -67,7 +58,9 @@ class Job:
         started = time.monotonic()
         if out is not None:
             if any((out / name).exists() for name in RUN_FILES):
-                refuse_overwriting((out / name for name in RUN_FILES), inputs_of(self.plan.request))
+                refuse_overwriting(
+                    (out / name for name in RUN_FILES), inputs_of(self.plan.request, self.plan.runtime.registry)
+                )
             private_folder(out)
         fits, frames = self._predict()
         result = self._result(fits, frames, time.monotonic() - started)

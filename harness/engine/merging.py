@@ -6,13 +6,12 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from ..api.context import Context
 from ..api.findings import Difference, Figure, Findings, Metric, Table, Trial
 from ..base.errors import WrongResult
-from ..base.names import PACKAGE, digest
+from ..base.names import digest
 from ..base.stored import Stored
 from ..planning.plan import ConfiguredPlugin
-from ..planning.registry import Registry, RegistryEntry
+from ..planning.registry import RegistryEntry
 from ..results.folder import Result
 from ..results.per_unit import PerUnit
 from ..results.record import Contribution, Record
@@ -43,34 +42,19 @@ def checked_findings(given: Any, entry: RegistryEntry) -> Findings:
     return replace(given, **dict(recordable))
 
 
-def merge_findings(
-    result: Result, part: ConfiguredPlugin, findings: Findings, registry: Registry, context: Context
-) -> Result:
+def merge_findings(result: Result, part: ConfiguredPlugin, findings: Findings) -> Result:
     record, entry = result.record, part.entry
-    _refuse_reserved_names(entry, findings, registry)
-    # Version 1 did not keep who gave what, so there the same names are replaced.
+    _refuse_clashing_metrics(record, entry, findings)
+    # A record of version 1 does not say which analysis gave what, so there the same names are replaced.
     before = record.contributions.get(entry.name, Contribution()) or _names(findings)
     metrics = {name: metric for name, metric in record.metrics.items() if name not in before.metrics}
-    yields = entry.package == PACKAGE
-    for name in metrics.keys() & findings.metrics.keys():
-        context.warn(
-            f"Two analyses give the metric {name!r}. That of {entry.name} is {'left out' if yields else 'kept'}."
-        )
-    if yields:
-        findings = replace(
-            findings, metrics={name: own for name, own in findings.metrics.items() if name not in metrics}
-        )
-    contributions = {
-        name: own and own.model_copy(update={"metrics": [kept for kept in own.metrics if kept not in findings.metrics]})
-        for name, own in record.contributions.items()
-    }
     changes = {
         "metrics": _in_order(metrics | dict(findings.metrics), list(record.metrics)),
         "tables": [*(table for table in record.tables if table.name not in before.tables), *findings.tables],
         "figures": [*(figure for figure in record.figures if figure.name not in before.figures), *findings.figures],
         "notes": [*(note for note in record.notes if note not in before.notes), *findings.notes],
         "search": list(findings.search or record.search),
-        "contributions": contributions | {entry.name: _names(findings)},
+        "contributions": record.contributions | {entry.name: _names(findings)},
     }
     per_unit = PerUnit(result.per_unit).replacing(before.per_unit, findings.per_unit)
     return replace(result, record=_naming(record, part).model_copy(update=changes), per_unit=per_unit)
@@ -101,8 +85,11 @@ def _names(findings: Findings) -> Contribution:
     )
 
 
-def _refuse_reserved_names(entry: RegistryEntry, findings: Findings, registry: Registry) -> None:
-    for other in registry.of_kind("analysis"):
-        taken = sorted(findings.metrics.keys() & other.card.reserves)
-        if taken and entry.package not in (other.package, PACKAGE):
-            raise WrongResult(f"{entry.title} gives a metric called {taken[0]!r}, which is {other.name}'s. Rename it.")
+def _refuse_clashing_metrics(record: Record, entry: RegistryEntry, findings: Findings) -> None:
+    for other, contribution in record.contributions.items():
+        if other == entry.name or contribution is None:
+            continue
+        if clashing := sorted(findings.metrics.keys() & contribution.metrics):
+            raise WrongResult(
+                f"{entry.title} and the analysis {other} both give a metric called {clashing[0]!r}. Rename one of them."
+            )

@@ -218,4 +218,6 @@ def plugin_facts(part: ConfiguredPlugin) -> PluginFacts:
         version=entry.version,
         options=options,
         citations=list(entry.card.citations),
+        label=entry.card.label,
+        methods=entry.card.methods(part.options) if callable(entry.card.methods) else entry.card.methods,
     )

@@ -64,12 +64,11 @@ class LocalEncoding:
 
     def tally(self, units: list[list[str]]) -> Mapping[str, Sequence[int]]:
         with plugin_errors(self.title):
-            # Through the class, since an older plugin may keep something of its own under that name.
-            return type(self.encoder).tally(self.encoder, units)
+            return self.encoder.tally(units)
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
         with plugin_errors(self.title):
-            plan.expect(type(self.encoder).expected_pace(self.encoder) or 0)
+            plan.expect(self.encoder.expected_pace() or 0)
         for shard in plan:
             started = time.monotonic()
             encoded = self.attempt(plan.texts(shard))

@@ -8,36 +8,29 @@ import numpy as np
 from ..base.errors import UserError
 from ..planning.registry import Registry
 from ..results.folder import Result
-from ..results.suite_record import SuiteResult, load_any
+from ..results.suite_record import SuiteResult
 from .audit import EntryValidator
 from .entry import Entry, entry_of
-from .folder import ROOT, path_of, publish, sound_boards
+from .folder import path_of, publish, sound_boards
 from .recompute import BoardScorers, unsupported_by
 
 SAME_WITHIN = 1e-4
 
 
-def add_to_leaderboard(
-    *runs: Result | SuiteResult | str | Path,
-    folder: str | Path = ROOT,
-    replace: bool = False,
-    trained_on: Sequence[str] = (),
+def add_entries(
+    runs: Sequence[Result | SuiteResult], root: Path, registry: Registry, *, replace: bool, trained_on: Sequence[str]
 ) -> list[Path]:
-    """Do what `bench leaderboard add` does, to results or their folders. It returns the entries that it wrote.
-
-    It adds all of them, or none. Of a suite, a run whose predictions are published already is passed over.
-    """
+    """Write an entry under `root` for each run, and for each run of a suite, and return the entries' paths."""
     results = [
         (result, isinstance(own, SuiteResult))
-        for own in (load_any(run) if isinstance(run, str | Path) else run for run in runs)
+        for own in runs
         for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
     ]
-    root, registry = Path(folder), Registry()
     auditor, referees = EntryValidator(registry), BoardScorers(registry)
-    boards, corpora = sound_boards(root), [trained_on] if isinstance(trained_on, str) else trained_on
+    boards = sound_boards(root)
     files: dict[Path, str] = {}
     for result, of_suite in results:
-        entry = entry_of(result, corpora)
+        entry = entry_of(result, trained_on)
         others, path = boards.get(entry.board.folder, []), path_of(entry, root)
         if others and (difference := others[0].board.difference(entry.board)):
             raise UserError(f"{result.folder} does not belong on the {entry.board.name} board: it has {difference}.")

@@ -20,8 +20,8 @@ from .standings import Standings, reported
 class BoardBuilder:
     """Ranks boards, with the corpus of each that is open and current."""
 
-    def __init__(self) -> None:
-        self.registry = Registry()
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
         self.auditor, self._referees = EntryValidator(self.registry), BoardScorers(self.registry)
 
     def standings(self, entries: Sequence[Entry]) -> Standings:
@@ -41,9 +41,9 @@ def _require_entries(found: object, root: Path) -> None:
         raise UserError(f"{root} holds no entries. Add some with `bench leaderboard add RUN`, or pass --dir.")
 
 
-def current_standings(root: Path) -> tuple[list[Standings], list[Ranking]]:
+def current_standings(root: Path, registry: Registry) -> tuple[list[Standings], list[Ranking]]:
     """For a look: a board whose corpus cannot be had is shown without its tests, and its suite not at all."""
-    boards, found, judge = [], sound_boards(root), BoardBuilder()
+    boards, found, judge = [], sound_boards(root), BoardBuilder(registry)
     for entries in found.values():
         try:
             boards.append(judge.standings(entries))
@@ -53,8 +53,8 @@ def current_standings(root: Path) -> tuple[list[Standings], list[Ranking]]:
     return boards, judge.rankings({own.board.folder: found[own.board.folder] for own in boards if own.referee})
 
 
-def build(root: Path) -> list[Path]:
-    judge = BoardBuilder()
+def build(root: Path, registry: Registry) -> list[Path]:
+    judge = BoardBuilder(registry)
     found = sound_boards(root, judge.auditor)
     boards = list(map(judge.standings, found.values()))
     _require_entries(boards, root)
@@ -88,10 +88,10 @@ class CheckReport:
     recomputed: int = 0
 
 
-def check(root: Path) -> CheckReport:
+def check(root: Path, registry: Registry) -> CheckReport:
     boards, problems = read_boards(root)
     _require_entries(boards or problems, root)
-    judge, everything = BoardBuilder(), []
+    judge, everything = BoardBuilder(registry), []
     papers = reported(judge.registry)
     verdict = CheckReport(problems + audited(boards, root, judge.auditor))
     expected: dict[Path, str] = {}

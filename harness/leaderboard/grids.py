@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..base.errors import UserError
-from ..output.glossary import MEANINGS
 from ..planning.registry import Registry
 from .entry import METRICS, OF_POSTS, Method
 from .plots import Dot
@@ -51,11 +50,8 @@ ENCODER = (
     "follow its name."
 )
 SETTINGS = {
-    "ridge.alphas=fine": "Ridge chooses its penalty from a finer and wider grid.",
-    "encoder.prefix": "Words put before each text, as that encoder's makers ask.",
     "controls": "Those covariates are fitted first, and language predicts the rest.",
     "seed": "The seed of training, where it is not 0.",
-    "st:": "A sentence-transformers model, which gives its makers' own vector for a text and has no layers to choose.",
     "(local folder)": "The weights were the submitter's own files, and are not the hub's model of that name.",
 }
 
@@ -105,7 +101,11 @@ def board_grid(standings: Standings, registry: Registry) -> Grid:
         )
         lines.append(Line(row.encoder or row.head, detail, shown, row.entry.command, dot, _p_words(row.p)))
     lines = _without_empty_columns(lines)
-    meanings = {label: MEANINGS[name] for label, name in metrics.items() if label in lines[0].cells}
+    meanings = {
+        label: _glossary(registry, "analysis").get(name, "")
+        for label, name in metrics.items()
+        if label in lines[0].cells
+    }
     return Grid(
         name="board",
         lines=lines,
@@ -155,6 +155,12 @@ def _without_empty_columns(lines: Sequence[Line]) -> list[Line]:
     return [line._replace(cells={name: line.cells[name] for name in filled}) for line in lines]
 
 
+def _glossary(registry: Registry, *kinds: str) -> dict[str, str]:
+    return {
+        term: text for kind in kinds for entry in registry.of_kind(kind) for term, text in entry.card.glossary.items()
+    }
+
+
 def _explained(lines: Sequence[Line], methods: Iterable[Method], registry: Registry) -> Iterator[tuple[str, str]]:
     yield from ((name, COLUMNS[name]) for name in lines[0].cells if name in COLUMNS)
     yield from ((line.dot.verdict, MARKS[line.dot.verdict]) for line in lines)
@@ -167,6 +173,10 @@ def _explained(lines: Sequence[Line], methods: Iterable[Method], registry: Regis
             with suppress(UserError):
                 summary = registry.find(kind, name or "").card.summary or "A plugin that does not describe itself"
             yield from [(name, f"{summary.rstrip('.')}.")] if name else []
-    yield from ((name, meaning) for name, meaning in SETTINGS.items() if name in labels)
+    yield from (
+        (name, meaning)
+        for name, meaning in (_glossary(registry, "encoder", "strategy", "head") | SETTINGS).items()
+        if name in labels
+    )
     if SEEN in labels:
         yield SEEN, SEEN_NOTE.removeprefix(f"{SEEN} ")

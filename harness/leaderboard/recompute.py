@@ -19,6 +19,7 @@ from ..multirun.compare import compare_predictions
 from ..planning.plan import default_entries, make_plan
 from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from .entry import POOLED, Board, Entry, Score
 
@@ -36,6 +37,7 @@ class BoardScorer:
 
     def __init__(self, board: Board, registry: Registry) -> None:
         self._board, self._registry, self._context = board, registry, QuietContext("cpu")
+        self._runtime = Runtime(registry, self._context)
         try:
             self._registry.find("task", board.task)
             task, _, card = resolve_task(board.request(), self._registry)
@@ -66,7 +68,7 @@ class BoardScorer:
 
     def scores(self, entry: Entry, formulas: int = 2) -> dict[str, Score]:
         frame = self.frame(entry)
-        fitter = cache(lambda: Fitter(make_plan(entry.request(), self._context), self._context))
+        fitter = cache(lambda: Fitter(make_plan(entry.request(), self._runtime)))
         given = frame if formulas == 2 else _as_one_test_set(frame, self._board)
         run = run_of(self.dataset, self.dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
         findings = Findings()
@@ -110,7 +112,7 @@ class BoardScorer:
         if len(entries) < 2:
             return []
         frames = {entry.method.file_name: self.frame(entry) for entry in entries}
-        differences = compare_predictions(frames, self._board.kind, Request(), self._context).differences
+        differences = compare_predictions(frames, self._board.kind, Request(), self._runtime).differences
         return corrected_for_picking([differences[label].p for label in list(frames)[1:]])
 
 

@@ -175,7 +175,8 @@ class Standings:
         else:
             test = "t-test on squared errors" if self.board.kind == "regression" else "bootstrap of authors"
             tests = (
-                f"Each row meets the best in a paired {test}, at {SIGNIFICANCE_LEVEL}. Under cross-validation, intervals and "
+                f"Each row meets the best in a paired {test}, at {SIGNIFICANCE_LEVEL}. "
+                "Under cross-validation, intervals and "
                 "tests allow for the training people that folds share, and r is the mean of the folds' own. Holm's "
                 "correction is over every pair of rows, since any might have come out best. "
                 "Not distinguishable does not mean equal, and the best score is flattered by its luck."

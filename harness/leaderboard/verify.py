@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..api.context import Context
 from ..base.errors import UserError
 from ..engine.job import Job
 from ..planning.plan import checked_plan
 from ..planning.registry import Registry
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from .adding import SAME_WITHIN
 from .entry import Entry, entry_of
 from .recompute import BoardScorer
@@ -22,7 +22,7 @@ class Verification:
     problems: list[str]
 
 
-def verify(path: Path, given: Request, context: Context) -> Verification:
+def verify(path: Path, given: Request, runtime: Runtime) -> Verification:
     """`given` has what an entry cannot hold: a model's folder, plugin files, secrets and paths."""
     entry = Entry.read(path)
     if entry.predictions is None:
@@ -44,7 +44,7 @@ def verify(path: Path, given: Request, context: Context) -> Verification:
             "device": given.device,
         }
     )
-    again = entry_of(Job(checked_plan(request, context), context, None).execute(None).result_or_raise())
+    again = entry_of(Job(checked_plan(request, runtime)).execute(None).result_or_raise())
     if difference := entry.board.difference(again.board):
         raise UserError(f"The new run is not of that entry's board: it has {difference}.")
     problems = [

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..api.context import Context
-from ..api.findings import Difference, Findings
+from ..api.findings import Findings
 from ..base.errors import UserError, list_names
 from ..base.plugin_errors import plugin_errors
 from ..engine.merging import checked_findings
@@ -16,6 +15,7 @@ from ..output.cells import differences_by_split
 from ..planning.plan import ConfiguredPlugin, check_needs, default_entries, refuse_unused_options
 from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.suite_record import SuiteResult
 from .suite_runs import compare_suites
@@ -24,18 +24,20 @@ COMPARISON = "comparison"
 
 
 def label_by_method(results: Sequence[Result | SuiteResult]) -> dict[str, Result | SuiteResult]:
-    """Runs are called by their method, and by their folder too where that is not enough."""
+    """Label each run by its method, and by its folder too where several share a method."""
     methods = Counter(result.record.method for result in results)
     labels = {
         result.record.method + (f" ({result.folder})" if methods[result.record.method] > 1 else ""): result
         for result in results
     }
     if len(labels) < len(results):
-        raise UserError("The same run is named twice.")
+        raise UserError(
+            "The same run is named twice, or two runs have the same method and no folder to tell them apart."
+        )
     return labels
 
 
-def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Request, context: Context) -> Findings:
+def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Request, runtime: Runtime) -> Findings:
     """For a request that is this comparison's alone, so that each of its options must be used."""
     results = {label: own for label, own in given.items() if isinstance(own, Result)}
     if suites := {label: own for label, own in given.items() if isinstance(own, SuiteResult)}:
@@ -45,11 +47,13 @@ def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Reque
             raise UserError("Suites have one test, so leave --analysis and --set out.")
         return compare_suites(suites)
     if results:
-        refuse_unused_options(request, comparisons_for(next(iter(results.values())).record.corpus_facts.kind, request))
-    return compare_results(results, request, context)
+        refuse_unused_options(
+            request, comparisons_for(next(iter(results.values())).record.corpus_facts.kind, request, runtime.registry)
+        )
+    return compare_results(results, request, runtime)
 
 
-def compare_results(results: Mapping[str, Result], request: Request, context: Context) -> Findings:
+def compare_results(results: Mapping[str, Result], request: Request, runtime: Runtime) -> Findings:
     if len(results) < 2:
         raise UserError("Name at least two runs to compare.")
     for label, result in results.items():
@@ -57,9 +61,9 @@ def compare_results(results: Mapping[str, Result], request: Request, context: Co
             raise UserError(f"{label} was tested with --other-scale, so it has no errors to compare.")
     splits = zip(*([result.predictions, *result.further_splits] for result in results.values()), strict=False)
     kind = next(iter(results.values())).record.corpus_facts.kind
-    first, *others = (compare_predictions(_lined_up(results, own), kind, request, context) for own in splits)
+    first, *others = (compare_predictions(_lined_up(results, own), kind, request, runtime) for own in splits)
     if any(len(result.further_splits) > len(others) for result in results.values()):
-        context.warn(f"The runs have different numbers of splits, so they are compared on {len(others) + 1}.")
+        runtime.context.warn(f"The runs have different numbers of splits, so they are compared on {len(others) + 1}.")
     if not others or not first.differences:
         return first
     by_split = [findings.differences for findings in (first, *others)]
@@ -89,33 +93,18 @@ def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]
     return frames
 
 
-def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, context: Context) -> Findings:
+def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, runtime: Runtime) -> Findings:
     findings = Findings()
-    for entry in comparisons_for(kind, request):
-        comparison = ConfiguredPlugin.of(entry, request).build(context)
+    for entry in comparisons_for(kind, request, runtime.registry):
+        comparison = ConfiguredPlugin.of(entry, request).build(runtime.context)
         with plugin_errors(entry.title):
             given = comparison.compare({label: frame.copy() for label, frame in frames.items()})
-        findings += _with_differences(checked_findings(given, entry), list(frames)[1:])
+        findings += checked_findings(given, entry)
     return findings
 
 
-def _with_differences(findings: Findings, labels: list[str]) -> Findings:
-    """The adapter for a comparison that gives only tables. No other code reads a value out of a table."""
-    if findings.differences or not findings.tables or len(findings.tables[0].rows) != len(labels):
-        return findings
-    table = findings.tables[0]
-    rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-    if any(isinstance(row.get(column, ""), str) for row in rows for column in ("p", "Holm p")):
-        return findings
-    differences = [Difference.model_validate({"p": row["p"], "holm_p": row["Holm p"]}) for row in rows]
-    named = [str(row[0]) for row in table.rows]
-    return replace(
-        findings, differences=dict(zip(named if set(named) == set(labels) else labels, differences, strict=True))
-    )
-
-
-def comparisons_for(kind: str, request: Request) -> list[RegistryEntry]:
-    registry, words = Registry(request.plugins), {COMPARISON, kind}
+def comparisons_for(kind: str, request: Request, registry: Registry) -> list[RegistryEntry]:
+    words = {COMPARISON, kind}
     entries = [registry.find("analysis", name) for name in request.analyses] or [
         entry for entry in default_entries(registry, "analysis", words) if COMPARISON in entry.card.needs
     ]

@@ -1,35 +1,33 @@
 """One method on several outcomes of one corpus, and the two tables that set them side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..api.context import Context
-from ..api.findings import Figure, Series, Table
+from ..api.findings import Figure, Findings, Series, Table
 from ..api.inference import Inference, tested_correlation
 from ..base.errors import UserError
 from ..base.names import column_key
 from ..corpus.dataset import Dataset
 from ..corpus.flow import plural
 from ..corpus.reading import SharedCorpus
-from ..features.cluster import WorkerPool
-from ..output.reports import save_study
 from ..output.sentences import join_with_and
 from ..planning.plan import make_plan, refuse_unused_options
 from ..planning.request import CORPUS, Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.record import title_of
-from ..results.study import StudyRecord, StudyResult
+from ..results.study import StudyResult
 from .overall import SIGNIFICANCE_LEVEL
-from .runner import Series as Runs
+from .runner import Runner
 
 R_COLUMNS = dict.fromkeys(("r", "low", "high"), ".3f")
 
 
-def planned(outcomes: Sequence[str], request: Request, context: Context, pool: WorkerPool | None) -> Runs:
+def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -> Runner:
     names = list({column_key(name): name for name in outcomes}.values())
     if not names:
         raise UserError("Say which columns to predict: the list of outcomes is empty.")
@@ -37,18 +35,16 @@ def planned(outcomes: Sequence[str], request: Request, context: Context, pool: W
         raise UserError("A questionnaire's items make one score. Pass a single --outcome, or leave corpus.items out.")
     if controlled := [name for name in names if column_key(name) in map(column_key, request.controls)]:
         raise UserError(f"{controlled[0]} is both an outcome and a control. Make it one or the other.")
-    source, plans = SharedCorpus(names), {}
-    for name in names:
-        own = context.apart(name)
-        asked = request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}})
-        plans[name] = make_plan(asked, own, source), own
-    refuse_unused_options(request, (part.entry for plan, _ in plans.values() for part in plan.parts))
-    return Runs(plans, context, pool)
+    requests = {
+        name: request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}}) for name in names
+    }
+    runner = Runner(requests, runtime, partial(make_plan, source=SharedCorpus(names)))
+    refuse_unused_options(request, (part.entry for plan in runner.plans.values() for part in plan.parts))
+    return runner
 
 
-def execute(runs: Runs, context: Context, out: Path | None, models: Path | None) -> StudyResult:
-    results = runs.execute(out, models)
-    datasets = {name: job.plan.dataset for name, job in runs.jobs.items()}
+def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyResult:
+    datasets = {name: plan.dataset for name, plan in runner.plans.items()}
     frames = {name: _as_scores(result, datasets[name]) for name, result in results.items()}
     tests = {name: tested_correlation(own) for name, own in frames.items() if own is not None}
     holm = dict(zip(tests, Inference.holm([p for _, p in tests.values()]), strict=True))
@@ -64,26 +60,22 @@ def execute(runs: Runs, context: Context, out: Path | None, models: Path | None)
         else []
     )
     answers += [f"For {join_with_and(others)}, it cannot be told from chance."] if others else []
-    record = StudyRecord(
-        study="outcomes",
-        title=title_of(f"{len(results)} outcomes", first.corpus, first.corpus_facts.synthetic),
+    findings = Findings(
         question=f"Which of {join_with_and(list(results))} can this method predict from what people wrote?",
         answer=" ".join(answers) or "No outcome has an r here, so see the table.",
-        facts={"method": "; ".join(dict.fromkeys(own.record.method for own in results.values()))}
-        | ({"credit": first.corpus_facts.credit} if first.corpus_facts.credit else {}),
         tables=[_summary(results, tests, holm), _crossed(frames, datasets)],
         figures=[_figure(tests)] if holm else [],
-        notes=[],
-        warnings=[
-            *context.warnings,
-            *(f"{name}: {own}" for name, run in results.items() for own in run.record.warnings),
-        ],
-        runs=list(runs.folders.values()),
     )
-    result = StudyResult(record=record, results=results, folder=out)
-    if out:
-        save_study(result, out)
-    return result
+    methods = dict.fromkeys(result.record.method for result in results.values())
+    return StudyResult.of(
+        "outcomes",
+        title_of(f"{len(results)} outcomes", first.corpus, first.corpus_facts.synthetic),
+        findings,
+        facts={"method": "; ".join(methods), "credit": first.corpus_facts.credit},
+        warnings=runner.warnings(results),
+        results=results,
+        run_folders=list(runner.run_folders.values()),
+    )
 
 
 def _as_scores(result: Result, dataset: Dataset) -> pd.DataFrame | None:
@@ -98,7 +90,14 @@ def _as_scores(result: Result, dataset: Dataset) -> pd.DataFrame | None:
 
 
 def _summary(results: Mapping[str, Result], tests: Mapping[str, Any], holm: Mapping[str, float]) -> Table:
-    f1 = {name: own.metrics["macro_f1"].value for name, own in results.items() if "macro_f1" in own.metrics}
+    # An outcome of classes may have no r, so the table also has the first metric of each such run.
+    of_classes = {
+        name: metric
+        for name, result in results.items()
+        if result.record.corpus_facts.classes and (metric := result.record.first_metric)
+    }
+    f1 = {name: metric.value for name, metric in of_classes.items()}
+    label = next((metric.label for metric in of_classes.values()), "")
     unit = plural(next(iter(results.values())).record.corpus_facts.unit)
     rows = []
     for name, result in results.items():
@@ -110,12 +109,17 @@ def _summary(results: Mapping[str, Result], tests: Mapping[str, Any], holm: Mapp
         columns={"outcome": "", "n": ","}
         | R_COLUMNS
         | {"p": "#.3g", "Holm p": "#.3g"}
-        | ({"macro-F1": ".3f"} if f1 else {}),
+        | ({label: ".3f"} if f1 else {}),
         rows=rows,
         note=f"n is the {unit} who were tested. r is the correlation of predicted and observed scores: 1 is perfect, "
         "and 0 is chance. Low and high bound its 95% interval, p tests it against 0, and Holm p allows for having "
         "tried all these outcomes."
-        + (" Classes have an r where they are two or ordered. Their macro-F1 is ideally 1." if f1 else ""),
+        + (
+            " For binary or ordered classes, r is the correlation between a person's class number and the number "
+            "that the model expects."
+            if f1
+            else ""
+        ),
     )
 
 

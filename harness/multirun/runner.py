@@ -1,12 +1,13 @@
-"""Several runs of one method, each in a folder of its name: one model, one pass of encoding, and no run made twice."""
+"""Makes several runs of one method. Several outcomes, suites and studies are all summaries of what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from rich.filesize import decimal
 
-from ..api.context import Context
 from ..api.tokens import count_words
 from ..base.errors import UserError
 from ..base.files import private_folder
@@ -15,96 +16,151 @@ from ..base.plugin_errors import plugin_errors
 from ..engine.fit import backend_for
 from ..engine.job import Job
 from ..engine.recording import signature
-from ..features.cluster import WorkerPool
+from ..features.backends import LocalEncoding
 from ..features.encoding import Features
 from ..features.shards import JoinedTexts
-from ..planning.plan import Plan
+from ..planning.plan import Plan, make_plan
+from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..saved_models.saving import ModelSaver
+
+# The name of a request that has none of its own. Its folder is named after its task and method.
+UNNAMED = ""
+BYTES_PER_FEATURE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """Of what is still to do."""
+    """The work that is still to do: the runs to fit, and the texts that are not yet in the feature store."""
 
     runs: int
+    finished_runs: int
     messages: int = 0
     words: int = 0
     tokens: int | None = None
     store_bytes: int | None = None
 
 
-class Series:
-    def __init__(self, plans: Mapping[str, tuple[Plan, Context]], context: Context, pool: WorkerPool | None) -> None:
-        self._context, self._local = context, pool is None
-        self.first, _ = next(iter(plans.values()))
-        self._backend = backend_for(self.first.head, self.first.encoder, self.first.request, context, pool)
-        self.jobs = {name: Job(plan, own, backend=self._backend) for name, (plan, own) in plans.items()}
-        self.folders = _folder_names(list(plans))
+def describe_cost(cost: Cost) -> str:
+    """State the cost of a suite's remaining tasks in a sentence."""
+    runs = f"{cost.runs} of {cost.runs + cost.finished_runs} tasks to fit"
+    if not cost.messages:
+        return f"{runs}, and nothing to encode."
+    tokens = f" ({cost.tokens:,} tokens)" if cost.tokens else ""
+    size = f", into {decimal(cost.store_bytes)} of stored features" if cost.store_bytes else ""
+    return f"{runs}, and {cost.messages:,} texts of {cost.words:,} words{tokens} to encode{size}."
 
-    def folder_name(self, *names: str) -> str:
-        method = [part.name for part in (self.first.encoder, self.first.head) if part]
+
+class Runner:
+    """Run named requests that share an encoder and a head.
+
+    The encoder is loaded once and encodes all their texts in one pass. Each run is saved in a folder of its name,
+    and a run that has already finished there is loaded instead of being made again.
+    """
+
+    def __init__(
+        self, requests: Mapping[str, Request], runtime: Runtime, plan: Callable[[Request, Runtime], Plan] = make_plan
+    ) -> None:
+        """Plan each request with the function `plan`. No plugin is built until `jobs` is first used."""
+        self.plans = {name: plan(request, runtime.for_run(name)) for name, request in requests.items()}
+        self.first_plan = next(iter(self.plans.values()))
+        # The warnings of an encoder that serves a single run belong in that run's record.
+        self._runtime = self.first_plan.runtime if UNNAMED in requests else runtime
+
+    @cached_property
+    def jobs(self) -> dict[str, Job]:
+        """Build and check the plugins of each plan."""
+        return {name: Job(plan, self._backend) for name, plan in self.plans.items()}
+
+    @cached_property
+    def run_folders(self) -> dict[str, str]:
+        """Name each run's folder. The names differ even on a file system that ignores case."""
+        # The summary's own tables and figures are saved beside the runs.
+        taken = ["tables", "figures", *(slug(name).casefold() for name in self.jobs)]
+        folders = {}
+        for name, job in self.jobs.items():
+            suffix = f"_{digest(name)[:6]}" if taken.count(slug(name).casefold()) > 1 else ""
+            folders[name] = job.folder_name() if name == UNNAMED else slug(name) + suffix
+        return folders
+
+    def summary_folder_name(self, *prefixes: str) -> str:
+        """Name a folder for all these runs, after `prefixes`, the method, and a hash of all that decides them."""
+        method = [part.name for part in (self.first_plan.encoder, self.first_plan.head) if part]
         signatures = [signature(job.plan, job.features) for job in self.jobs.values()]
-        return "_".join([*map(slug, [*names, *method]), digest(signatures)[:8]])
-
-    def finished_in(self, out: Path | None) -> dict[str, Result]:
-        found = {name: out and job.finished_in(out / self.folders[name]) for name, job in self.jobs.items()}
-        return {name: result for name, result in found.items() if result}
+        return "_".join([*map(slug, [*prefixes, *method]), digest(signatures)[:8]])
 
     def cost(self, out: Path | None) -> Cost:
-        left = self._unfinished(self.finished_in(out))
-        features = self._features(left)
+        """Count the work that `execute(out)` would do."""
+        finished = self._finished_in(out)
+        unfinished = [job for name, job in self.jobs.items() if name not in finished]
+        features = self._joined_features(unfinished)
         if features is None:
-            return Cost(runs=len(left))
+            return Cost(runs=len(unfinished), finished_runs=len(finished))
         units = messages = words = tokens = 0
-        for unit in features.unencoded():
-            units, messages, words = units + 1, messages + len(unit), words + sum(map(count_words, unit))
-            # With workers, this machine may not have the model at all.
-            if self._local:
+        for texts in features.unencoded():
+            units += 1
+            messages += len(texts)
+            words += sum(map(count_words, texts))
+            # With workers, this machine may not have the model, so it cannot count tokens.
+            if self._runtime.pool is None:
                 with plugin_errors(features.backend.title):
-                    tokens += features.encoder.count_tokens(unit)
+                    tokens += features.encoder.count_tokens(texts)
         layers, width = features.known_shape
-        size = 4 * units * layers * width if isinstance(layers, int) and isinstance(width, int) else None
-        return Cost(runs=len(left), messages=messages, words=words, tokens=tokens or None, store_bytes=size)
+        features_per_unit = layers * width if isinstance(layers, int) and isinstance(width, int) else None
+        return Cost(
+            runs=len(unfinished),
+            finished_runs=len(finished),
+            messages=messages,
+            words=words,
+            tokens=tokens or None,
+            store_bytes=features_per_unit and BYTES_PER_FEATURE * units * features_per_unit,
+        )
 
     def execute(self, out: Path | None, models: Path | None = None) -> dict[str, Result]:
-        """With `models`, each run saves its own under that folder."""
-        folders = {name: out / own if out else None for name, own in self.folders.items()}
-        savers = self.savers(out, models) if models else {}
+        """Return each run's result, by name. With `models`, each run is made anew and saves its model there."""
+        savers = self.model_savers(out, models) if models else {}
         if out:
             private_folder(out)
-        results = {} if savers else self.finished_in(out)
-        left = self._unfinished(results)
-        if features := self._features(left):
-            left[0].fitter.encode(features)
-        with self._context.progress("Runs", len(left)):
-            for name, job in self.jobs.items():
-                if name not in results:
-                    results[name] = (savers[name].execute() if savers else job.execute(folders[name])).result_or_raise()
-                    self._context.advance()
+        results = {} if savers else self._finished_in(out)
+        unfinished = {name: job for name, job in self.jobs.items() if name not in results}
+        jobs = list(unfinished.values())
+        if len(jobs) > 1 and (features := self._joined_features(jobs)):
+            jobs[0].fitter.encode(features)
+        context = self._runtime.context
+        with context.progress("Runs", len(jobs)):
+            for name, job in unfinished.items():
+                analysed = savers[name].execute() if savers else job.execute(out and out / self.run_folders[name])
+                results[name] = analysed.result_or_raise()
+                context.advance()
         return {name: results[name] for name in self.jobs}
 
-    def savers(self, out: Path | None, models: Path) -> dict[str, ModelSaver]:
+    def model_savers(self, out: Path | None, models: Path) -> dict[str, ModelSaver]:
+        """Check that each run's model can be saved in a folder of its name under `models`, and return the savers."""
         if out and out.resolve().is_relative_to(models.resolve()):
             raise UserError("Runs hold ids and labels, so they cannot lie in the models' folder.")
         return {
-            name: ModelSaver(job, models / self.folders[name], out and out / self.folders[name], self._context)
-            for name, job in self.jobs.items()
+            name: ModelSaver(self.jobs[name], models / folder, out and out / folder)
+            for name, folder in self.run_folders.items()
         }
 
-    def _unfinished(self, finished: Mapping[str, Result]) -> list[Job]:
-        return [job for name, job in self.jobs.items() if name not in finished]
+    def warnings(self, results: Mapping[str, Result]) -> list[str]:
+        """List the warnings that the runs share, and then those of each run, after its name."""
+        of_runs = [f"{name}: {warning}" for name, result in results.items() for warning in result.record.warnings]
+        return [*self._runtime.context.warnings, *of_runs]
 
-    def _features(self, jobs: list[Job]) -> Features | None:
-        if not (jobs and self._backend and self.first.pooled):
+    @cached_property
+    def _backend(self) -> LocalEncoding | None:
+        plan = self.first_plan
+        return backend_for(plan.head, plan.encoder, plan.request, self._runtime)
+
+    def _finished_in(self, out: Path | None) -> dict[str, Result]:
+        found = {name: out and job.finished_in(out / self.run_folders[name]) for name, job in self.jobs.items()}
+        return {name: result for name, result in found.items() if result}
+
+    def _joined_features(self, jobs: list[Job]) -> Features | None:
+        """Return the features of all these jobs' units together, or None if their head reads no stored features."""
+        if not (jobs and self._backend and self.first_plan.pooled):
             return None
         texts = JoinedTexts([(job.plan.dataset.texts, job.plan.dataset.spool_rows) for job in jobs])
         return Features(self._backend, texts, np.arange(len(texts.keys)))
-
-
-def _folder_names(names: list[str]) -> dict[str, str]:
-    """Apart on any file system, and from the folders of tables and figures beside them."""
-    taken = ["tables", "figures", *(slug(name).casefold() for name in names)]
-    return {
-        name: slug(name) + (f"_{digest(name)[:6]}" if taken.count(slug(name).casefold()) > 1 else "") for name in names
-    }

@@ -1,77 +1,76 @@
-"""Gives a study its runs, reusing those that are finished, and records what it finds."""
+"""Gives a study plugin the runs that it asks for, and records what it finds."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..api.context import Context
 from ..api.findings import Findings
 from ..base.errors import WrongResult
 from ..base.plugin_errors import plugin_errors
-from ..engine.job import Job
 from ..engine.merging import checked_findings
-from ..features.cluster import WorkerPool
 from ..output.cells import run_facts
-from ..planning.plan import ConfiguredPlugin, make_plan, refuse_unused_options
-from ..planning.registry import Registry
+from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.request import CORPUS, Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
-from ..results.study import StudyRecord, StudyResult
+from ..results.study import StudyResult
 from .compare import compare_results
+from .runner import UNNAMED, Runner
+
+# Of the facts that describe a run, these are the same for all the runs of a study.
+SHARED_FACTS = ("corpus", "split", "controls")
 
 
 class StudyRuns:
-    def __init__(self, request: Request, context: Context, pool: WorkerPool | None, folder: Path | None) -> None:
-        self._request, self._context, self._pool, self._folder = request, context, pool, folder
+    """Provide the functions `run` and `compare` that a study is given, and keep the results of its runs."""
+
+    def __init__(self, request: Request, runtime: Runtime, runs_folder: Path | None) -> None:
+        self._request, self._runtime, self._runs_folder = request, runtime, runs_folder
         self.results: dict[str, Result] = {}
+        """The results so far, by the name of each run's folder."""
 
     def run(self, **arguments: Any) -> Result:
-        asked = Request.of(**arguments)
-        changes = {name: getattr(asked, name) for name in asked.model_fields_set}
-        request = self._request.model_copy(update=changes | {"options": self._request.options | asked.options})
-        context = self._context.apart()
-        job = Job(make_plan(request, context), context, self._pool)
-        name = job.folder_name()
+        """Run the user's request, with the study's `arguments` in place of the user's."""
+        request = self._request.overridden_by(Request.of(**arguments))
+        runner = Runner({UNNAMED: request}, self._runtime.with_plugins(request.plugins))
+        name = runner.run_folders[UNNAMED]
         if name not in self.results:
-            folder = self._folder and self._folder / name
-            self.results[name] = (folder and job.finished_in(folder)) or job.execute(folder).result_or_raise()
+            self.results[name] = runner.execute(self._runs_folder)[UNNAMED]
         return self.results[name]
 
     def compare(self, results: Mapping[str, Result]) -> Findings:
-        return compare_results(results, self._request, self._context)
+        """Test each result against the first."""
+        findings = compare_results(results, self._request, self._runtime)
+        if not findings.differences:
+            raise WrongResult("The comparison gave no `differences`, which a study needs. Its tables are not read.")
+        return findings
 
 
-def conduct(
-    name: str, request: Request, encoders: Sequence[str], context: Context, pool: WorkerPool | None, runs: Path | None
+def conduct_study(
+    name: str, request: Request, encoders: Sequence[str], runtime: Runtime, runs_folder: Path | None
 ) -> StudyResult:
-    registry = Registry(request.plugins)
+    """Conduct the study called `name`. Its runs are saved under `runs_folder`, and finished ones there are reused."""
+    registry = runtime.registry
     entry = registry.find("study", name)
     refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
-    study = ConfiguredPlugin.of(entry, request).build(context)
+    study = ConfiguredPlugin.of(entry, request).build(runtime.context)
     if request.task is None and "messages" not in request.options_of(CORPUS):
         request = request.model_copy(update={"task": study.default_task})
-    runner = StudyRuns(request, context, pool, runs)
+
+    runs = StudyRuns(request, runtime, runs_folder)
     with plugin_errors(entry.title):
-        findings = checked_findings(study.conduct(runner.run, runner.compare, encoders), entry)
-    if not runner.results:
+        findings = checked_findings(study.conduct(runs.run, runs.compare, encoders), entry)
+    if not runs.results:
         raise WrongResult(f"{entry.title} made no run.")
-    first = next(iter(runner.results.values())).record
-    facts = {fact: value for fact, value in run_facts(first).items() if fact in ("corpus", "split", "controls")}
-    credit = {"credit": first.corpus_facts.credit} if first.corpus_facts.credit else {}
-    warnings = [
-        *context.warnings,
-        *(warning for result in runner.results.values() for warning in result.record.warnings),
-    ]
-    record = StudyRecord(
-        study=entry.name,
-        title=first.title,
-        question=findings.question,
-        answer=findings.answer,
-        facts=facts | credit,
-        tables=list(findings.tables),
-        figures=list(findings.figures),
-        notes=list(findings.notes),
-        warnings=list(dict.fromkeys(warnings)),
-        runs=list(runner.results),
+
+    records = [result.record for result in runs.results.values()]
+    facts = {fact: value for fact, value in run_facts(records[0]).items() if fact in SHARED_FACTS}
+    return StudyResult.of(
+        entry.name,
+        records[0].title,
+        findings,
+        facts=facts | {"credit": records[0].corpus_facts.credit},
+        warnings=[*runtime.context.warnings, *(warning for record in records for warning in record.warnings)],
+        results=runs.results,
+        run_folders=list(runs.results),
     )
-    return StudyResult(record=record, results=runner.results)

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ..api.context import Context
 from ..api.findings import Findings
 from ..base.errors import UserError, list_names
 from ..corpus.suite_cards import Member, SuiteCard, read_suite
-from ..features.cluster import WorkerPool
 from ..output.suite_tables import differences_table
 from ..planning.plan import Plan, make_plan, option_owners, refuse_unused_options
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
+from ..planning.runtime import Runtime
+from ..results.folder import Result
 from ..results.suite_record import SuiteRecord, SuiteResult, TaskScore, predictions_hash
 from .overall import METHOD, OverallScores, TaskPredictions
-from .runner import Series
+from .runner import Runner
 
 
 def find_suite(name: str, registry: Registry) -> SuiteCard:
@@ -54,25 +55,27 @@ def _located(member: Member, home: Path, data: str | None) -> dict[str, str | No
     return {"task": task, "data": data or own}
 
 
-def planned(suite: SuiteCard, request: Request, context: Context, pool: WorkerPool | None) -> Series:
-    plans = {}
-    for name, asked in member_requests(suite, request, Registry(request.plugins)).items():
-        own = context.apart(name)
-        plan = make_plan(asked, own)
+def plan_suite(suite: SuiteCard, request: Request, runtime: Runtime) -> Runner:
+    """Plan a run for each task of the suite, and refuse tasks that cannot be scored together."""
+    runner = Runner(member_requests(suite, request, runtime.registry), runtime, partial(_plan_member, asked=request))
+    for name, plan in runner.plans.items():
         if plan.dataset.classes:
             raise UserError(f"The task {name} predicts classes. A suite's score is a mean r, so it needs scores.")
-        refuse_unused_options(request, (part.entry for part in plan.parts))
-        plans[name] = _without_unused(plan), own
-    heads = dict.fromkeys(plan.head.name for plan, _ in plans.values())
+    heads = dict.fromkeys(plan.head.name for plan in runner.plans.values())
     if len(heads) > 1:
         raise UserError(f"The tasks of {suite.name} have different heads ({list_names(heads)}). Pass --head.")
-    return Series(plans, context, pool)
+    return runner
 
 
-def _without_unused(plan: Plan) -> Plan:
-    """The suite's settings of one head are no part of another's method."""
+def _plan_member(request: Request, runtime: Runtime, asked: Request) -> Plan:
+    """Plan one task, without the suite's options for plugins that this method does not use.
+
+    `asked` is the user's request, each of whose options must be used.
+    """
+    plan = make_plan(request, runtime)
+    refuse_unused_options(asked, (part.entry for part in plan.parts))
     used = {CORPUS, *(owner for part in plan.parts for owner in option_owners(part.entry))}
-    known = {*used, "encoder", *(entry.name for entry in plan.registry.entries)}
+    known = {*used, "encoder", *(entry.name for entry in runtime.registry.entries)}
     for key in plan.request.options:
         if key.rpartition(".")[0] not in known:
             raise UserError(f"The suite sets {key}, and no plugin has that name.")
@@ -80,9 +83,8 @@ def _without_unused(plan: Plan) -> Plan:
     return replace(plan, request=plan.request.model_copy(update={"options": options}))
 
 
-def execute(suite: SuiteCard, series: Series, context: Context, out: Path | None) -> SuiteResult:
-    results = series.execute(out)
-    people = {name: job.plan.dataset.card.same_people_as or job.plan.corpus for name, job in series.jobs.items()}
+def summarise_suite(suite: SuiteCard, runner: Runner, results: Mapping[str, Result]) -> SuiteResult:
+    people = {name: plan.dataset.card.same_people_as or plan.corpus for name, plan in runner.plans.items()}
     overall = OverallScores(
         [
             TaskPredictions(name, people[name], own.predictions, [own.predictions["predicted"]])
@@ -102,17 +104,14 @@ def execute(suite: SuiteCard, series: Series, context: Context, out: Path | None
                 people=people[name],
                 tested=results[name].predictions["author"].nunique(),
                 r=r,
-                run=series.folders[name],
+                run=runner.run_folders[name],
                 predictions=predictions_hash(results[name]),
             )
             for name, r in overall.by_task(0).items()
         },
-        warnings=[
-            *context.warnings,
-            *(f"{name}: {warning}" for name, own in results.items() for warning in own.record.warnings),
-        ],
+        warnings=runner.warnings(results),
     )
-    return SuiteResult(record=record, results=results, folder=out)
+    return SuiteResult(record=record, results=results)
 
 
 def tested_by(suites: Sequence[SuiteResult]) -> list[TaskPredictions]:

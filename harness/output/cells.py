@@ -48,6 +48,15 @@ def interval_text(metric: Metric) -> str:
     return NO_VALUE if metric.low is None else f"{figure_text(metric.low)} to {figure_text(metric.high)}"
 
 
+def meanings_of(metrics: Mapping[str, Metric]) -> dict[str, str]:
+    """Explain each metric, by its label. Of one that gives no meaning, all that can be said is its direction."""
+    return {
+        metric.label: metric.meaning or f"{str(metric.better).capitalize()} is better."
+        for metric in metrics.values()
+        if metric.meaning or metric.better
+    }
+
+
 def metrics_table(record: Record) -> Table:
     baseline = "predict the mean" if record.corpus_facts.kind == "regression" else "commonest class"
     splits = max((len(metric.by_split) for metric in record.metrics.values()), default=0)

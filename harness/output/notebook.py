@@ -1,8 +1,7 @@
 """Results as a notebook shows them. They bring no style, so they take the notebook's own."""
 
 from ..api.findings import Figure, Findings, Metric, Table
-from .cells import figure_text, interval_text
-from .glossary import meaning
+from .cells import figure_text, interval_text, meanings_of
 from .pages import Report, render
 from .reports import AnyResult, report_of
 
@@ -18,7 +17,7 @@ def as_html(value: AnyResult | Findings | Table | Figure) -> str:
             answer=value.answer,
             tables=[*([_table_of(dict(value.metrics))] if value.metrics else []), *value.tables],
             figures=value.figures,
-            meanings={own.label: text for name, own in value.metrics.items() if (text := meaning(name, own))},
+            meanings=meanings_of(value.metrics),
             notes=value.notes,
         )
     else:

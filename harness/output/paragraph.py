@@ -19,7 +19,19 @@ def citations_of(record: Record) -> list[Citation]:
 
 def methods_paragraph(record: Record) -> str:
     return " ".join(
-        filter(None, [_people(record), _features(record), _model(record), _testing(record), _versions(record)])
+        filter(
+            None,
+            [
+                _people(record),
+                _features(record),
+                _methods_of(record, "strategy"),
+                _model(record),
+                _methods_of(record, "head"),
+                _testing(record),
+                _methods_of(record, "analysis"),
+                _versions(record),
+            ],
+        )
     )
 
 
@@ -33,6 +45,12 @@ def _cited(citations: Sequence[Citation]) -> str:
 
 def _cited_for(record: Record, kind: str) -> str:
     return _cited([citation for plugin in record.plugins if plugin.kind == kind for citation in plugin.citations])
+
+
+def _methods_of(record: Record, kind: str) -> str:
+    """Join the sentences with which the run's plugins of this kind describe themselves."""
+    sentences = [plugin.methods for plugin in record.plugins if plugin.kind == kind and plugin.methods]
+    return " ".join(sentences).replace("{unit}", record.corpus_facts.unit)
 
 
 def _people(record: Record) -> str:
@@ -65,10 +83,9 @@ def _features(record: Record) -> str:
     if facts is None:
         return ""
     revision = f", revision {facts.description['revision']}" if facts.description.get("revision") else ""
-    options = next(plugin.options for plugin in record.plugins if plugin.kind == "encoder")
-    mean = {"words": "tokens", "messages": "messages' means"}.get(options.get("pooling", ""))
-    pooling = f", and averaged over each {record.corpus_facts.unit}'s {mean}" if mean and record.fits[0].layers else ""
-    sentence = f"Texts were encoded with {record.encoder}{_cited_for(record, 'encoder')}{revision}{pooling}."
+    sentence = f"Texts were encoded with {record.encoder}{_cited_for(record, 'encoder')}{revision}."
+    if record.fits[0].layers:
+        sentence = f"{sentence} {_methods_of(record, 'encoder')}".strip()
     if not (record.layers and facts.depth):
         return sentence
     chosen = ["+".join(map(str, fit.layers or [])) for fit in record.fits]
@@ -86,7 +103,8 @@ def _features(record: Record) -> str:
 def _model(record: Record) -> str:
     settled = f", with {join_with_and(settled_on(record))}" if settled_on(record) else ""
     controls = f" The model also had {join_with_and(record.controls)} as covariates." if record.controls else ""
-    return f"The predictive model was {record.head}{_cited_for(record, 'head')}{settled}.{controls}"
+    label = next(plugin.label for plugin in record.plugins if plugin.kind == "head") or record.head
+    return f"The predictive model was {label}{_cited_for(record, 'head')}{settled}.{controls}"
 
 
 def _testing(record: Record) -> str:
@@ -119,6 +137,6 @@ def _testing(record: Record) -> str:
 def _versions(record: Record) -> str:
     others = [f"{name} {version}" for name, version in record.versions.items() if name != PACKAGE]
     return (
-        f"Analyses used {PACKAGE} {record.versions[PACKAGE]}{_cited([_software(record)])}, with {join_with_and(others)}, "
-        f"and seed {record.seed}."
+        f"Analyses used {PACKAGE} {record.versions[PACKAGE]}{_cited([_software(record)])}, "
+        f"with {join_with_and(others)}, and seed {record.seed}."
     )

@@ -1,15 +1,20 @@
-"""Progress for calls from Python: shown in a notebook, and nowhere else."""
+"""Chooses where progress is shown, and shows it in a notebook. A plain Python program shows none."""
 
 import html
 import logging
 import sys
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
-from ..api.context import Context, Progress, log
+from ..api.context import Progress, log
 
 EVERY_SECONDS = 0.25
+
+terminal_display: ContextVar[Callable[[Progress], None] | None] = ContextVar("terminal_display", default=None)
+"""The command line sets this while one of its commands works."""
 
 
 def pace(bar: Progress, seconds: float) -> str:
@@ -45,12 +50,15 @@ class _NotebookBars:
             self._handle.update({"text/html": lines}, raw=True)
 
 
-def python_context(device: str) -> Context:
+def progress_display() -> Callable[[Progress], None] | None:
+    """Return the function that shows progress: the command line's if it has set one, or else a notebook's."""
+    if display := terminal_display.get():
+        return display
     ipython = sys.modules.get("IPython")
     if not hasattr(ipython and ipython.get_ipython(), "kernel"):
-        return Context(device)
+        return None
     if not log.hasHandlers():
-        # Such as what a suite will cost, which Python would hide below warnings.
+        # Python hides messages below warnings, such as what a suite will cost, unless a handler shows them.
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
-    return Context(device, _NotebookBars(sys.modules["IPython.display"].display))
+    return _NotebookBars(sys.modules["IPython.display"].display)

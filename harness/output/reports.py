@@ -10,12 +10,10 @@ from ..base.files import write_private
 from ..base.names import slug
 from ..corpus.flow import plural
 from ..results.folder import Result
-from ..results.spreadsheet import to_csv
-from ..results.study import STUDY, StudyResult
-from ..results.suite_record import SUITE, SuiteResult
+from ..results.study import StudyResult
+from ..results.suite_record import SuiteResult
 from . import figures, markup
-from .cells import metrics_table, run_facts, table_text
-from .glossary import meaning
+from .cells import meanings_of, metrics_table, run_facts, table_text
 from .pages import Report, render
 from .paragraph import citations_of, methods_paragraph
 from .references import bibtex
@@ -59,7 +57,7 @@ def _of_run(result: Result) -> Report:
         facts=run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {}),
         tables=[metrics_table(record).model_copy(update={"title": "Scores on held-out people"}), *record.tables],
         figures=[*([] if corpus.classes else [_predicted_against_observed(result)]), *record.figures],
-        meanings={own.label: text for name, own in record.metrics.items() if (text := meaning(name, own))},
+        meanings=meanings_of(record.metrics),
         notes=record.notes,
         warnings=[*record.warnings, *unfinished],
         methods=methods_paragraph(record),
@@ -125,19 +123,3 @@ def save_for_paper(result: AnyResult, folder: Path) -> None:
     if report.methods:
         write_private(folder / "methods.txt", report.methods + "\n")
         write_private(folder / "references.bib", report.references)
-
-
-def save_suite(result: SuiteResult, folder: Path) -> None:
-    _save(result, folder, SUITE)
-
-
-def save_study(result: StudyResult, folder: Path) -> None:
-    for name, frame in result.frames.items():
-        write_private(folder / f"{slug(name)}.csv", to_csv(frame))
-    _save(result, folder, STUDY)
-
-
-def _save(result: SuiteResult | StudyResult, folder: Path, name: str) -> None:
-    save_for_paper(result, folder)
-    write_private(folder / REPORT, page_of(result))
-    write_private(folder / name, result.record.as_json())

@@ -25,32 +25,14 @@ def question(record: Record) -> str:
 
 
 def answer(record: Record) -> str:
-    who = f"On {record.counts.test:,} {plural(record.corpus_facts.unit)} that it was not trained on"
-    sentences = _of_classes(record, who) if record.corpus_facts.classes else _of_scores(record, who)
-    return " ".join([*sentences, *(own.answer for own in record.contributions.values() if own and own.answer)])
-
-
-def _of_scores(record: Record, who: str) -> list[str]:
-    r, error, sentences = record.metrics.get("r"), record.metrics.get("mse"), []
-    if r and r.value is not None:
-        sentences.append(f"{who}, its predictions correlate with the observed scores at r = {with_interval(r)}.")
-        if r.low is not None and r.low <= 0:
-            sentences.append("That is no better than chance could give.")
-    elif r:
-        sentences.append(f"{who}, it has no r: its predictions are constant, or its folds too small.")
-    if error and error.value is not None and error.baseline is not None:
-        sentences.append(
-            f"A prediction is typically {error.value**0.5:.3g} points off (the root of the MSE), against "
-            f"{error.baseline**0.5:.3g} for always guessing the mean."
+    """Join the answers of the run's analyses. If the one that gave the first metric has none, state that metric."""
+    contributions = [contribution for contribution in record.contributions.values() if contribution]
+    answers = [contribution.answer for contribution in contributions if contribution.answer]
+    metric, name = record.first_metric, next(iter(record.metrics), None)
+    if metric and metric.value is not None and not any(each.answer and name in each.metrics for each in contributions):
+        tested = f"{record.counts.test:,} {plural(record.corpus_facts.unit)}"
+        baseline = "" if metric.baseline is None else f", against {metric.baseline:.2f} for the baseline"
+        answers.insert(
+            0, f"On {tested} that it was not trained on, its {metric.label} is {with_interval(metric)}{baseline}."
         )
-    return sentences
-
-
-def _of_classes(record: Record, who: str) -> list[str]:
-    f1 = record.metrics.get("macro_f1")
-    if f1 is None or f1.value is None or f1.baseline is None:
-        return []
-    return [
-        f"{who}, it tells the {len(record.corpus_facts.classes)} classes apart with a macro-F1 of {with_interval(f1)}, "
-        f"where 1 is perfect and always guessing the commonest class gives {f1.baseline:.2f}."
-    ]
+    return " ".join(answers)

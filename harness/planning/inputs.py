@@ -11,14 +11,14 @@ from .registry import Registry
 from .request import Request, resolve_task
 
 
-def inputs_of(request: Request) -> list[Path]:
+def inputs_of(request: Request, registry: Registry) -> list[Path]:
     given: list[object] = [request.task, *request.plugins]
     for value in request.options.values():
         given += value if isinstance(value, list | tuple) else value.split(",") if isinstance(value, str) else [value]
     paths = [request.directory / own for own in given if isinstance(own, str | Path)]
     # The card may be gone by now, and with it the names of its files.
     with suppress(UserError):
-        card = resolve_task(request, Registry(request.plugins))[2]
+        card = resolve_task(request, registry)[2]
         paths += [locate(own, card) for own in (card.messages, card.outcomes) if isinstance(own, str | Path)]
         if card.loader and card.folder and request.data and card.folder == request.directory / request.data:
             paths += card.folder.rglob("*.csv")

@@ -16,6 +16,7 @@ from ..results.model import StoredModel
 from .privacy import without_paths
 from .registry import Registry, RegistryEntry
 from .request import CORPUS, Request, resolve_task
+from .runtime import Runtime
 
 KINDS = ("regression", "classification")
 # For controls with classes, the inner folds are gathered into this many, since each takes a whole training.
@@ -57,7 +58,7 @@ class ConfiguredPlugin:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     request: Request
-    registry: Registry
+    runtime: Runtime
     task: TaskCard
     corpus: str
     dataset: Dataset
@@ -74,7 +75,7 @@ class Plan:
 
     def arguments(self) -> dict[str, Any]:
         """The request's, with a mask in place of each secret. In a study, some are for the plugins of other runs."""
-        secrets = {name for entry in self.registry.entries for name in secret_fields(entry.card.options)}
+        secrets = {name for entry in self.runtime.registry.entries for name in secret_fields(entry.card.options)}
         plain = {
             (owner, name)
             for part in self.parts
@@ -97,8 +98,8 @@ class Plan:
         return [part for part in (self.encoder, self.strategy, self.head, *self.analyses) if part]
 
 
-def make_plan(request: Request, context: Context, source: SharedCorpus | None = None) -> Plan:
-    registry = Registry(request.plugins)
+def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = None) -> Plan:
+    registry, context = runtime.registry, runtime.context
     task, corpus, card = resolve_task(request, registry)
     named = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
     head, encoder, strategy = (registry.find(kind, name) if name else None for kind, name in named.items())
@@ -135,7 +136,7 @@ def make_plan(request: Request, context: Context, source: SharedCorpus | None = 
     check_needs(filter(None, [encoder, strategy]), words, registry)
     return Plan(
         request=request,
-        registry=registry,
+        runtime=runtime,
         task=task,
         corpus=corpus,
         dataset=dataset,
@@ -157,8 +158,8 @@ def analyses_for(
     ]
 
 
-def checked_plan(request: Request, context: Context, source: SharedCorpus | None = None) -> Plan:
-    plan = make_plan(request, context, source)
+def checked_plan(request: Request, runtime: Runtime) -> Plan:
+    plan = make_plan(request, runtime)
     refuse_unused_options(request, (part.entry for part in plan.parts))
     return plan
 

@@ -21,7 +21,6 @@ from ..api.context import Context
 from ..api.hooks import ENTRY_POINT, Hooks, Plugin
 from ..api.options import Options, secret_fields
 from ..base.errors import UserError, did_you_mean, first_line, list_names
-from ..base.names import PACKAGE
 from ..base.plugin_errors import describe_exception, plugin_errors
 from ..base.secrets import MASK, remember_secret
 from .inline import INLINE_PACKAGE, InlinePlugin
@@ -90,10 +89,10 @@ class RegistryEntry:
 
 
 class Registry:
-    def __init__(self, files: Iterable[Path | InlinePlugin] = ()) -> None:
+    def __init__(self, extra_plugins: Iterable[Path | InlinePlugin] = ()) -> None:
+        self.extra_plugins = tuple(extra_plugins)
         self.entries: list[RegistryEntry] = []
         self._off = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
-        self._yielding: set[str] = set()
         for point in entry_points(group=ENTRY_POINT):
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             if package in self._off:
@@ -102,7 +101,7 @@ class Registry:
                 self._add(point.load(), package, version)
             except Exception as error:
                 log.warning("The plugin %s of %s failed to load: %s", point.name, package, describe_exception(error))
-        for file in files:
+        for file in self.extra_plugins:
             if isinstance(file, InlinePlugin):
                 self._add(file.module, INLINE_PACKAGE, "file")
                 continue
@@ -110,12 +109,6 @@ class Registry:
                 self._add(_import_file(file), file.name, "file")
             except Exception as error:
                 raise UserError(f"The plugin file {file} failed to load: {describe_exception(error)}") from error
-        others = {(entry.kind, entry.name) for entry in self.entries if entry.package != PACKAGE}
-        self.entries = [
-            entry
-            for entry in self.entries
-            if not (entry.package == PACKAGE and entry.name in self._yielding and (entry.kind, entry.name) in others)
-        ]
 
     def _add(self, module: object, package: str, version: str) -> None:
         # A manager each, so that a fault is laid at the right package's door.
@@ -123,8 +116,6 @@ class Registry:
         manager.add_hookspecs(Hooks)
         manager.register(module)
         manager.check_pending()
-        # A built-in name that is newer than release 0.1 may already be someone's, and stays theirs.
-        self._yielding.update(getattr(module, "NEWER_NAMES", ()) if package == PACKAGE else ())
         self.entries += [
             entry
             for kind, hook in HOOKS.items()

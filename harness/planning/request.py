@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+import pandas as pd
 from pydantic import Field, PlainValidator
 
 from ..api.corpora import FLAGS, CorpusCard, takes_several
@@ -40,7 +42,7 @@ class Request(Options):
 
     @classmethod
     def of(cls, **arguments: Any) -> "Request":
-        given = {name: value for name, value in arguments.items() if value is not None}
+        given = {name: builtin_values(value) for name, value in arguments.items() if value is not None}
         options = dict(given.pop("options", {}))
         for name in FLAGS:
             value = given.pop(name, ())
@@ -54,6 +56,11 @@ class Request(Options):
         given |= {name: str(given[name]) for name in ("task", "data", "encoder") if name in given}
         return cls.parse({**given, "options": options}, "The run")
 
+    def overridden_by(self, other: "Request") -> "Request":
+        """Return this request with the fields that were given to `other`. Their options are merged."""
+        changes = {name: getattr(other, name) for name in other.model_fields_set}
+        return self.model_copy(update=changes | {"options": self.options | other.options})
+
     def arguments(self) -> dict[str, Any]:
         unsaid = ("directory",) if self.model else ("directory", "model", "other_scale")
         return {name: value for name, value in self if name not in unsaid} | {"plugins": files_of(self.plugins)}
@@ -66,10 +73,15 @@ class Request(Options):
         }
 
 
-def checked_corpus_arguments(given: dict[str, Any]) -> dict[str, Any]:
-    if unknown := given.keys() - FLAGS.keys():
-        raise TypeError(f"got an unexpected keyword argument {unknown.pop()!r}")
-    return given
+def builtin_values(value: Any) -> Any:
+    """Replace NumPy's numbers and arrays, and pandas's indexes, with Python's numbers and lists, at any depth."""
+    if isinstance(value, np.generic | np.ndarray | pd.Index):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: builtin_values(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(builtin_values, value))
+    return value
 
 
 def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, CorpusCard]:

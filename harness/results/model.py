@@ -60,6 +60,9 @@ class TrainedOn(Stored):
 
 
 class ModelRecord(Versioned):
+    # In version 1, a metric had no meaning, which may be left out.
+    migrations = (dict,)
+    schema_version: int = 2
     outcome: str
     title: str
     kind: Kind

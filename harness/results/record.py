@@ -7,7 +7,8 @@ from pydantic import ConfigDict, Field
 from ..api.citations import Citation
 from ..api.corpora import Access, Kind
 from ..api.findings import Figure, Metric, Table, Trial
-from ..base.stored import Fields, Stored, Versioned
+from ..base.stored import Stored, Versioned
+from .record_migrations import from_version_1, from_version_2
 
 NOTICE = "For research only. These models must not be used to label anyone's health."
 
@@ -55,6 +56,10 @@ class PluginFacts(Stored):
     version: str
     options: dict[str, Any]
     citations: list[Citation] = Field(default_factory=list)
+    label: str = ""
+    """The name that its card gives for running text, if any."""
+    methods: str = ""
+    """Its card's sentences for a methods paragraph, with these options."""
 
 
 class SavedModelFacts(Stored):
@@ -94,20 +99,9 @@ class Contribution(Stored):
     answer: str = ""
 
 
-def _from_version_1(record: Fields) -> Fields:
-    analyses = [plugin["name"] for plugin in record["plugins"] if plugin["kind"] == "analysis"]
-    metrics = dict(record["metrics"])
-    if "r" in metrics:
-        metrics.setdefault("r_pooled", metrics["r"] | {"label": "pooled r"})
-    for name in {"r", "r_dis"} & metrics.keys() if len(record["fits"]) > 1 else ():
-        own = metrics[name]
-        metrics[name] = own | {"label": f"{own['label']} (pooled)", "method": f"pooled over the folds; {own['method']}"}
-    return record | {"metrics": metrics, "contributions": dict.fromkeys(analyses)}
-
-
 class Record(Versioned):
-    migrations = (_from_version_1,)
-    schema_version: int = 2
+    migrations = (from_version_1, from_version_2)
+    schema_version: int = 3
     task: str
     task_version: int
     task_title: str
@@ -148,6 +142,11 @@ class Record(Versioned):
     def unfinished(self) -> list[str]:
         """Analyses that failed, or were stopped."""
         return [own.name for own in self.plugins if own.kind == "analysis" and own.name not in self.contributions]
+
+    @property
+    def first_metric(self) -> Metric | None:
+        """Return the metric that comes first, which is the one that a leaderboard ranks by."""
+        return next(iter(self.metrics.values()), None)
 
     @property
     def released_metrics(self) -> list[str]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
-from ..api.findings import Figure, Table
+from ..api.findings import Figure, Findings, Table
 from ..base.display import Displayed
 from ..base.stored import Versioned
 from .folder import Result
@@ -39,6 +40,34 @@ class StudyResult(Mapping[str, Result], Displayed):
     frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """Tables too long for a report."""
     folder: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        study: str,
+        title: str,
+        findings: Findings,
+        *,
+        facts: Mapping[str, str],
+        warnings: Sequence[str],
+        results: Mapping[str, Result] | None = None,
+        run_folders: Sequence[str] = (),
+        frames: Mapping[str, pd.DataFrame] | None = None,
+    ) -> Self:
+        """Assemble a result that is not yet saved. Empty facts and repeated warnings are left out."""
+        record = StudyRecord(
+            study=study,
+            title=title,
+            question=findings.question,
+            answer=findings.answer,
+            facts={name: value for name, value in facts.items() if value},
+            tables=list(findings.tables),
+            figures=list(findings.figures),
+            notes=list(findings.notes),
+            warnings=list(dict.fromkeys(warnings)),
+            runs=list(run_folders),
+        )
+        return cls(record=record, results=results or {}, frames=frames or {})
 
     @property
     def tables(self) -> Sequence[Table]:

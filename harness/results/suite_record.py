@@ -28,6 +28,9 @@ class TaskScore(Stored):
 
 
 class SuiteRecord(Versioned):
+    # In version 1, a metric had no meaning, which may be left out.
+    migrations = (dict,)
+    schema_version: int = 2
     suite: str
     title: str
     synthetic: bool
@@ -69,8 +72,11 @@ class SuiteResult(Displayed):
         return cls(record=record, results=results, folder=folder)
 
 
-def load_any(folder: str | Path) -> Result | SuiteResult:
-    return SuiteResult.load(folder) if Path(folder, SUITE).is_file() else Result.load(folder)
+def load_any(given: Result | SuiteResult | str | Path) -> Result | SuiteResult:
+    """Load the run or the suite that a folder holds. A result that is already loaded is returned as it is."""
+    if not isinstance(given, str | Path):
+        return given
+    return SuiteResult.load(given) if Path(given, SUITE).is_file() else Result.load(given)
 
 
 def predictions_hash(result: Result) -> str:

@@ -27,7 +27,7 @@ def in_chunks(units: Units) -> Iterator[Units]:
 
 
 def profile(predictor: Predictor, units: Units) -> NDArray[Any] | None:
-    own = getattr(predictor.model, "profile", lambda units: None)(units)
+    own = predictor.model.profile(units)
     if own is not None:
         return checked_numbers(own, (len(units), "feature"), "profile()")
     return units.features(predictor.layers).reshape(len(units), -1) if predictor.layers else None

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..api.context import Context
 from ..api.methods import Selection, Training
 from ..api.runs import Fit, Fold
 from ..base.errors import UserError
@@ -13,8 +12,8 @@ from ..base.plugin_errors import plugin_errors
 from ..corpus.dataset import dataset_from_reading
 from ..engine.fit import Fitter
 from ..planning.plan import MISSING_NEEDS, Plan, analyses_for
-from ..planning.registry import Registry
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.model import StoredModel
 from .portable import refuse_another_encoder
 from .scoring import parts_of, predictions_of, read_for, restore_predictor
@@ -23,8 +22,8 @@ from .scoring import parts_of, predictions_of, read_for, restore_predictor
 EXTERNAL = "external-validation"
 
 
-def external_plan(saved: StoredModel, request: Request, context: Context) -> Plan:
-    record, registry = saved.record, Registry(request.plugins)
+def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Plan:
+    record, registry, context = saved.record, runtime.registry, runtime.context
     if request.other_scale and record.classes:
         raise UserError("--other-scale is for scores, and this model predicts classes.")
     head, encoder = parts_of(saved, request, registry)
@@ -47,7 +46,7 @@ def external_plan(saved: StoredModel, request: Request, context: Context) -> Pla
     ]
     return Plan(
         request=request.model_copy(update={"controls": tuple(record.controls), "seed": record.seed}),
-        registry=registry,
+        runtime=runtime,
         task=task,
         corpus=corpus,
         dataset=dataset,

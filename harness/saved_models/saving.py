@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..api.context import Context
 from ..base.errors import UserError, WrongResult, list_names
 from ..base.files import private_folder
 from ..base.plugin_errors import plugin_errors
@@ -31,13 +30,16 @@ CHECKED_UNITS = 32
 
 
 class ModelSaver:
-    """It is made before the run's work, and refuses then."""
+    """Save a run's method as a model.
 
-    def __init__(self, job: Job, folder: Path, out: Path | None, context: Context) -> None:
-        self._job, self._folder, self._out, self._context = job, folder, out, context
+    The constructor checks that saving can work, so that a long run does not fail at its end.
+    """
+
+    def __init__(self, job: Job, folder: Path, out: Path | None) -> None:
+        self._job, self._folder, self._out, self._context = job, folder, out, job.plan.runtime.context
         plan, title = job.plan, job.plan.head.entry.title
         if SAVING not in plan.head.entry.card.provides:
-            able = [entry.name for entry in plan.registry.of_kind("head") if SAVING in entry.card.provides]
+            able = [entry.name for entry in plan.runtime.registry.of_kind("head") if SAVING in entry.card.provides]
             raise UserError(
                 f"{title} cannot be saved: its card does not provide `{SAVING}`. These can: {list_names(able)}."
             )

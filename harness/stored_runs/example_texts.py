@@ -5,8 +5,8 @@ from textwrap import shorten
 
 import pandas as pd
 
-from ..api.context import Context
 from ..api.findings import Table
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.per_unit import PerUnit
 from .replay import plan_again, stored_request
@@ -28,7 +28,8 @@ def example_texts(result: Result) -> list[Table]:
     for name, ranked in PerUnit(result.per_unit).held.items():
         if RANK in (pd.read_csv(ranked, nrows=0) if isinstance(ranked, Path) else ranked):
             lists[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])
-    dataset = plan_again(result, stored_request(result).model_copy(update={"analyses": ()}), Context("cpu")).dataset
+    request = stored_request(result).model_copy(update={"analyses": ()})
+    dataset = plan_again(result, request, Runtime.quiet(request.plugins)).dataset
     rows, texts = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True)), dataset.texts
     return [
         Table(

@@ -17,6 +17,7 @@ from ..engine.fit import Fitter
 from ..engine.predictions import run_of
 from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.request import CORPUS, Request
+from ..planning.runtime import Runtime
 from ..results.folder import PREDICTIONS, Result
 from ..saved_models.external import SavedModelFitter
 from .replay import plan_again, stored_request
@@ -25,8 +26,11 @@ from .replay import plan_again, stored_request
 REFIT_TOLERANCE = 1e-3
 
 
-def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: Context) -> AnalysedRun:
-    """`added` holds the analyses, and their options and plugin files. `tables` stand in for the run's own."""
+def request_with_analyses(result: Result, added: Request, tables: dict[str, Any]) -> Request:
+    """Return the run's stored request, changed to run the analyses of `added`, with their options and plugins.
+
+    `tables` are the DataFrames that the run was made from, if any, by the name of their argument.
+    """
     if changed := added.options_of(CORPUS):
         raise UserError(f"--set {CORPUS}.{next(iter(changed))}: a finished run keeps its corpus. Run it again instead.")
     names = added.analyses or tuple(result.record.unfinished)
@@ -38,10 +42,18 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
         "options": stored.options | added.options | {f"{CORPUS}.{name}": table for name, table in tables.items()},
         "plugins": tuple({path.name: path for path in (*stored.plugins, *added.plugins)}.values()),
     }
-    plan = plan_again(result, stored.model_copy(update=changes), context)
-    parts = [ConfiguredPlugin.of(plan.registry.find("analysis", name), plan.request) for name in dict.fromkeys(names)]
+    return stored.model_copy(
+        update=changes | {"device": added.device if "device" in added.model_fields_set else stored.device}
+    )
+
+
+def reanalyse(result: Result, request: Request, added: Request, runtime: Runtime) -> AnalysedRun:
+    """Run the analyses of `request`, which comes from `request_with_analyses`. Each option of `added` must be used."""
+    plan, context = plan_again(result, request, runtime), runtime.context
+    entries = [runtime.registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
+    parts = [ConfiguredPlugin.of(entry, plan.request) for entry in entries]
     refuse_unused_options(added, (part.entry for part in parts))
-    fitter = (SavedModelFitter if plan.saved else Fitter)(plan, context)
+    fitter = (SavedModelFitter if plan.saved else Fitter)(plan)
     source = "stored features" if plan.pooled else "the texts"
     announce = cache(
         lambda: log.info("%s %s again, from %s.", "Applying" if plan.saved else "Fitting", plan.head.name, source)
@@ -50,7 +62,7 @@ def reanalyse(result: Result, added: Request, tables: dict[str, Any], context: C
     for split, stored_frame in zip(plan.dataset.splits(), [result.predictions, *result.further_splits], strict=False):
         frame = _by_unit_row(stored_frame, split)
         runs.append(run_of(split, fitter.units, frame, Refitter(fitter, split, frame, announce, context)))
-    return Analyses(parts, fitter.units, plan.dataset, plan.registry, context).add_to(result, runs)
+    return Analyses(parts, fitter.units, plan.dataset, context).add_to(result, runs)
 
 
 def _by_unit_row(predictions: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..api.context import Context
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
 from ..planning.inline import files_of
 from ..planning.plan import Plan, make_plan
 from ..planning.privacy import SCHEME
 from ..planning.request import CORPUS, Request
+from ..planning.runtime import Runtime
 from ..results.folder import REQUEST, Result, request_of
 from ..results.model import StoredModel
 from ..saved_models.external import external_plan
@@ -50,18 +50,18 @@ def _anchored(value: Any, home: Path) -> Any:
     return ",".join(_anchored(part, home) for part in value.split(",")) if "," in value else value
 
 
-def plan_again(result: Result, request: Request, context: Context) -> Plan:
+def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
     if lacking := [name for name, value in request.options_of(CORPUS).items() if value is None]:
         raise UserError(
             "This run was made from a DataFrame, so its texts cannot be read again. "
             f"To analyse it, give harness.analyse the same {' and '.join(lacking)}."
         )
     # So that the corpus's warnings are not given twice.
-    context.warnings += result.record.warnings
+    runtime.context.warnings += result.record.warnings
     facts, saved = result.record.corpus_facts, request.model and StoredModel.load(request.directory / request.model)
     if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:
         raise UserError(f"{request.model} now holds another model than this run tested. Run it again.")
-    plan = external_plan(saved, request, context) if saved else make_plan(request, context)
+    plan = external_plan(saved, request, runtime) if saved else make_plan(request, runtime)
     if (plan.dataset.corpus_hash(), plan.dataset.split_hash()) != (facts.hash, facts.split_hash):
         raise UserError("The corpus has changed since this run. Run it again.")
     return plan

@@ -13,10 +13,11 @@ from ..base.errors import UserError, WrongResult, first_line
 from ..corpus.cards import read_card
 from ..engine.describe import describe
 from ..multirun.compare import compare_results
-from ..multirun.study import conduct
+from ..multirun.study import conduct_study
 from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.study import StudyRecord
 from .methods import suited_arguments
@@ -33,12 +34,12 @@ def comparison_checks(entry: RegistryEntry, registry: Registry, request: Request
 
     def against(other: Result) -> Findings:
         asked = request.model_copy(update={"analyses": (entry.name,)})
-        return compare_results({"first": sound(), "second": other}, asked, QuietContext("cpu"))
+        return compare_results({"first": sound(), "second": other}, asked, Runtime(registry, QuietContext("cpu")))
 
     def p_values() -> None:
         differences = against(blind()).differences
         if not differences:
-            raise Inconclusive("it gives no `differences`, nor a table with `p` and `Holm p`, so no study can read it")
+            raise Inconclusive("it gives no `differences`, so no study or leaderboard can read it")
         require(list(differences) == ["second"], "`differences` must hold each run but the first, by its label")
         p, corrected = differences["second"].p, differences["second"].holm_p
         require(p is None or corrected is None or 0 <= p <= corrected <= 1, f"p is {p}, and Holm's p {corrected}")
@@ -65,7 +66,8 @@ def study_checks(entry: RegistryEntry, registry: Registry, request: Request) -> 
         asked = Request.of(messages=trial_corpus(), options=request.options, **arguments)
         with tempfile.TemporaryDirectory() as runs:
             try:
-                return conduct(entry.name, asked, [arguments["encoder"]], QuietContext("cpu"), None, Path(runs)).record
+                runtime = Runtime.quiet(asked.plugins)
+                return conduct_study(entry.name, asked, [arguments["encoder"]], runtime, Path(runs)).record
             except WrongResult:
                 raise
             except UserError as error:
@@ -82,7 +84,7 @@ def study_checks(entry: RegistryEntry, registry: Registry, request: Request) -> 
 def description_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     def shared(corpus: pd.DataFrame) -> str:
         asked = Request.of(messages=corpus, outcome="regression", options=request.options, plugins=request.plugins)
-        result = describe(asked.model_copy(update={"analyses": (entry.name,)}), QuietContext("cpu"), None)
+        result = describe(asked.model_copy(update={"analyses": (entry.name,)}), Runtime(registry, QuietContext("cpu")))
         return result.record.as_json() + "".join(frame.to_csv() for frame in result.frames.values())
 
     base = cache(lambda: shared(trial_corpus()))

@@ -8,31 +8,29 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load
 
-from ..api.context import QuietContext
 from ..base.errors import UserError
-from ..engine.job import Job
-from ..planning.plan import checked_plan
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.model import StoredModel
 from ..saved_models.predict import LoadedModel
 from ..saved_models.saving import ModelSaver
 from .processes import require_same_in_new_process
-from .trial import require_private, trial_corpus
+from .trial import require_private, trial_corpus, trial_job
 from .verdicts import Inconclusive, require
 
 
 def _scores(folder: Path, arguments: dict[str, Any]) -> Any:
     request = Request.of(model=folder, messages=trial_corpus(), **arguments)
-    table = LoadedModel(request, QuietContext("cpu")).scores(request, QuietContext("cpu")).table
+    table = LoadedModel(request, Runtime.quiet(request.plugins)).scores(request).table
     return table.filter(regex="^p").select_dtypes("number").to_numpy()
 
 
 def check_saving(arguments: dict[str, Any]) -> None:
-    context, corpus = QuietContext("cpu"), trial_corpus()
-    job = Job(checked_plan(Request.of(messages=corpus, **arguments), context), context)
+    corpus = trial_corpus()
+    job = trial_job(arguments, corpus)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            saver = ModelSaver(job, Path(folder), None, context)
+            saver = ModelSaver(job, Path(folder), None)
         except UserError as refusal:
             raise Inconclusive(str(refusal)) from refusal
         saver.execute().result_or_raise()

@@ -6,9 +6,10 @@ from ..api.context import QuietContext
 from ..corpus.cards import read_card
 from ..corpus.dataset import load_dataset
 from ..corpus.suite_cards import read_suite
-from ..multirun.suite_runs import planned
+from ..multirun.suite_runs import plan_suite
 from ..planning.registry import Registry, RegistryEntry
 from ..planning.request import Request, resolve_task
+from ..planning.runtime import Runtime
 from .processes import require_same_in_new_process
 from .verdicts import Checks, require
 
@@ -41,7 +42,9 @@ def task_checks(entry: RegistryEntry, registry: Registry, request: Request) -> C
 
 def suite_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
     def plan() -> None:
-        planned(read_suite(path), request.model_copy(update={"head": "mean"}), QuietContext("cpu"), None)
+        # A plain run of any suite needs an encoder, so the check uses a head that reads no text.
+        asked = request.model_copy(update={"head": "mean"})
+        plan_suite(read_suite(path), asked, Runtime(registry, QuietContext("cpu"))).cost(None)
 
     path = entry.factory()()
     return {"the card": partial(read_suite, path), "its tasks": plan}

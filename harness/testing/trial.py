@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..api.context import QuietContext
 from ..engine.job import Job
 from ..planning.plan import checked_plan
 from ..planning.request import Request
+from ..planning.runtime import Runtime
 from ..results.folder import Result
 from . import toy
 from .verdicts import require
@@ -48,10 +48,12 @@ def trial_arguments(request: Request, kind: str) -> dict[str, Any]:
 
 
 def trial_run(arguments: dict[str, Any], messages: pd.DataFrame) -> Result:
-    context = QuietContext("cpu")
-    return (
-        Job(checked_plan(Request.of(messages=messages, **arguments), context), context).execute(None).result_or_raise()
-    )
+    return trial_job(arguments, messages).execute(None).result_or_raise()
+
+
+def trial_job(arguments: dict[str, Any], messages: pd.DataFrame) -> Job:
+    request = Request.of(messages=messages, **arguments)
+    return Job(checked_plan(request, Runtime.quiet(request.plugins)))
 
 
 def require_private(shared: str, place: str = "the record") -> None:

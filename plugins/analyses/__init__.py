@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from harness import Plugin, hookimpl
 
+from .meanings import MEANINGS
 from .options import InfluenceOptions, PairedOptions, PairedTOptions, ScreeningOptions, SubgroupOptions, WordsOptions
-
-NEWER_NAMES = ("screening", "words")
-CLASS_METRICS = ("macro_f1", "macro_recall", "macro_precision")
 
 
 @hookimpl
@@ -16,34 +14,33 @@ def register_analyses() -> Iterator[Plugin]:
         "regression-metrics",
         "Mean squared error and Pearson's r: by fold, pooled, and between and within people",
         f"{__name__}.regression:RegressionMetrics",
-        reserves=["mse", "r"],
         needs=["regression"],
         provides=["leaderboard-metrics"],
+        glossary=MEANINGS,
         default=True,
     )
     yield Plugin(
         "disattenuated-r",
         "r corrected for the reliability that the corpus declares",
         f"{__name__}.regression:DisattenuatedR",
-        reserves=["r_dis"],
         needs=["regression"],
         provides=["leaderboard-metrics"],
+        glossary=MEANINGS,
         default=True,
     )
     yield Plugin(
         "classification-metrics",
         "Precision, recall and F1, confusion by source, under-rating, and for two classes AUC",
         f"{__name__}.classification:ClassificationMetrics",
-        reserves=[*CLASS_METRICS, *(f"author_{name}" for name in CLASS_METRICS), "under_rated"],
         needs=["classification"],
         provides=["leaderboard-metrics"],
+        glossary=MEANINGS,
         default=True,
     )
     yield Plugin(
         "controls",
         "With --controls: controls alone, language alone, both, and the gain",
         f"{__name__}.controls:ControlsGain",
-        reserves=["gain"],
         needs=["controls"],
         default=True,
     )
@@ -71,7 +68,6 @@ def register_analyses() -> Iterator[Plugin]:
         "calibration",
         "Observed against predicted: slope, intercept and a plot",
         f"{__name__}.calibration:Calibration",
-        reserves=["calibration_intercept", "calibration_slope"],
         needs=["same-scale"],
         provides=["external-validation"],
     )

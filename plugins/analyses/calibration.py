@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
+from .meanings import explained
+
 MOST_BINS = 10
 SMALLEST_BIN = 10
 CONSTANT = "The predictions do not vary within a fold, so they have no calibration."
@@ -23,10 +25,11 @@ class Calibration(Analysis[Options]):
 
 def _metrics(inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> dict[str, Metric]:
     method = f"least squares{' within folds' if inference.corrected else ''}, {inference.method('t interval')}"
-    return {
+    metrics = {
         f"calibration_{name}": Metric(label=f"calibration {name}", **estimate._asdict(), method=method)
         for name, estimate in zip(("intercept", "slope"), inference.line(observed, predicted), strict=True)
     }
+    return explained(metrics)
 
 
 def _binned(label: str, inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> Series:

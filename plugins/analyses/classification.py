@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
 from ..classes import class_scores, confusion
+from .answers import answer_for_classes
+from .meanings import explained
 from .roc import roc
 
 SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
@@ -34,6 +36,7 @@ class ClassificationMetrics(Analysis[Options]):
     def analyse(self, run: Run) -> Findings:
         frame, classes = coded(run.predictions, run.classes), run.classes
         findings = _scores(frame, classes, "", "Scores by class")
+        findings += Findings(answer=answer_for_classes(run, findings.metrics["macro_f1"]))
         sources = {str(name): own for name, own in frame.groupby("source")} if "source" in frame else {}
         findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
         if len(classes) == 2:
@@ -99,7 +102,9 @@ def _scores(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str
         series=series,
         note="Higher is better, and 1 is perfect. A long bar means that the class has too few members to be sure.",
     )
-    return Findings(metrics=metrics, tables=[table], figures=[figure])
+    return Findings(
+        metrics=explained(metrics, "Each author counts once." if prefix else ""), tables=[table], figures=[figure]
+    )
 
 
 def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Table:
@@ -142,4 +147,4 @@ def _under_rating(frame: pd.DataFrame, sources: dict[str, pd.DataFrame], classes
         rows=[[source, own[-1].sum(), share(own), share(own, slice(1))] for source, own in counts.items()],
         note="The share of that class's members who were put in a lower one. Lower is better, and 0% is ideal.",
     )
-    return Findings(metrics={"under_rated": metric}, tables=[table] if sources else [])
+    return Findings(metrics=explained({"under_rated": metric}), tables=[table] if sources else [])

@@ -9,6 +9,7 @@ from harness import Analysis, Findings, Inference, Metric, Options, Run, Table
 
 from ..classes import macro_f1
 from .classification import coded, counts_of, resampled_counts
+from .meanings import explained
 from .regression import correlation, mse, squared_errors, with_predictions
 
 QUESTION = "Does language add anything to the controls?"
@@ -32,7 +33,7 @@ class ControlsGain(Analysis[Options]):
 def _findings(gain: Metric, columns: dict[str, str], rows: list[list[Any]], note: str) -> Findings:
     note = f"{QUESTION} {note} Low and high bound a 95% interval ({gain.method})."
     table = Table(name="controls", title="Controls and language", columns={"model": ""} | columns, rows=rows, note=note)
-    return Findings(metrics={"gain": gain}, tables=[table])
+    return Findings(metrics=explained({"gain": gain}), tables=[table])
 
 
 def _of_scores(models: dict[str, pd.DataFrame], inference: Inference) -> Findings:

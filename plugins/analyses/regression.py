@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Findings, Inference, Metric, Options, Run
 
+from .answers import answer_for_scores
+from .meanings import explained
+
 SMALL_FOLD = 10
 
 
@@ -88,7 +91,7 @@ class RegressionMetrics(Analysis[Options]):
                 f"A fold tests as few as {people.min()}. With under {SMALL_FOLD} people its r reads low, and with "
                 "under 4 it has none. Fewer, larger folds would help: --set corpus.outer_folds=N."
             )
-        return Findings(metrics=metrics, notes=notes)
+        return Findings(metrics=explained(metrics), notes=notes, answer=answer_for_scores(run, metrics))
 
 
 class DisattenuatedR(Analysis[Options]):
@@ -99,7 +102,7 @@ class DisattenuatedR(Analysis[Options]):
         reliability = card.reliability or alpha
         if reliability is None or reliability <= 0:
             notes.append("The outcome has no known reliability, so there is no disattenuated r.")
-            return Findings(metrics={"r_dis": Metric(label=label, value=None)}, notes=notes)
+            return Findings(metrics=explained({"r_dis": Metric(label=label, value=None)}), notes=notes)
         r = r_metric("r", run.predictions, Inference.of(run.predictions))
         value, low, high = np.array([r.value, r.low, r.high], float) / np.sqrt(reliability * card.language_reliability)
         source = (card.reliability_source or "as declared") if card.reliability else "Cronbach's alpha"
@@ -109,4 +112,4 @@ class DisattenuatedR(Analysis[Options]):
             self.context.warn("Disattenuated r or its interval passes 1, so the reliabilities may be too low.")
         method = f"{r.method}; rescaled as {formula}"
         metric = Metric(label=label, value=value, low=low, high=high, method=method, better="higher")
-        return Findings(metrics={"r_dis": metric}, notes=notes)
+        return Findings(metrics=explained({"r_dis": metric}), notes=notes)

@@ -9,6 +9,8 @@ from scipy.stats import rankdata
 
 from harness import Figure, Findings, Inference, Metric, Series
 
+from .meanings import explained
+
 # For the resamples alone, predictions fall into this many bins, or memory would grow with the people.
 MOST_BINS = 500
 CURVE_POINTS = 101
@@ -28,7 +30,7 @@ def _counts(ranks: NDArray[Any], cases: NDArray[Any]) -> NDArray[Any]:
 def roc(frame: pd.DataFrame, cases: NDArray[Any], scores: NDArray[Any], case: str, marks: list[Series]) -> Findings:
     """Over all tested units together. `case` says in words who is one."""
     if cases.all() or not cases.any():
-        return Findings(metrics={"auc": Metric(label="AUC", value=None, better="higher")})
+        return Findings(metrics=explained({"auc": Metric(label="AUC", value=None, better="higher")}))
     # A constant in each fold ranks nobody, though pooling the folds would seem to.
     varies = (pd.Series(scores).groupby(frame["fold"].to_numpy()).nunique() > 1).any()
     ranks = rankdata(scores if varies else np.zeros(len(scores)), "min").astype(int) - 1
@@ -58,4 +60,4 @@ def roc(frame: pd.DataFrame, cases: NDArray[Any], scores: NDArray[Any], case: st
         note=f"A case is {case}. The curve shows every threshold on the predictions: the nearer the top left corner, "
         "the better. A threshold that is picked from this curve will do worse on new people than it does here.",
     )
-    return Findings(metrics={"auc": metric}, figures=[figure])
+    return Findings(metrics=explained({"auc": metric}), figures=[figure])

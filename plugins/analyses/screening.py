@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Findings, Inference, Metric, Run, Series, Table, UserError
 
+from .meanings import explained
 from .options import ScreeningOptions
 from .roc import roc
 
@@ -71,7 +72,7 @@ class Screening(Analysis[ScreeningOptions]):
                 "from other people's data."
             ),
         )
-        findings = Findings(metrics=metrics, tables=[table])
+        findings = Findings(metrics=explained(metrics), tables=[table])
         sensitivity, specificity = metrics["sensitivity"].value, metrics["specificity"].value
         if sensitivity is None or specificity is None:
             return findings

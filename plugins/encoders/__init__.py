@@ -6,13 +6,12 @@ from dataclasses import replace
 from harness import Plugin, hookimpl
 
 from ..citations import OF_MODELS, SENTENCE_BERT
-from .options import SentenceOptions, TransformerOptions
+from .options import SentenceOptions, TransformerOptions, describe_pooling
 from .sentence import SentenceEncoder
 from .transformer import TransformerEncoder
 
 __all__ = ["TransformerEncoder", "TransformerOptions"]
 
-NEWER_NAMES = ("sentence-transformer",)
 # Pinned, so that a name gives the same numbers for good. XLNet's published weights are untried, so it has no pin.
 MODELS = {
     "bert-base-uncased": ("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),
@@ -43,6 +42,8 @@ def register_encoders() -> Iterator[Plugin]:
         options=TransformerOptions,
         provides=["token-states"],
         claims=("(?!st:).+", "model"),
+        methods=describe_pooling,
+        glossary={"encoder.prefix": "Words put before each text, as that encoder's makers ask."},
     )
     yield Plugin(
         "sentence-transformer",
@@ -51,4 +52,9 @@ def register_encoders() -> Iterator[Plugin]:
         options=SentenceOptions,
         claims=("st:.*", "model"),
         citations=[SENTENCE_BERT],
+        methods="The model's vector for each message was averaged over each {unit}'s messages.",
+        glossary={
+            "st:": "A sentence-transformers model, which gives its makers' own vector for a text and has no layers to "
+            "choose."
+        },
     )

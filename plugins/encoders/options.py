@@ -16,6 +16,13 @@ class TransformerOptions(Options):
     batch_tokens: int | None = Field(None, ge=1)
 
 
+def describe_pooling(options: TransformerOptions) -> str:
+    """Say how token vectors are averaged, for a paper's methods paragraph."""
+    if options.pooling == "words":
+        return "The vectors were averaged over each {unit}'s tokens."
+    return "The vectors were averaged over each message's tokens, and then over each {unit}'s messages."
+
+
 class SentenceOptions(Options):
     model: str
     revision: str | None = None

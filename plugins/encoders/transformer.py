@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness import Encoder, Plugin, UserError
 
-from .options import TransformerOptions
+from .options import TransformerOptions, describe_pooling
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,7 +32,15 @@ class TransformerEncoder(Encoder[TransformerOptions]):
     def card(cls, name: str, model: str, *, revision: str | None = None) -> Plugin:
         """The card that registers a hub id or a folder under `name`."""
         preset = {"model": model, "revision": revision}
-        return Plugin(name, model, cls, options=TransformerOptions, preset=preset, provides=["token-states"])
+        return Plugin(
+            name,
+            model,
+            cls,
+            options=TransformerOptions,
+            preset=preset,
+            provides=["token-states"],
+            methods=describe_pooling,
+        )
 
     def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
         from .pooling import pool

@@ -18,6 +18,8 @@ def register_heads() -> Iterator[Plugin]:
         needs=["regression", "encoder", "layers"],
         provides=["scorer", "influence", "saving"],
         default=True,
+        label="ridge regression",
+        glossary={"ridge.alphas=fine": "Ridge chooses its penalty from a finer and wider grid."},
     )
     yield Plugin(
         "logistic",
@@ -26,6 +28,7 @@ def register_heads() -> Iterator[Plugin]:
         options=LogisticOptions,
         needs=["classification", "encoder", "layers"],
         provides=["scorer", "saving"],
+        label="class-weighted logistic regression",
         default=True,
     )
     yield Plugin(
@@ -34,6 +37,7 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.finetune.head:Finetune",
         options=FinetuneOptions,
         citations=[RANCOURT],
+        label="a classifier that was fine-tuned together with the top of the encoder",
         needs=["classification", "encoder", "token-states", "validation"],
         provides=["influence", "saving"],
     )
@@ -43,11 +47,14 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.open_ridge.head:OpenRidge",
         options=OpenRidgeOptions,
         citations=[MATERO],
+        label="Open-Ridge",
+        methods="Open-Ridge is a ridge model of counts of words and phrases, and uses no encoder.",
         provides=["saving"],
     )
     yield Plugin(
         "mean",
         "Reads no text: the training mean, or the classes' training shares",
         f"{__name__}.mean:Mean",
+        label="a baseline that reads no text",
         provides=["saving"],
     )

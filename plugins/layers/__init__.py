@@ -27,6 +27,7 @@ def register_strategies() -> Iterator[Plugin]:
         needs=["scorer"],
         provides=["search"],
         citations=[MATERO],
+        methods="The search added one layer at a time, each time the one that most lowered the cross-validated loss.",
     )
     yield Plugin(
         "list",

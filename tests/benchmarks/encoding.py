@@ -18,7 +18,9 @@ from benchmarks.timing import hardware, matmul_rate, timed
 from harness import Context
 from harness.engine.job import Job
 from harness.planning.plan import make_plan
+from harness.planning.registry import Registry
 from harness.planning.request import Request
+from harness.planning.runtime import Runtime
 
 ROUNDS = 2
 
@@ -54,7 +56,7 @@ def ours(encoder, **corpus):
     with tempfile.TemporaryDirectory() as store:
         os.environ["BENCH_CACHE_DIR"] = store
         context = Context()
-        job = Job(make_plan(Request.of(encoder=encoder, **(corpus or {"task": "ddep"})), context), context)
+        job = Job(make_plan(Request.of(encoder=encoder, **(corpus or {"task": "ddep"})), Runtime(Registry(), context)))
         job.units.encoder.encode([["Load the model."]])
         seconds, _ = timed(job.features.fill)
         return seconds, job.units.features(range(job.features.manifest.layers)), list(job.units.texts())

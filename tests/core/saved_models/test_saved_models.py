@@ -10,9 +10,8 @@ import pytest
 from safetensors.numpy import load_file
 
 import harness
-import released
 from benchmarks.coverage import ENCODER
-from support import ROOT, SAD, bench, live_run, make_tables, refusal, shell
+from support import PINNED_CORPUS, PINNED_MODEL, ROOT, SAD, bench, live_run, make_tables, refusal, shell
 
 SHARED = {"open-ridge.min_people": 5}
 LEXICON = {"open-ridge.lexica": "lexicon.csv"}
@@ -293,6 +292,6 @@ def test_the_card_says_what_the_model_is(waves):
 @pytest.mark.parametrize("name", ["ridge", "open-ridge", "finetune"])
 def test_version_1_opens_and_keeps_its_predictions(name):
     folder = ROOT / "tests/fixtures/model-v1"
-    model = harness.load_model(folder / name, encoder=None if name == "open-ridge" else released.MODEL, device="cpu")
+    model = harness.load_model(folder / name, encoder=None if name == "open-ridge" else PINNED_MODEL, device="cpu")
     expected = json.loads((folder / "predictions.json").read_text())[name]
-    np.testing.assert_allclose(numbers(model.predict(released.CORPUS))[:5], expected, atol=1e-4)
+    np.testing.assert_allclose(numbers(model.predict(PINNED_CORPUS))[:5], expected, atol=1e-4)

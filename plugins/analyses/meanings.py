@@ -1,6 +1,8 @@
-"""What each built-in metric means, in a sentence, for wherever it is shown."""
+"""What each metric of these analyses means, by the metric's name. Reports and leaderboards show these sentences."""
 
-from ..api.findings import Metric
+from collections.abc import Mapping
+
+from harness import Metric
 
 MEANINGS = {
     "mse": "The mean squared error of the predictions, in the outcome's units squared. Lower is better, and 0 is "
@@ -30,8 +32,9 @@ MEANINGS = {
 }
 
 
-def meaning(name: str, metric: Metric) -> str:
-    """Of any other metric, all that is known is its direction."""
-    if name.startswith("author_") and (known := MEANINGS.get(name.removeprefix("author_"))):
-        return f"{known} Each author counts once."
-    return MEANINGS.get(name) or (f"{metric.better.capitalize()} is better." if metric.better else "")
+def explained(metrics: Mapping[str, Metric], remark: str = "") -> dict[str, Metric]:
+    """Give each metric the meaning of its name, followed by `remark`."""
+    return {
+        name: metric.model_copy(update={"meaning": f"{MEANINGS[name.removeprefix('author_')]} {remark}".strip()})
+        for name, metric in metrics.items()
+    }
