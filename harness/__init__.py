@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .corpus.downloads import download
     from .corpus.folds import deal
     from .corpus.tables.source import read_table
+    from .corpus.text_files import read_text
     from .results.folder import Result
     from .results.study import StudyResult
     from .results.suite_record import SuiteResult
@@ -82,6 +83,7 @@ __all__ = [
     "hookimpl",
     "load_model",
     "read_table",
+    "read_text",
     "report",
     "run",
     "study",
@@ -110,6 +112,7 @@ _LAZY = {
     "export": "commands.report",
     "load_model": "commands.load_model",
     "read_table": "corpus.tables.source",
+    "read_text": "corpus.text_files",
     "report": "commands.report",
     "run": "commands.run",
     "study": "commands.study",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..api.context import log
-from ..base.errors import UserError
+from ..base.errors import UserError, first_line
 
 MAX_LINE = 32_000_000
 BLOCK = 1 << 20
@@ -67,3 +67,22 @@ class TextFile:
         if len(content) > most:
             raise UserError(f"{self.path} holds more than {most // 10**6} MB. {mend}")
         return content
+
+
+def read_text(path: str | Path, encoding: str | None = None) -> str:
+    """Read a user's text file, as the harness reads its own input. It may be compressed with gzip.
+
+    Args:
+        path: The file, which may hold up to 32 million characters.
+        encoding: Its character encoding. By default UTF-8, UTF-16 or Windows-1252 is detected.
+
+    Returns:
+        The text, without a byte order mark, and with "\\n" at the end of each line.
+
+    Raises:
+        UserError: The file cannot be opened, is too long, or has bytes that are not text in its encoding.
+    """
+    try:
+        return TextFile(Path(path), encoding).read()
+    except (OSError, EOFError, UnicodeError) as error:
+        raise UserError(f"Cannot read {path} as text: {first_line(error)}.") from error

@@ -35,7 +35,7 @@ ANALYSES = {
     "bare-number": lambda run: harness.Findings(metrics={"mine": 0.5}),
     "second-mse": lambda run: giving(mse=0.1),
     "second-gain": lambda run: giving(gain=0.1),
-    "own-r-pooled": lambda run: giving(r_pooled=7),
+    "second-r-pooled": lambda run: giving(r_pooled=7),
     "vandal": vandal,
     "witness": witness,
     "interrupted": interrupted,

@@ -30,7 +30,7 @@ def test_the_sample_runs_and_is_marked_synthetic(tiny):
     assert record["corpus_facts"]["synthetic"]
     assert 0 < record["metrics"]["r"]["low"] < record["metrics"]["r"]["value"] < record["metrics"]["r"]["high"]
     assert (record["schema_version"], record["task"], record["corpus"], record["device"]) == (
-        2,
+        3,
         "ddep",
         "sample",
         harness.Context().device,

@@ -30,8 +30,8 @@ def run(tables):
         ("refuses", 2, "failed: The corpus has no covariate 'height'"),
         ("nothing", 2, "returned NoneType, not Findings"),
         ("bare-number", 2, "gave wrong metrics: .* Metric"),
-        ("second-mse", 2, "gives a metric called 'mse', which is regression-metrics's"),
-        ("second-gain", 2, "gives a metric called 'gain'"),
+        ("second-mse", 2, "and the analysis regression-metrics both give a metric called 'mse'"),
+        ("second-r-pooled", 2, "and the analysis regression-metrics both give a metric called 'r_pooled'"),
     ],
 )
 def test_a_failed_analysis_is_one_line_and_the_rest_stays(command, run, name, status, said):
@@ -74,11 +74,10 @@ def test_an_analysis_works_on_a_copy(run):
     assert (attacked.metrics, attacked.record.tables) == (clean.metrics, clean.record.tables)
 
 
-def test_a_later_built_in_metric_yields_to_a_plugins(run, tables):
-    result = run("own-r-pooled")
-    again = harness.analyse(result, "regression-metrics", messages=tables[0], outcomes=tables[1])
-    assert result.metrics["r_pooled"].value == again.metrics["r_pooled"].value == 7
-    assert any("Two analyses give the metric 'r_pooled'" in warning for warning in result.record.warnings)
+def test_a_metrics_name_is_free_until_another_analysis_of_the_run_gives_it(run):
+    assert run("second-gain").metrics["gain"].value == 0.1
+    with pytest.raises(harness.UserError, match="and the analysis controls both give a metric called 'gain'"):
+        run("second-gain", controls=["age"])
 
 
 def test_a_plugin_may_stand_in_for_a_built_in_that_is_switched_off(run, monkeypatch):

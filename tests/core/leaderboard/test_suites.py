@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness.results.suite_record import SuiteResult
-from support import BENCH, ROOT, bench, bench_json, install_cards, make_tables, refusal
+from support import BENCH, ROOT, assert_holds, bench, bench_json, install_cards, make_tables, refusal
 
 COUNTED = ["--encoder", "counted", "--plugin", Path(__file__).with_name("counted.py")]
 SUITE = 'tasks = ["mood", "years", "calm"]\nhead = "ridge"\n[options]\nridge.alphas = "fine"\n'
@@ -149,7 +149,7 @@ def test_the_built_in_suites_are_listed_and_run_on_their_samples():
 def test_version_1_opens():
     shutil.copytree(ROOT / "tests/fixtures/suite-v1", "stored")
     stored = SuiteResult.load("stored/run")
-    assert stored.record.model_dump(mode="json") == json.loads(Path("stored/run/suite.json").read_text())
+    assert_holds(stored.record.model_dump(mode="json"), json.loads(Path("stored/run/suite.json").read_text()))
     assert harness.suite("stored/suite.toml", encoder="counted", plugins=COUNTED[-1:]).overall.value == pytest.approx(
         stored.overall.value
     )

@@ -8,14 +8,14 @@ from support import bench, bench_json, refusal
 
 TABLES_ONLY = """
 import harness
-class Released(harness.Comparison):
+class TablesOnly(harness.Comparison):
     def compare(self, predictions):
         rows = [[label, 0.01 * at, 0.02 * at] for at, label in enumerate(predictions)][:0:-1]
         columns = {"run": "", "p": "", "Holm p": ""}
         return harness.Findings(tables=[harness.Table(name="t", title="", columns=columns, rows=rows)])
 @harness.hookimpl
 def register_analyses():
-    yield harness.Plugin("released", "", Released, needs=["comparison"])
+    yield harness.Plugin("tables-only", "", TablesOnly, needs=["comparison"])
 """
 
 
@@ -56,15 +56,13 @@ def test_python_gets_the_same_as_typed_values(run):
     assert absolute.differences["mean"].value < own.value
     with pytest.raises(harness.UserError, match="no plugin called 'ridge'"):
         harness.compare({"ridge": first, "mean": second}, options={"ridge.alphas": 1})
-    with pytest.raises(harness.UserError, match="Give each run a label"):
-        harness.compare([first, second])
+    assert harness.compare([first, second]).differences["mean"] == own
+    with pytest.raises(harness.UserError, match="Give the runs in a list, or by label"):
+        harness.compare(first)
 
 
-def test_a_comparison_that_gives_only_tables_is_adapted(run):
+def test_a_comparison_that_gives_only_tables_is_shown_but_not_read(run):
     Path("mine.py").write_text(TABLES_ONLY)
     result = run(head="mean", encoder=None)
-    findings = harness.compare(dict.fromkeys("abc", result), analyses=["released"], plugins=["mine.py"])
-    assert {label: (own.p, own.holm_p) for label, own in findings.differences.items()} == {
-        "b": (0.01, 0.02),
-        "c": (0.02, 0.04),
-    }
+    findings = harness.compare(dict.fromkeys("abc", result), analyses=["tables-only"], plugins=["mine.py"])
+    assert (len(findings.tables[0].rows), findings.differences) == (2, {})

@@ -63,7 +63,7 @@ def test_a_strangers_plugin_is_listed_and_runs(install):
     assert (record["encoder"], record["layers"], record["head"]) == (None, None, "words")
 
 
-def test_a_name_that_a_plugin_had_before_it_was_built_in_stays_the_plugins(install):
+def test_a_plugin_with_a_built_in_name_is_an_error_until_one_is_switched_off(install, monkeypatch):
     Path("age.toml").write_text('title = "Ours"\n[corpora.sample]\nloader = "harness_tasks.corpora.sample:load"\n')
     install(
         "stranger",
@@ -80,6 +80,9 @@ def test_a_name_that_a_plugin_had_before_it_was_built_in_stays_the_plugins(insta
             return ["age.toml"]
         """,
     )
+    with pytest.raises(harness.UserError, match=r"Both (stranger and personbench|personbench and stranger) provide"):
+        harness.run("age", outcome="score", head="mean")
+    monkeypatch.setenv("BENCH_DISABLE_PLUGINS", "personbench:age,personbench:screening")
     record = harness.run("age", outcome="score", head="mean", analyses=["screening"]).record
     assert (record.task_title, record.notes[-1]) == ("Ours", "theirs")
 

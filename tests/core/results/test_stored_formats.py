@@ -105,7 +105,7 @@ def test_each_version_has_its_migration(model):
 
 @pytest.mark.parametrize(
     ("change", "said"),
-    [({"schema_version": 3}, "Upgrade"), ({"counts": 3}, "damaged at counts"), ({"plugins": 3}, "no whole file")],
+    [({"schema_version": 99}, "Upgrade"), ({"counts": 3}, "damaged at counts"), ({"plugins": 3}, "no whole file")],
 )
 def test_a_newer_or_damaged_record_is_refused(change, said):
     Path("run/record.json").write_text(json.dumps(stored("run/record.json") | change))

@@ -244,7 +244,7 @@ def test_another_encoder_or_a_changed_file_is_refused(model, models, monkeypatch
     for name, content, said in (
         ("model.json", text[:-40], "Cannot read"),
         ("model.json", text.replace(b'"seed": 0', b'"seed": 1'), "has been changed"),
-        ("model.json", text.replace(b'"schema_version": 1', b'"schema_version": 2'), "Upgrade"),
+        ("model.json", text.replace(b'"schema_version": 2', b'"schema_version": 99'), "Upgrade"),
         ("weights.safetensors", weights[:-8], "cut short"),
         ("weights.safetensors", weights[:-1] + bytes([weights[-1] ^ 1]), "has been changed"),
     ):
