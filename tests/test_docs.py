@@ -52,6 +52,7 @@ def test_the_python_page(tiny):
     assert names["mine"].metrics["r"].value > 0.5
 
 
+@pytest.mark.slow
 def test_from_a_plugin_to_a_rank():
     page = (ROOT / "docs/suites.md").read_text()
     assert "overall r 0.0000" in run_commands(page)
@@ -84,7 +85,7 @@ def test_the_encoder_recipes_against_a_stand_in_service():
         if len(seen) % 3 == 0:
             return 429, {"Retry-After": "0"}, {}
         if request.path == "/v1/embeddings":
-            vectors = [{"index": at, "embedding": [gloom(text), 1]} for at, text in enumerate(request.json["input"])]
+            vectors = [{"index": row, "embedding": [gloom(text), 1]} for row, text in enumerate(request.json["input"])]
             return 200, {}, {"data": vectors[::-1]}
         rating = f"I would say {10 * gloom(request.json['messages'][1]['content']):.1f}."
         return 200, {}, {"choices": [{"message": {"content": rating}}]}
@@ -126,7 +127,7 @@ def test_the_readme_gives_the_boards_own_figures():
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S), re.M)
-    return [re.sub(r"[^\w\- ]", "", own.lower()).replace(" ", "-") for own in headings]
+    return [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

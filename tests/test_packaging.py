@@ -40,6 +40,7 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_an_installed_copy_is_whole_and_runs(package, source, tiny):
     shipped = [

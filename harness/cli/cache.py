@@ -1,4 +1,4 @@
-"""`bench cache`."""
+"""`bench cache`: shows or empties the feature store, which has a folder of features for each encoder."""
 
 import shutil
 
@@ -25,11 +25,11 @@ def size() -> None:
     from ..features.store import EncoderStore
     from . import terminal
 
-    shelves = EncoderStore.all()
-    terminal.print_heading(str(cache_folder()), decimal(sum(store.size() for store in shelves)))
-    if shelves:
+    stores = EncoderStore.all()
+    terminal.print_heading(str(cache_folder()), decimal(sum(store.size() for store in stores)))
+    if stores:
         columns = {"encoder": "", "key": "", "units": ",", "size": ""}
-        rows = sorted([store.name(), store.key[:8], len(store.scan()), decimal(store.size())] for store in shelves)
+        rows = sorted([store.name(), store.key[:8], len(store.scan()), decimal(store.size())] for store in stores)
         terminal.print_tables([Table(name="store", title="", columns=columns, rows=rows)])
 
 
@@ -42,12 +42,12 @@ def purge(encoder: str | None) -> None:
     from ..features.store import EncoderStore
     from . import terminal
 
-    shelves = [store for store in EncoderStore.all() if encoder in (None, store.name(), store.key[:8])]
-    if encoder and not shelves:
+    stores = [store for store in EncoderStore.all() if encoder in (None, store.name(), store.key[:8])]
+    if encoder and not stores:
         stored = list_names(sorted({store.name() for store in EncoderStore.all()})) or "nothing"
         raise UserError(f"The store has no features of {encoder!r}. It has: {stored}.")
-    freed = sum(store.size() for store in shelves)
-    for store in shelves:
+    freed = sum(store.size() for store in stores)
+    for store in stores:
         store.purge()
     if encoder is None:
         # Release 0.1, if it was killed while it read a table, left its working copy here.

@@ -8,7 +8,9 @@ from ..api.options import Options
 from . import flags
 
 
-class Wanted(Options):
+class LayersFlag(Options):
+    """Parses the value of --layers."""
+
     layers: tuple[int, ...]
 
 
@@ -19,7 +21,7 @@ class Wanted(Options):
 @click.option(
     "--layers",
     multiple=True,
-    callback=flags.joined,
+    callback=flags.join_lists,
     metavar="0,11",
     help="The features' layers.  [default: those the run used]",
 )
@@ -28,6 +30,6 @@ def export(run: Path, predictions: Path | None, features: Path | None, layers: s
     from ..commands.report import export
     from .terminal import print_line
 
-    wanted = Wanted.parse({"layers": layers}, "--layers").layers
-    for path, rows in export(run, predictions=predictions, features=features, layers=wanted).items():
+    numbers = LayersFlag.parse({"layers": layers}, "--layers").layers
+    for path, rows in export(run, predictions=predictions, features=features, layers=numbers).items():
         print_line(f"Wrote {path}: {rows:,} rows")

@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""The flags that several commands share. Each is a decorator, or a function that returns one."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,41 +12,49 @@ from ..api.corpora import FLAGS, CorpusCard, takes_several
 from ..base.errors import UserError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+# An error repeats this much of a malformed --set, since the rest may be a secret.
+SHOWN_CHARACTERS = 12
 
 
-def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    for pair in given:
-        if "=" not in pair or "." not in pair.partition("=")[0]:
-            # What follows the sign may be a secret, and so may a long word without one.
-            shown = pair.partition("=")[0] + "=..." if "=" in pair else pair[:12] + ("..." if pair[12:] else "")
-            raise UserError(f"--set takes plugin.option=value, such as ridge.standardise=false, not {shown!r}.")
-    for key, count in Counter(pair.partition("=")[0] for pair in given).items():
+def _parse_settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """Turn the values of `--set`, each `plugin.option=value`, into a dict."""
+    for pair in pairs:
+        key, sign, _ = pair.partition("=")
+        if not sign or "." not in key:
+            start = key + sign if sign else pair[:SHOWN_CHARACTERS]
+            shown = start if start == pair and not sign else f"{start}..."
+            raise UserError(f"--set takes plugin.option=value, such as corpus.outer_folds=10, not {shown!r}.")
+    for key, count in Counter(pair.partition("=")[0] for pair in pairs).items():
         if count > 1:
             log.warning("--set %s is given %d times, and only the last counts.", key, count)
-    return dict(pair.split("=", 1) for pair in given)
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
-def joined(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str:
-    """For a flag that takes a list, and adds up when it is repeated."""
-    return ",".join(dict.fromkeys(part for own in given for part in own.split(",")))
+def join_lists(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> str:
+    """Join the comma-separated lists of a repeated flag into one, without repeats."""
+    return ",".join(dict.fromkeys(item for items in lists for item in items.split(",")))
 
 
 class Group(click.Group):
-    """Warns of a flag that is given twice and cannot add up."""
+    """A group of commands that warns when a flag that takes one value is given twice."""
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Find the subcommand, and parse its flags once in advance to count them."""
         name, command, rest = super().resolve_command(ctx, args)
         if command:
             trial = command.context_class(command, parent=ctx, resilient_parsing=True, **command.context_settings)
-            for flag, count in Counter(command.make_parser(trial).parse_args(list(rest))[2]).items():
+            _, _, flags_in_order = command.make_parser(trial).parse_args(list(rest))
+            for flag, count in Counter(flags_in_order).items():
                 if count > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
                     log.warning("%s is given %d times, and only the last counts.", flag.opts[0], count)
         return name, command, rest
 
 
 def _together(*flags: Decorator) -> Decorator:
+    """Combine several flags into one decorator. `--help` lists them in this order."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for flag in reversed(flags):
             command = flag(command)
@@ -56,19 +64,21 @@ def _together(*flags: Decorator) -> Decorator:
 
 
 def _card_flag(field: str, *, repeats: bool = False) -> Decorator:
+    """Make the flag that overrides a field of the corpus card. The field's annotation gives the flag's type."""
     flag, annotation = FLAGS[field], CorpusCard.model_fields[field].annotation
-    choices = [get_args(own) for own in (annotation, *get_args(annotation)) if get_origin(own) is Literal]
-    kind = click.Choice(choices[0]) if choices else int if annotation is int else str
-    return click.option(
-        flag.name, field, type=kind, multiple=repeats or takes_several(field), metavar=flag.metavar, help=flag.help
-    )
+    value_type: Any = int if annotation is int else str
+    for alternative in (annotation, *get_args(annotation)):
+        if get_origin(alternative) is Literal:
+            value_type = click.Choice(get_args(alternative))
+    multiple = repeats or takes_several(field)
+    return click.option(flag.name, field, type=value_type, multiple=multiple, metavar=flag.metavar, help=flag.help)
 
 
 settings = click.option(
     "--set",
     "options",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_settings,
     metavar="PLUGIN.OPTION=VALUE",
     help="A plugin's option (see `bench list`), or corpus.FIELD for a field of the card. Repeats.",
 )
@@ -84,15 +94,15 @@ method = _together(
     click.option(
         "--encoder",
         metavar="NAME|HUB_ID|DIR",
-        help="A registered encoder, a hub id or a folder; st:ID for a sentence model.",
+        help="A registered encoder, a hub id or a folder. See `bench list encoder`.",
     ),
-    click.option("--layers", metavar="STRATEGY", help="second-to-last (default), top-4, greedy, last, or 16,19,24."),
-    click.option("--head", metavar="NAME", help="The model on top.  [default: the task's, or ridge for scores]"),
+    click.option("--layers", metavar="STRATEGY", help="Layers such as 16,19,24, or one of `bench list strategy`."),
+    click.option("--head", metavar="NAME", help="The model that learns the outcome. See `bench list head`."),
 )
 
 
 def corpus(*, outcomes: bool = False) -> Decorator:
-    """With `outcomes`, --outcome repeats."""
+    """Return the flags that name a task or a user's tables. With `outcomes`, --outcome may be repeated."""
     return _together(
         click.option("--task", metavar="NAME|CARD.toml", help="What to predict."),
         click.option("--data", metavar="NAME|DIR", help="Another corpus of the task, `sample`, or your own folder."),
@@ -103,7 +113,7 @@ def corpus(*, outcomes: bool = False) -> Decorator:
 controls = click.option(
     "--controls",
     multiple=True,
-    callback=joined,
+    callback=join_lists,
     metavar="A,B",
     help="Covariates to fit first; language then predicts the rest.",
 )

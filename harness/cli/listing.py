@@ -26,15 +26,17 @@ def list_plugins(kind: str | None, plugins: tuple[Path, ...], as_json: bool) -> 
     registry = Registry(plugins)
     entries = [entry for wanted in ([kind] if kind else HOOKS) for entry in registry.of_kind(wanted)]
     if as_json:
-        click.echo(json.dumps([_facts(entry) for entry in entries], indent=1, default=str))
+        click.echo(json.dumps([_as_json(entry) for entry in entries], indent=1, default=str))
     else:
-        _print(entries)
-    for (clashing, name), count in Counter((entry.kind, entry.name) for entry in entries).items():
+        _print_entries(entries)
+    # Looking up a name that two plugins share raises the error that names both.
+    for (clashing_kind, name), count in Counter((entry.kind, entry.name) for entry in entries).items():
         if count > 1:
-            registry.find(clashing, name)
+            registry.find(clashing_kind, name)
 
 
-def _options(entry: RegistryEntry) -> dict[str, Any]:
+def _option_defaults(entry: RegistryEntry) -> dict[str, Any]:
+    """Return the default of each option that users may set. A secret shows its environment variable instead."""
     secrets = {name: f"${entry.variable(name)}" for name in secret_fields(entry.card.options)}
     return {
         name: secrets.get(name)
@@ -44,20 +46,21 @@ def _options(entry: RegistryEntry) -> dict[str, Any]:
     }
 
 
-def _facts(entry: RegistryEntry) -> dict[str, Any]:
+def _as_json(entry: RegistryEntry) -> dict[str, Any]:
     return {
         "kind": entry.kind,
         "name": entry.name,
         "summary": entry.card.summary,
         "package": entry.package,
         "version": entry.version,
-        "options": _options(entry),
+        "options": _option_defaults(entry),
     }
 
 
-def _shown(value: Any) -> str:
+def _as_typed(value: Any) -> str:
+    """Write an option's value as a user would type it after --set."""
     if isinstance(value, tuple):
-        return ",".join(map(_shown, value))
+        return ",".join(map(_as_typed, value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -65,7 +68,8 @@ def _shown(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _print(entries: list[RegistryEntry]) -> None:
+def _print_entries(entries: list[RegistryEntry]) -> None:
+    """Print the plugins under a heading for each kind and package, each with its options below it."""
     from . import terminal
 
     column = max((len(entry.name) for entry in entries), default=0) + 4
@@ -75,7 +79,7 @@ def _print(entries: list[RegistryEntry]) -> None:
             terminal.print_line(
                 f"  {entry.name}".ljust(column) + entry.card.summary + (" (default)" if entry.card.default else "")
             )
-            options = "  ".join(f"{name}={_shown(value)}" for name, value in _options(entry).items())
+            options = "  ".join(f"{name}={_as_typed(value)}" for name, value in _option_defaults(entry).items())
             for line in textwrap.wrap(options, WIDTH - column):
                 terminal.print_line(" " * column + line, "dim")
         terminal.out.print()

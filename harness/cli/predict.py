@@ -64,6 +64,7 @@ def predict(
 
 
 def _print_scores(record: ModelRecord, scores: pd.DataFrame, as_json: bool) -> None:
+    """Say what model scored whom, and where the scores were written."""
     from ..corpus.flow import describe_flow
     from ..output.model_card import describe_intervals, describe_outcome
     from ..results.record import NOTICE

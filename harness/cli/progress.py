@@ -15,9 +15,12 @@ from .terminal import err
 LOG_EVERY_SECONDS = 10
 
 
-class _Display:
+class _TerminalBars:
+    """Keeps one of rich's bars for each open `Progress`. It is called whenever one opens, moves or closes."""
+
     def __init__(self, live: bars.Progress) -> None:
         self._live = live
+        # Each open bar has its task in the live display, and the time when it started.
         self._tasks: dict[Progress, tuple[bars.TaskID, float]] = {}
 
     def __call__(self, bar: Progress) -> None:
@@ -36,7 +39,7 @@ class _Display:
             self._live.update(task, completed=bar.done, pace=pace(bar, seconds))
 
     def log_until(self, finished: threading.Event) -> None:
-        """On a clock of its own, since one long step tells of nothing."""
+        """Print the state of the open bars every few seconds, even while one long step reports nothing."""
         while not finished.wait(LOG_EVERY_SECONDS):
             lines = []
             for bar, (_, started) in list(self._tasks.items()):
@@ -62,7 +65,7 @@ def show_progress() -> Iterator[None]:
         bars.TextColumn("{task.fields[pace]}"),
     )
     live = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
-    display, finished = _Display(live), threading.Event()
+    display, finished = _TerminalBars(live), threading.Event()
     with ExitStack() as stack:
         stack.callback(terminal_display.reset, terminal_display.set(display))
         if err.is_terminal:

@@ -49,6 +49,7 @@ def suite(name: str | None, out: Path | None, root: Path, as_json: bool, dry_run
 
 
 def _print_suites(plugins: tuple[Path, ...], as_json: bool) -> None:
+    """List each installed suite with its tasks and its default method."""
     from ..commands.suite import suite_cards
     from . import terminal
 

@@ -17,6 +17,7 @@ PROSE_WIDTH = 110
 
 
 def _console(*, stderr: bool) -> Console:
+    """Make a console that prints users' text as it is, and does not squeeze tables when its output is piped."""
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, PIPED_WIDTH)
@@ -26,23 +27,26 @@ def _console(*, stderr: bool) -> Console:
 out, err = _console(stderr=False), _console(stderr=True)
 
 
-class _Handler(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Prints each distinct log message once."""
+
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         # A study's runs repeat one another's warnings.
-        if record.getMessage() in self._said:
+        if record.getMessage() in self._printed:
             return
-        self._said.add(record.getMessage())
+        self._printed.add(record.getMessage())
         label = [("warning: ", "yellow")] if record.levelno >= logging.WARNING else []
         err.print(Text.assemble(*label, without_control_characters(record.getMessage())), soft_wrap=True)
 
 
 @contextmanager
 def log_to_stderr() -> Iterator[None]:
-    log, handler = logging.getLogger("harness"), _Handler()
+    """Print the harness's warnings and information within this block."""
+    log, handler = logging.getLogger("harness"), _StderrHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
@@ -69,6 +73,7 @@ def print_heading(title: str, subtitle: str = "") -> None:
 
 
 def print_facts(facts: Mapping[str, str]) -> None:
+    """Print names and values in two columns."""
     grid = Grid.grid(padding=(0, 2))
     grid.add_column(style="dim")
     grid.add_column(overflow="fold")
@@ -78,20 +83,21 @@ def print_facts(facts: Mapping[str, str]) -> None:
 
 
 def print_tables(tables: Iterable[Table]) -> None:
+    """Print each table under its title, with its note below it."""
     for table in tables:
         out.print()
         if table.title:
             print_line(table.title, "bold")
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         rows = table_text(table)
-        for at, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True)):
+        for index, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True)):
             # In a narrow terminal, headings and words wrap. A number never does.
-            least = max((len(row[at]) for row in rows), default=0) if numeric else None
+            narrowest = max((len(row[index]) for row in rows), default=0) if numeric else None
             grid.add_column(
                 without_control_characters(heading),
                 justify="right" if numeric else "left",
                 overflow="fold",
-                min_width=least,
+                min_width=narrowest,
             )
         for row in rows:
             grid.add_row(*row)
@@ -105,6 +111,7 @@ def _print_prose(text: str) -> None:
 
 
 def print_notes(notes: Iterable[str]) -> None:
+    """Print sentences dimly, after a blank line."""
     out.print()
     for note in notes:
         _print_prose(note)
