@@ -1,4 +1,5 @@
 import os
+import socket
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +27,22 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "store"))
     monkeypatch.delenv("BENCH_DISABLE_PLUGINS", raising=False)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def offline_unless_slow(request, monkeypatch):
+    """Fail a quick test that looks up any host but this machine, or that could find the real corpora."""
+    if request.node.get_closest_marker("slow"):
+        return
+    monkeypatch.delenv("BENCH_DATA_DIR", raising=False)
+    look_up = socket.getaddrinfo
+
+    def look_up_this_machine_only(host, *arguments, **keywords):
+        if host not in (None, "localhost", "127.0.0.1", "::1"):
+            pytest.fail(f"A quick test reached for {host}. Use a stand-in server, or mark the test as slow.")
+        return look_up(host, *arguments, **keywords)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up_this_machine_only)
 
 
 @pytest.fixture

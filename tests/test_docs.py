@@ -1,9 +1,7 @@
 """The docs' examples run as they are written."""
 
-import os
 import re
 import shlex
-import sys
 from itertools import product
 from pathlib import Path
 
@@ -16,23 +14,10 @@ from harness.cli import main
 from harness.corpus.cards import read_card
 from harness.corpus.suite_cards import read_suite
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
-from support import ROOT, make_tables, serving, shell
+from manual import blocks, run_commands
+from support import ROOT, make_tables, serving
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SECTIONS = (ROOT / "docs/plugins.md").read_text().split("\n## ")
-EXAMPLES = {section.partition("\n")[0]: section for section in SECTIONS if "```bash" in section}
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
-
-
-def run_commands(text, **variables):
-    # pip installs into this test's folder, and from nowhere else. Its flag for build isolation reads backwards.
-    pip = {"PIP_TARGET": "site", "PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = {**os.environ, **pip, **variables, "PATH": path, "PYTHONPATH": str(Path("site").resolve())}
-    return shell("bash", "-ec", "".join(blocks(text, "bash")), env=environment).stdout
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_tutorial():
@@ -60,17 +45,7 @@ def test_from_a_plugin_to_a_rank():
     assert len(read_suite(Path("ours.toml")).tasks) == 3
 
 
-@pytest.mark.parametrize("title", EXAMPLES)
-def test_a_plugin_example(title, tiny):
-    (source,) = blocks(EXAMPLES[title], "python")
-    name, *lines = source.splitlines()
-    Path(name.removeprefix("# ")).write_text(source.replace("sentence-transformers/all-MiniLM-L6-v2", tiny))
-    assert re.search("^ok |^MAE |^Report: ", run_commands(EXAMPLES[title]), re.M)
-    if "encoder" in title:
-        assert len(list(filter(None, lines))) <= (10 if "Hugging Face" in title else 30)
-
-
-def test_the_encoder_recipes_against_a_stand_in_service():
+def test_the_encoder_recipes_against_a_stand_in_service(monkeypatch):
     page, seen = (ROOT / "docs/encoders.md").read_text(), []
     for source in blocks(page, "python"):
         Path(source.splitlines()[0].removeprefix("# ")).write_text(source)
@@ -91,7 +66,9 @@ def test_the_encoder_recipes_against_a_stand_in_service():
         return 200, {}, {"choices": [{"message": {"content": rating}}]}
 
     with serving(answer) as address:
-        assert "layer" not in run_commands(page, ENDPOINT=f"{address}/v1", API_KEY="sk-stand-in")
+        monkeypatch.setenv("ENDPOINT", f"{address}/v1")
+        monkeypatch.setenv("API_KEY", "sk-stand-in")
+        assert "layer" not in run_commands(page)
     r = {
         result.record.encoder: result.metrics["r"].value for result in map(harness.Result.load, Path("runs").iterdir())
     }
@@ -107,7 +84,7 @@ def test_the_example_card_is_valid_and_every_field_is_documented():
     assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
 
 
-def test_the_readme_gives_the_boards_own_figures():
+def test_the_readme_gives_the_boards_figures():
     page = (ROOT / "README.md").read_text()
     published = set()
     for suite in (ROOT / "leaderboards/overall").iterdir():
@@ -145,3 +122,8 @@ def test_the_commands_that_no_test_runs_have_real_flags(page):
         while words and isinstance(command, click.Group):
             command = command.commands[words.pop(0)]
         command.make_context("bench", words)
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"&& (pytest .*)", (ROOT / "README.md").read_text())
+    assert f"env -u BENCH_DATA_DIR {command}\n" in (ROOT / ".ci/run").read_text()

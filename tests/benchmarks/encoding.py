@@ -26,7 +26,7 @@ ROUNDS = 2
 
 
 def plain_loop(model, tokenizer, people, batch_size):
-    texts = [(person, text) for person, own in enumerate(people) for text in own]
+    texts = [(person, text) for person, messages in enumerate(people) for text in messages]
     lengths = [len(ids) for ids in tokenizer([text for _, text in texts])["input_ids"]]
     order = np.argsort(lengths)
     sums = torch.zeros(len(people), model.config.num_hidden_layers + 1, model.config.hidden_size)
@@ -47,7 +47,7 @@ def plain_loop(model, tokenizer, people, batch_size):
 def flops(model, tokenizer, people):
     """Of the blocks' matrix products, on real tokens only: padding earns nothing."""
     config = model.config
-    lengths = np.array([len(ids) for own in people for ids in tokenizer(own, truncation=True)["input_ids"]])
+    lengths = np.array([len(ids) for messages in people for ids in tokenizer(messages, truncation=True)["input_ids"]])
     per_token = 2 * (4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size)
     return config.num_hidden_layers * (per_token * lengths.sum() + 4 * config.hidden_size * (lengths**2).sum())
 
@@ -69,7 +69,7 @@ def beside_sentence_transformers(encoder, device):
     library, best = SentenceTransformer(encoder.removeprefix("st:"), device=device), defaultdict(lambda: np.inf)
     for _ in range(ROUNDS):
         seconds, _, people = ours(encoder)
-        texts = [text for own in people for text in own]
+        texts = [text for messages in people for text in messages]
         best["personbench"] = min(best["personbench"], seconds)
         for size in (32, 8):
             name = f"SentenceTransformer.encode, batches of {size}"
@@ -104,7 +104,7 @@ def main():
         share, ratio = work / seconds / rate, seconds / best["personbench"]
         print(f"{name}: {tokens / seconds:,.0f} tokens/s, {share:.0%} of that rate; ours is {ratio:.2f}x")
     # The plain loop cuts long texts, where we window them.
-    whole = [all(len(ids) <= 512 for ids in tokenizer(own)["input_ids"]) for own in people]
+    whole = [all(len(ids) <= 512 for ids in tokenizer(messages)["input_ids"]) for messages in people]
     print(f"largest difference between the vectors: {abs(features - expected)[whole].max():.1e}")
 
 

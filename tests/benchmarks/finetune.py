@@ -82,8 +82,8 @@ class Ordinary:
     def kronfluence_seconds(self, train=24, test=8):
         names = [
             name
-            for name, own in self.model.named_modules()
-            if isinstance(own, torch.nn.Linear) and own.weight.requires_grad
+            for name, module in self.model.named_modules()
+            if isinstance(module, torch.nn.Linear) and module.weight.requires_grad
         ]
 
         class Classify(Task):

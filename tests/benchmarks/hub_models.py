@@ -19,9 +19,9 @@ def plain_vector(model, tokenizer, messages):
     states = []
     for message in messages:
         inputs = tokenizer(message, return_tensors="pt", return_special_tokens_mask=True)
-        own = inputs.pop("special_tokens_mask")[0] == 0
+        is_text = inputs.pop("special_tokens_mask")[0] == 0
         with torch.no_grad():
-            states.append(torch.cat(model(**inputs, output_hidden_states=True).hidden_states)[:, own])
+            states.append(torch.cat(model(**inputs, output_hidden_states=True).hidden_states)[:, is_text])
     return torch.cat(states, 1).mean(1).numpy()
 
 

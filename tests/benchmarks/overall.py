@@ -34,9 +34,9 @@ def trial(corpora, signal, seed, methods=METHODS):
         sample = cell.sample(random, people, methods + 1)
         sample, true = replace(sample, x=sample.x[:methods]), []
         for task, share in enumerate([1, ALIKE][:count]):
-            own = AUTHORS_SHARE if posts else 1
-            noise = own**0.5 * random.normal(size=people)[sample.authors]
-            noise += (1 - own) ** 0.5 * random.normal(size=len(noise))
+            authors_share = AUTHORS_SHARE if posts else 1
+            noise = authors_share**0.5 * random.normal(size=people)[sample.authors]
+            noise += (1 - authors_share) ** 0.5 * random.normal(size=len(noise))
             y = share * sample.y + (1 - share**2) ** 0.5 * noise
             folds, predicted, models = cross_validate(cell, replace(sample, y=y))
             units = pd.DataFrame({"author": sample.authors, "fold": folds, "observed": y})
@@ -48,10 +48,10 @@ def trial(corpora, signal, seed, methods=METHODS):
     return {
         "r": first.value,
         "covered": first.low <= np.mean(truths) <= first.high,
-        "pairs": np.mean([own.p < LEVEL for own in pairs]),
-        "tables": any(own.holm_p < LEVEL for own in overall.pairs.values()),
+        "pairs": np.mean([pair.p < LEVEL for pair in pairs]),
+        "tables": any(pair.holm_p < LEVEL for pair in overall.pairs.values()),
         # What each difference lacks to be significant: a true difference of that size would be found.
-        "short": [-own.low for own in pairs],
+        "short": [-pair.low for pair in pairs],
     }
 
 

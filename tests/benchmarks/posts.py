@@ -50,8 +50,8 @@ def corpus(people, posts):
 
 def forward_alone(model, tokenizer, texts):
     ids = pd.Series(tokenizer(texts)["input_ids"])
-    alike = [np.array(own.tolist()) for _, own in ids.groupby(ids.map(len))]
-    batches = [batch for own in alike for batch in np.array_split(own, -(-own.size // BATCH_TOKENS))]
+    alike = [np.array(group.tolist()) for _, group in ids.groupby(ids.map(len))]
+    batches = [batch for group in alike for batch in np.array_split(group, -(-group.size // BATCH_TOKENS))]
 
     def run():
         with torch.no_grad(), unplanned_attention(model.device):
@@ -69,14 +69,18 @@ def main():
     table = corpus(given.people, given.posts)
     with tempfile.TemporaryDirectory() as folder:
         tokenizer, model = save_model(folder, given.layers)
-        own, features, people = ours(folder, messages=table, outcome="score")
+        our_seconds, features, people = ours(folder, messages=table, outcome="score")
     model = model.to(device, torch.bfloat16 if device == "cuda" else torch.float32)
     plain_loop(model, tokenizer, people[:1], 512)
     plain, (expected, tokens) = timed(partial(plain_loop, model, tokenizer, people, 512))
     alone = forward_alone(model, tokenizer, table["message"].tolist())
     print(f"{tokens:,} tokens on {hardware(device)}")
-    for name, seconds in (("personbench", own), ("plain loop, batches of 512", plain), ("forward pass alone", alone)):
-        print(f"{name}: {tokens / seconds:,.0f} tokens/s; ours is {seconds / own:.2f}x")
+    for name, seconds in (
+        ("personbench", our_seconds),
+        ("plain loop, batches of 512", plain),
+        ("forward pass alone", alone),
+    ):
+        print(f"{name}: {tokens / seconds:,.0f} tokens/s; ours is {seconds / our_seconds:.2f}x")
     cosines = torch.cosine_similarity(torch.from_numpy(features), torch.from_numpy(expected), dim=2)
     print(f"lowest cosine to the plain loop's vectors: {cosines.min():.6f}")
 

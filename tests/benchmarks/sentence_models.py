@@ -28,7 +28,7 @@ def main():
             units = live_run(**given).units
             texts, by_worker = list(units.texts()), units.features([0])
         library = SentenceTransformer(name, device="cpu")
-        expected = np.array([[library.encode(own, prompt=prefix).mean(axis=0)] for own in texts])
+        expected = np.array([[library.encode(messages, prompt=prefix).mean(axis=0)] for messages in texts])
         gaps = [abs(found - expected).max() for found in (units.encoder.encode(texts), by_worker)]
         check_plugin(f"st:{name}", options=options)
         print(f"{name}: conforms; largest difference {gaps[0]:.1e}, and {gaps[1]:.1e} from a worker", flush=True)

@@ -53,10 +53,10 @@ class Cell:
         authors = np.repeat(np.arange(people), counts)
 
         def draw(*shape, share=AUTHORS_SHARE if self.posts else 1):
-            own = random.standard_normal((people, *shape), np.float32)[authors]
+            of_authors = random.standard_normal((people, *shape), np.float32)[authors]
             if share == 1:
-                return own
-            return share**0.5 * own + (1 - share) ** 0.5 * random.standard_normal(own.shape, np.float32)
+                return of_authors
+            return share**0.5 * of_authors + (1 - share) ** 0.5 * random.standard_normal(of_authors.shape, np.float32)
 
         trait, x = draw(share=1) if self.classes else draw(), draw(methods, WIDTH).transpose(1, 0, 2).astype(float)
         seen = np.array([1] * (methods - 1) + [WORSE if methods > 1 else 1])[:, None] * SIGNALS[self.signal]
@@ -75,14 +75,14 @@ class Cell:
         frame = pd.DataFrame(np.column_stack([self.fresh.x[0], self.fresh.y]))
         means = frame.groupby(self.fresh.authors).mean()
         deviations = frame - means.to_numpy()[self.fresh.authors]
-        return frame.mean().to_numpy(), *(own.cov().to_numpy() for own in (frame, means, deviations))
+        return frame.mean().to_numpy(), *(part.cov().to_numpy() for part in (frame, means, deviations))
 
     def true_scores(self, slopes, intercepts):
         """The mean over the folds' models, which are `[fold, feature, output]` and `[fold, output]`."""
         if self.classes:
             x, y = self.fresh.x[0][:20_000], self.fresh.y[:20_000]
-            guesses = ((x @ own + level).argmax(axis=1) for own, level in zip(slopes, intercepts, strict=True))
-            return {"macro-F1": np.mean([macro_f1(confusion(y, own, CLASSES)) for own in guesses])}
+            guesses = ((x @ weights + level).argmax(axis=1) for weights, level in zip(slopes, intercepts, strict=True))
+            return {"macro-F1": np.mean([macro_f1(confusion(y, guess, CLASSES)) for guess in guesses])}
         means, overall, between, within = self._fresh_moments
         slopes, errors = slopes[..., 0], np.column_stack([slopes[..., 0], -np.ones(len(slopes))])
 
@@ -117,7 +117,7 @@ def cross_validate(cell, sample):
         intercepts = (0 if cell.classes else y.mean(axis=0)) - centre @ slopes
         predictions[:, folds == fold] = sample.x[:, folds == fold] @ slopes + intercepts
         models.append((slopes[0], intercepts[0, 0]))
-    return folds, predictions, [np.array(own) for own in zip(*models, strict=True)]
+    return folds, predictions, [np.array(values) for values in zip(*models, strict=True)]
 
 
 def estimates(cell, sample, folds, predicted):
@@ -125,9 +125,9 @@ def estimates(cell, sample, folds, predicted):
     inference, y = harness.Inference(sample.authors, folds), sample.y
     if cell.classes:
         guesses = predicted.argmax(axis=2)
-        scores = np.array([macro_f1(confusion(y, own, CLASSES)) for own in guesses])
-        counts = (inference.resampled_counts(y * CLASSES + own, CLASSES**2) for own in guesses)
-        resampled = [macro_f1(own.reshape(-1, CLASSES, CLASSES)) for own in counts]
+        scores = np.array([macro_f1(confusion(y, guess, CLASSES)) for guess in guesses])
+        counts = (inference.resampled_counts(y * CLASSES + guess, CLASSES**2) for guess in guesses)
+        resampled = [macro_f1(count.reshape(-1, CLASSES, CLASSES)) for count in counts]
         found = {"macro-F1": (scores[0], *inference.resampled_interval(scores[0], resampled[0]))}
         return found, -scores, lambda by, a, b: by.resampled_test(scores[a] - scores[b], resampled[a] - resampled[b])
     errors, first = (predicted[..., 0] - y) ** 2, predicted[0, :, 0]
@@ -138,7 +138,10 @@ def estimates(cell, sample, folds, predicted):
     }
     if cell.posts:
         frame = pd.DataFrame({"author": sample.authors, "fold": folds, "observed": y, "predicted": first})
-        found |= {name: (own.value, own.low, own.high) for name, own in between_and_within(frame, inference).items()}
+        found |= {
+            name: (metric.value, metric.low, metric.high)
+            for name, metric in between_and_within(frame, inference).items()
+        }
     return found, errors.mean(axis=1), lambda by, a, b: by.test(errors[a] - errors[b])
 
 
@@ -147,7 +150,7 @@ def trial(cell, seed):
     sample = cell.sample(np.random.default_rng([cell.people, seed]), cell.people, cell.equal_methods + 1)
     folds, predicted, models = cross_validate(cell, sample)
     found, losses, test = estimates(cell, sample, folds, predicted)
-    corrected, plain = (harness.Inference(sample.authors, folds, corrected=own) for own in (True, False))
+    corrected, plain = (harness.Inference(sample.authors, folds, corrected=corrected) for corrected in (True, False))
     equal, worse = list(range(cell.equal_methods)), cell.equal_methods
     pairs = list(zip(equal[::2], equal[1::2], strict=False))
 

@@ -26,15 +26,15 @@ def write_corpus(folder, messages):
     with (folder / "messages.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerows([["user_id", "message"], [1, "tired today \U0001f614 " * 60_000]])
-        for own in np.array_split(owners, messages // 10_000):
-            shape = (len(own), 24)
+        for writers in np.array_split(owners, messages // 10_000):
+            shape = (len(writers), 24)
             moods = np.where(
-                random.random(shape) < gloom[own, None], random.choice(SAD, shape), random.choice(GLAD, shape)
+                random.random(shape) < gloom[writers, None], random.choice(SAD, shape), random.choice(GLAD, shape)
             )
             words = np.where(random.random(shape) < 0.2, moods, random.choice(FILLER, shape)).tolist()
-            lengths = random.integers(8, 25, len(own))
+            lengths = random.integers(8, 25, len(writers))
             writer.writerows(
-                (owner, " ".join(row[:length])) for owner, row, length in zip(own, words, lengths, strict=True)
+                (owner, " ".join(row[:length])) for owner, row, length in zip(writers, words, lengths, strict=True)
             )
     (folder / "outcomes.csv").write_text("user_id,score\n" + "".join(f"{at},{y:.3f}\n" for at, y in enumerate(gloom)))
 

@@ -43,14 +43,22 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         for name, method in methods.items():
             for source, target in (TASKS, reversed(TASKS)):
-                own = harness.run(**TASKS[source], **method, save_model=f"{home}/model")
+                internal = harness.run(**TASKS[source], **method, save_model=f"{home}/model")
                 other = harness.load_model(f"{home}/model").validate(**TASKS[target], other_scale=True)
-                print(name, source, shown(own.metrics["r"]), target, shown(other.metrics["r"]), other.record.warnings)
+                print(
+                    name, source, shown(internal.metrics["r"]), target, shown(other.metrics["r"]), other.record.warnings
+                )
         dataset = dataset_of("sadness", outcome="worry")
         units = dataset.units()
         table = pd.DataFrame({"user_id": units.ids, "y": dataset.y, "message": list(units.texts())}).explode("message")
         held = (table["user_id"].isin(units.ids[fold.test]) for fold in dataset.folds)
-        print("worry:", [round(covered(table[~own], table[own], f"{home}/model", encoder=encoder), 3) for own in held])
+        print(
+            "worry:",
+            [
+                round(covered(table[~held_out], table[held_out], f"{home}/model", encoder=encoder), 3)
+                for held_out in held
+            ],
+        )
         new, written = synthetic(random, 2000), {"encoder": "written", "plugins": [ENCODER]}
         for people in (100, 500):
             shares = [covered(synthetic(random, people), new, f"{home}/model", **written) for _ in range(50)]

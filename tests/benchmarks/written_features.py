@@ -19,8 +19,8 @@ class Coefficients(harness.Analysis):
         """A row for each fold: the intercept, then the slopes of the raw features."""
         slopes = [fit.model.slopes / fit.model.scaling.scale for fit in run.fits]
         rows = [
-            [fit.model.intercept - own @ fit.model.scaling.mean, *own]
-            for fit, own in zip(run.fits, slopes, strict=True)
+            [fit.model.intercept - fold_slopes @ fit.model.scaling.mean, *fold_slopes]
+            for fit, fold_slopes in zip(run.fits, slopes, strict=True)
         ]
         return harness.Findings(per_unit={"coefficients": pd.DataFrame(rows)})
 
