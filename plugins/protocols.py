@@ -1,4 +1,8 @@
-"""What the fine-tuned head needs of an encoder, and what influence needs of a model. None of it is public."""
+"""The private interfaces between built-in plugins.
+
+The `finetune` head needs an encoder that is `Splittable`. The `influence` analysis needs a fitted model that is
+`Differentiable` or `LeavesOneOut`. None of these is public, so any of them may change.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -10,54 +14,79 @@ from harness import Model, Training, Units
 
 
 class Batch(NamedTuple):
+    """The input of the trainable top blocks, for several texts.
+
+    Attributes:
+        states: The frozen layers' output, `[text, token, width]`, padded on the right with zeros.
+        lengths: The number of tokens in each text, without the padding.
+    """
+
     states: Tensor
-    """The frozen layers' output, `[text, token, width]`, padded on the right with zeros."""
     lengths: Tensor
 
 
 class SplitModel(Protocol):
-    """An encoder cut into a frozen bottom and a trainable top."""
+    """A transformer that is divided into frozen bottom layers and trainable top blocks."""
 
     def states(self, texts: Sequence[str]) -> Iterator[tuple[int, NDArray[Any], bool]]:
-        """In any order: a text's index, its states `[token, width]`, and whether it was cut at the window."""
+        """Run the frozen layers, and yield a triple for each text, in any order.
+
+        The triple holds the text's index, its states `[token, width]`, and whether the text was cut short because
+        it did not fit in the model's window.
+        """
 
     def top(self) -> nn.Module:
-        """A fresh copy of the top blocks: a `Batch`'s fields -> the classification token's state."""
+        """Return a new copy of the top blocks, which maps `(states, lengths)` to the classification token's state."""
 
 
 class Splittable(Protocol):
-    """What an encoder that provides `token-states` has."""
+    """An encoder whose card provides "token-states", so that its top blocks can be fine-tuned."""
 
-    def _split(self, blocks: int) -> SplitModel: ...
+    def _split(self, blocks: int) -> SplitModel:
+        """Divide the model so that its last `blocks` blocks are trainable."""
 
-    def shape(self) -> tuple[int, int]: ...
+    def shape(self) -> tuple[int, int]:
+        """Return the number of layers, and the width of each."""
 
 
 class Examples(Protocol):
+    """A list of texts whose frozen layers' output is ready to be given to a classifier."""
+
     def __len__(self) -> int: ...
 
-    def batch(self, rows: NDArray[Any]) -> Batch: ...
+    def batch(self, rows: NDArray[Any]) -> Batch:
+        """Return the texts at these positions as one batch."""
 
 
 class Retrainable(Protocol):
+    """A fitted model that can be fitted again without some of its training units."""
+
     def without(self, training: Training, dropped: NDArray[Any]) -> Model:
-        """This model trained again, with the same seed and choices, as if those training units were absent."""
+        """Train again with the same seed and choices, as if the units that the mask `dropped` marks were absent."""
 
 
 @runtime_checkable
 class Differentiable(Retrainable, Protocol):
-    """A classifier that provides `influence`."""
+    """A fitted classifier whose gradients can be used to estimate each training unit's influence."""
 
     @property
     def classifier(self) -> nn.Module:
-        """A `Batch`'s fields -> logits, in evaluation mode. Only trained parameters require gradients."""
+        """The network in evaluation mode. It maps `(states, lengths)` to logits.
 
-    def examples(self, units: Units) -> Examples: ...
+        Only the parameters that were trained require gradients.
+        """
+
+    def examples(self, units: Units) -> Examples:
+        """Return the classifier's input for these units."""
 
 
 @runtime_checkable
 class LeavesOneOut(Retrainable, Protocol):
-    """A regression that provides `influence`."""
+    """A fitted regression that can compute each training unit's influence without being fitted again."""
 
     def leave_one_out(self, training: Training, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
-        """How predictions move without each training unit: those for `units`, `[unit, training]`, and its own."""
+        """Return how predictions change when each training unit in turn is left out.
+
+        The first array, `[unit, training unit]`, has the changes in the predictions for `units`. The second has the
+        change in the prediction for the training unit that is left out.
+        """

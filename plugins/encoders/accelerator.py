@@ -17,13 +17,13 @@ def is_accelerator(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def sent(array: NDArray[Any], device: torch.device) -> Tensor:
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """From ordinary memory, a copy would first wait for all that the device has still to do."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
-def unplanned_attention(device: torch.device) -> AbstractContextManager[Any]:
+def without_cudnn_attention(device: torch.device) -> AbstractContextManager[Any]:
     """cuDNN's attention plans anew for every shape, and here nearly every batch has a shape of its own."""
     backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(backends) if is_accelerator(device) else nullcontext()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harness import UserError
 
 from ..streams import in_streams
-from .accelerator import is_accelerator, unplanned_attention
+from .accelerator import is_accelerator, without_cudnn_attention
 
 # Tokens x width in a batch. A CPU is fastest while a batch's activations stay in its cache.
 BATCH_ELEMENTS = {"cpu": 768 * 768, "mps": 8192 * 768, "cuda": 32768 * 1024}
@@ -56,7 +56,7 @@ class BatchRunner:
         tokens = len(rows) * int(lengths[rows].max())
         if tokens <= self.budget or len(rows) == 1:
             try:
-                with torch.no_grad(), unplanned_attention(self._device):
+                with torch.no_grad(), without_cudnn_attention(self._device):
                     return [(rows, forward(rows))]
             except torch.OutOfMemoryError as error:
                 if len(rows) == 1:

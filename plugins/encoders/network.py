@@ -10,8 +10,8 @@ from transformers.utils import logging
 
 from harness import UserError
 
-from ..streams import own_copy
-from .accelerator import fuse_projections, is_accelerator, unplanned_attention
+from ..streams import stream_copy
+from .accelerator import fuse_projections, is_accelerator, without_cudnn_attention
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
 from .loading import loading, refuse_missing_weights, refuse_unembedded
@@ -51,7 +51,7 @@ class Network:
         inputs, _ = self.windower.inputs(self.windower.beginnings([PROBE])[0], np.zeros(2, int), self.device)
 
         def states(given: dict[str, Any]) -> torch.Tensor:
-            with torch.no_grad(), unplanned_attention(self.device):
+            with torch.no_grad(), without_cudnn_attention(self.device):
                 return torch.stack(model(**given, output_hidden_states=True).hidden_states).float()
 
         def is_unchanged(given: dict[str, Any]) -> bool:
@@ -103,7 +103,7 @@ class Network:
         """`[text, token, width]` for each layer. Some models, such as BigBird, pad their input further."""
         # Given a mask, the library waits for the device to look at it, and then takes a slower attention.
         given = inputs if padded or self._needs_mask else _unmasked(inputs)
-        states = own_copy(self.model)(**given, output_hidden_states=True).hidden_states
+        states = stream_copy(self.model)(**given, output_hidden_states=True).hidden_states
         length = inputs["input_ids"].shape[1]
         if len(states) != self.depth + 1 or any(own.shape[1] < length or own.shape[2] != self.width for own in states):
             raise UserError(

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from harness import Context
 
-from .accelerator import is_accelerator, sent
+from .accelerator import is_accelerator, to_device
 from .network import Network
 from .windows import Windower, Windows
 
@@ -80,15 +80,15 @@ def pool(
             own = weights[rows].tocoo()
             # A batch's worth at a time, since many units may have written one message.
             for part in (slice(start, start + len(rows)) for start in range(0, own.nnz, len(rows))):
-                sources, owners = (sent(index[part].astype(np.int64), device) for index in (own.row, own.col))
+                sources, owners = (to_device(index[part].astype(np.int64), device) for index in (own.row, own.col))
                 totals.index_add_(
-                    0, owners, sums[sources] * sent(own.data[part].astype(weight_type), device)[:, None, None]
+                    0, owners, sums[sources] * to_device(own.data[part].astype(weight_type), device)[:, None, None]
                 )
             tokens = int(windows.lengths[rows].sum())
             context.advance(tokens * progress, tokens=tokens)
     if not counts.all():
         context.warn("Some units hold only characters that the tokenizer drops. Their features are zeros.")
-    totals /= sent(np.where(counts, counts, 1).astype(weight_type), device)[:, None, None]
+    totals /= to_device(np.where(counts, counts, 1).astype(weight_type), device)[:, None, None]
     return totals.float().cpu().numpy(), tally
 
 

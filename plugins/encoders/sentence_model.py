@@ -15,7 +15,7 @@ from transformers.utils import logging
 
 from harness import Context, UserError
 
-from ..streams import own_copy
+from ..streams import stream_copy
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
 from .loading import loading, needs_remote_code, refuse_missing_weights, refuse_unembedded
@@ -64,7 +64,7 @@ class SentenceModel:
 
     def _forward(self, pieces: list[Piece], rows: NDArray[Any]) -> torch.Tensor:
         inputs = batch_to_device(self._inputs([pieces[row].text for row in rows]), self._device)
-        vectors: torch.Tensor = own_copy(self._model)(inputs)["sentence_embedding"][:, : self._model.truncate_dim]
+        vectors: torch.Tensor = stream_copy(self._model)(inputs)["sentence_embedding"][:, : self._model.truncate_dim]
         return vectors.float()
 
     def _inputs(self, texts: list[str]) -> Any:

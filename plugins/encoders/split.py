@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from harness import UserError
 
-from ..streams import own_copy
+from ..streams import stream_copy
 from .first_token import first_token_form
 from .network import Network
 from .windows import Windows
@@ -42,7 +42,7 @@ class Split:
 
     def _forward(self, model: Any, windows: Windows, rows: NDArray[Any]) -> Tensor:
         inputs, _ = self._network.windower.inputs(windows, rows, self._network.device)
-        return _bottom(own_copy(model), self._network.depth - self._blocks, inputs)
+        return _bottom(stream_copy(model), self._network.depth - self._blocks, inputs)
 
     def top(self) -> nn.Module:
         return copy.deepcopy(self._top)

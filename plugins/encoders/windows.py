@@ -13,7 +13,7 @@ from tokenizers.models import Unigram
 
 from harness import UserError
 
-from .accelerator import sent
+from .accelerator import to_device
 
 PROBES = ["  Hello,  wörld!\n今日は \U0001f614 ", "don't </s> [SEP] <pad> <|endoftext|>", "", "word " * 600]
 
@@ -111,7 +111,7 @@ class Windower:
             np.put_along_axis(array, closing, frame[len(frame) - self._after :], axis=1)
             arrays[name] = array
         arrays["input_ids"][body] = windows.tokens[(windows.starts[rows, None] + place)[body]]
-        return {name: sent(array, device) for name, array in arrays.items()}, sent(body, device)
+        return {name: to_device(array, device) for name, array in arrays.items()}, to_device(body, device)
 
     def body_of(self, length: int) -> slice:
         """Where a window's own tokens lie, if it has no padding."""

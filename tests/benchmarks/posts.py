@@ -17,7 +17,7 @@ from transformers import AutoModel, PreTrainedTokenizerFast, RobertaConfig
 from benchmarks.encoding import ours, plain_loop
 from benchmarks.timing import hardware, timed
 from harness import Context
-from harness_plugins.encoders.accelerator import sent, unplanned_attention
+from harness_plugins.encoders.accelerator import to_device, without_cudnn_attention
 
 WORDS, BATCH_TOKENS = 50_000, 32_768
 
@@ -54,9 +54,9 @@ def forward_alone(model, tokenizer, texts):
     batches = [batch for group in alike for batch in np.array_split(group, -(-group.size // BATCH_TOKENS))]
 
     def run():
-        with torch.no_grad(), unplanned_attention(model.device):
+        with torch.no_grad(), without_cudnn_attention(model.device):
             for batch in batches:
-                model(input_ids=sent(batch, model.device), output_hidden_states=True)
+                model(input_ids=to_device(batch, model.device), output_hidden_states=True)
 
     return timed(run)[0]
 

@@ -10,7 +10,7 @@ from harness import Context
 from harness_plugins.encoders.options import SentenceOptions
 from harness_plugins.encoders.sentence import SentenceEncoder
 from harness_plugins.encoders.split import Split
-from harness_plugins.streams import in_streams, own_copy
+from harness_plugins.streams import in_streams, stream_copy
 from plain_encoding import encoder_of, mean_of_words, plain_states
 
 pytestmark = pytest.mark.usefixtures("two_streams")
@@ -60,7 +60,7 @@ def test_sentence_models_share_no_module(sentence_model, overlapping):
 def test_a_copy_takes_no_memory_for_weights_or_tokenizers():
     model = torch.nn.Sequential(torch.nn.BatchNorm1d(2))
     model[0].tokenizer = threading.Lock()
-    for own in in_streams(own_copy, [model, model], torch.device("cpu")):
+    for own in in_streams(stream_copy, [model, model], torch.device("cpu")):
         assert own[0] is not model[0]
         assert all(getattr(own[0], name) is getattr(model[0], name) for name in ("weight", "running_mean", "tokenizer"))
-    assert own_copy(model) is model
+    assert stream_copy(model) is model
