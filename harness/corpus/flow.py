@@ -1,19 +1,22 @@
-"""Who was read, left out and analysed, in words."""
+"""Puts a corpus's flow into words. The flow counts the units that were read, left out for each reason, and analysed."""
 
 
 def describe_flow(flow: dict[str, int], unit: str, min_words: int) -> str:
+    """Return a phrase such as "60 people read, 2 without text, 58 analysed"."""
     return ", ".join(f"{count:,} {describe_step(step, unit, min_words)}" for step, count in flow.items())
 
 
 def describe_step(step: str, unit: str, min_words: int) -> str:
-    words = {
+    """Return the words for one key of a flow, such as "without text" for "without_text"."""
+    phrases = {
         "read": f"{plural(unit)} read",
         "under_minimum": f"under {min_words:,} words" if min_words else "under the word minimum",
         "other_source": "from another source",
         "unknown_category": "in a category that the model has not seen",
     }
-    return words.get(step, step.replace("_", " "))
+    return phrases.get(step, step.replace("_", " "))
 
 
 def plural(unit: str) -> str:
+    """Return the plural of "person" or "post"."""
     return "people" if unit == "person" else "posts"

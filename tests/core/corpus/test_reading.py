@@ -305,8 +305,16 @@ def test_identical_texts_on_both_sides_are_a_warning(table):
     assert "Identical texts" in warnings()[0]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_card_however_it_is_saved(files, encoding):
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("cp1252", 3)])
+def test_a_card_that_is_not_utf_8_is_refused_by_its_line(encoding, line):
+    Path("a.toml").write_text('# Wave 1\n\ntitle = "Café"\n[corpora.wave]\n', encoding)
+    assert refusal("run", "--task", "a.toml", "--head", "mean").endswith(
+        f"a.toml: line {line} is not UTF-8. Save it as UTF-8."
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_card_in_any_case_and_with_windows_line_ends(files, encoding):
     card = '# Wave 1\n\nTitle = "Café déjà vu"\n[Corpora.Wave]\nMessages = "messages.csv"\nOUTCOMES = "outcomes.csv"\n'
     Path("a.TOML").write_text(
         card + 'Outcome = "SCORE"\nKind = "Regression"\nmissing = [-99]', encoding, newline="\r\n"
