@@ -1,1 +1,1 @@
-"""Loaders: each takes a corpus card and returns a `harness.Corpus`."""
+"""The loaders that the task cards name. Each takes a `harness.CorpusCard` and returns a `harness.Corpus`."""

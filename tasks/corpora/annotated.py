@@ -1,11 +1,12 @@
-"""The split and the units of a corpus whose authors were labelled by experts or by a crowd."""
+"""Builds a corpus whose authors were labelled by experts or by a crowd, and splits it by author."""
 
 import numpy as np
 import pandas as pd
 
 from harness import Corpus, CorpusCard, deal
 
-# Fifths of each source's authors. The crowd's test set is given, not dealt.
+# Each source's authors are divided into fifths, which go to these parts of the split. No fifth of the crowd's goes to
+# the test set, because the corpus has an official test set of crowd labels.
 FIFTHS = {
     "expert": ["validation", "test", "train", "train", "train"],
     "crowd": ["validation", "train", "train", "train", "train"],
@@ -13,21 +14,25 @@ FIFTHS = {
 
 
 def annotated_corpus(authors: pd.DataFrame, posts: pd.DataFrame, card: CorpusCard, credit: str, licence: str) -> Corpus:
-    """`authors` has `author`, `outcome`, `source` and `official_test`; `posts` has `id`, `author` and `text`."""
+    """Return a corpus with a unit for each post or for each author, as the card asks.
+
+    `authors` has the columns `author`, `outcome`, `source` and `official_test`, and any others become covariates.
+    `posts` has the columns `id`, `author` and `text`.
+    """
     authors = authors.assign(split="test")
-    for source, fifths in FIFTHS.items():
-        dealt = (authors["source"] == source) & authors["outcome"].notna() & ~authors["official_test"]
-        hands = deal(
-            authors["author"][dealt].tolist(), 5, seed=card.split_seed, classes=authors["outcome"][dealt].tolist()
+    for source, parts in FIFTHS.items():
+        to_split = authors[(authors["source"] == source) & authors["outcome"].notna() & ~authors["official_test"]]
+        groups = deal(
+            to_split["author"].tolist(), len(parts), seed=card.split_seed, classes=to_split["outcome"].tolist()
         )
-        authors.loc[dealt, "split"] = np.array(fifths)[hands]
+        authors.loc[to_split.index, "split"] = np.array(parts)[groups]
     per_post = card.unit == "post"
     units = posts[["id", "author"]].merge(authors, how="left") if per_post else authors.assign(id=authors["author"])
-    core = ["id", "author", "outcome", "source", "split"]
+    unit_columns = ["id", "author", "outcome", "source", "split"]
     return Corpus(
-        units[core],
+        units[unit_columns],
         lambda: zip(posts["id" if per_post else "author"], posts["text"], strict=True),
-        covariates=units.drop(columns=[*core, "official_test"]),
+        covariates=units.drop(columns=[*unit_columns, "official_test"]),
         credit=credit,
         licence=licence,
     )

@@ -1,14 +1,22 @@
-"""372 people who each wrote five reactions to news stories. A person's score is the mean over their essays."""
+"""Loads the empathic reactions corpus, in which 372 people each wrote five reactions to news stories."""
 
 import pandas as pd
 
-from harness import Corpus, CorpusCard
+from harness import Citation, Corpus, CorpusCard
 
-from .citations import EMPATHY
 from .published import check_card, from_github, messages_in
+
+PAPER = Citation(
+    "Buechel, Sven and Buffone, Anneke and Slaff, Barry and Ungar, Lyle and Sedoc, João",
+    2018,
+    "Modeling Empathy and Distress in Reaction to News Stories",
+    "Conference on Empirical Methods in Natural Language Processing",
+    "https://aclanthology.org/D18-1507/",
+)
 
 
 def load(card: CorpusCard) -> Corpus:
+    """Return a unit for each person, whose score is the mean of the scores of their five essays."""
     check_card(card, ["distress", "empathy"])
     essays = pd.read_csv(
         from_github(
@@ -24,6 +32,6 @@ def load(card: CorpusCard) -> Corpus:
         pd.DataFrame({"id": scores.index, "outcome": scores.to_numpy()}),
         messages_in(essays["response_id"].tolist(), essays[["essay"]]),
         credit="Buechel, Buffone, Slaff, Ungar & Sedoc 2018",
-        citations=[EMPATHY],
+        citations=[PAPER],
         licence="CC BY 4.0",
     )

@@ -1,20 +1,33 @@
-"""500 people who described their depression and their worry, and took the PHQ-9 and GAD-7."""
+"""Loads the PHQ-9 corpus.
+
+In it, 500 people described their depression and their worry, and filled in a questionnaire on each: the PHQ-9 and
+the GAD-7.
+"""
 
 import numpy as np
 import pandas as pd
 
-from harness import Corpus, CorpusCard
+from harness import Citation, Corpus, CorpusCard
 
-from .citations import PHQ9
 from .published import check_card, from_github, messages_in, read_r_frame, row_ids
 
+PAPER = Citation(
+    "Gu, Zhuojun and Kjell, Katarina and Schwartz, H. Andrew and Kjell, Oscar",
+    2025,
+    "Natural Language Response Formats for Assessing Depression and Worry With Large Language Models: A Sequential "
+    "Evaluation With Model Pre-Registration",
+    "Assessment",
+    "https://doi.org/10.1177/10731911251364022",
+)
+# The severity bands of the PHQ-9, and the total at which each band after the first starts.
 BANDS = np.array(["minimal", "mild", "moderate", "moderately severe", "severe"])
-CUTS = (5, 10, 15, 20)
+BAND_STARTS = (5, 10, 15, 20)
 
 
 def load(card: CorpusCard) -> Corpus:
+    """Return a unit for each person. The outcome is either questionnaire's total, or the PHQ-9's severity band."""
     check_card(card, ["PHQ9tot", "GAD7tot", "PHQ9band"])
-    frame = read_r_frame(
+    people = read_r_frame(
         from_github(
             "phq9",
             "theharmonylab/topics",
@@ -23,13 +36,13 @@ def load(card: CorpusCard) -> Corpus:
             "0fec67d2aec2c362ccc65df7b747ff62d3059e06c9e58d7447587939e46d7323",
         )
     )
-    frame["PHQ9band"] = BANDS[np.digitize(frame["PHQ9tot"], CUTS)]
-    ids = row_ids(len(frame))
+    people["PHQ9band"] = BANDS[np.digitize(people["PHQ9tot"], BAND_STARTS)]
+    ids = row_ids(len(people))
     return Corpus(
-        pd.DataFrame({"id": ids, "outcome": frame[card.outcome]}),
-        messages_in(ids, frame[["Deptext", "Wortext"]]),
-        covariates=pd.DataFrame({"age": frame["Age"], "gender": frame["Gender"]}),
+        pd.DataFrame({"id": ids, "outcome": people[card.outcome]}),
+        messages_in(ids, people[["Deptext", "Wortext"]]),
+        covariates=pd.DataFrame({"age": people["Age"], "gender": people["Gender"]}),
         credit="Gu, Kjell, Schwartz & Kjell 2025, doi:10.1177/10731911251364022",
-        citations=[PHQ9],
+        citations=[PAPER],
         licence="GPL-3",
     )

@@ -1,4 +1,4 @@
-"""What the loaders of published corpora share."""
+"""Helps the loaders to download a published corpus, read it, and check the card that asks for it."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +13,14 @@ from harness import CorpusCard, Options, UserError, download
 
 
 def from_github(corpus: str, repository: str, commit: str, path: str, sha256: str) -> Path:
+    """Return the local copy of a repository's file. The first call downloads it into the data folder `corpus`."""
     return download(corpus, f"https://raw.githubusercontent.com/{repository}/{commit}/{quote(path)}", sha256)
 
 
 def read_r_frame(path: Path) -> pd.DataFrame:
+    """Read an R data file that holds a single data frame."""
     with warnings.catch_warnings():
-        # About R classes that are read as plain data frames, which is what we want.
+        # rdata warns when it reads an unknown R class as a plain data frame, which is what is wanted here.
         warnings.simplefilter("ignore", UserWarning)
         (frame,) = rdata.read_rda(path, default_encoding="utf-8").values()
     return pd.DataFrame(frame).reset_index(drop=True)
@@ -27,7 +29,7 @@ def read_r_frame(path: Path) -> pd.DataFrame:
 def check_card(
     card: CorpusCard, outcomes: Sequence[str], options: type[Options] = Options, unit: str = "person"
 ) -> Any:
-    """Refuse what this corpus cannot give, and return its loader's options."""
+    """Refuse a card that asks for an outcome or a unit that the corpus lacks, and return its parsed `options`."""
     if card.outcome not in outcomes:
         raise UserError(f"This corpus has no outcome {card.outcome!r}. It has: {', '.join(outcomes)}.")
     if card.unit != unit:
@@ -36,11 +38,14 @@ def check_card(
 
 
 def row_ids(count: int) -> list[str]:
-    """Padded, so that sorting by id keeps the file's order."""
+    """Return ids for rows that have none. They are padded with zeros, so that sorting them keeps the rows' order."""
     return [f"{row:04}" for row in range(count)]
 
 
 def messages_in(ids: Sequence[str], frame: pd.DataFrame) -> Callable[[], Iterator[tuple[str, str]]]:
-    """Every cell of `frame` is a message of its row's unit. An empty one is a question that was not answered."""
+    """Return a function that yields `(id, text)` for each cell of `frame`, whose rows belong to `ids`.
+
+    An empty cell is a question that was not answered, so it is skipped.
+    """
     rows = frame.to_numpy(object, na_value="")
     return lambda: ((unit, text) for unit, row in zip(ids, rows, strict=True) for text in row if text.strip())

@@ -1,16 +1,27 @@
-"""2,170 people who answered four questions on their health in Swahili, and took a questionnaire on each."""
+"""Loads the Swahili health corpus.
+
+In it, 2,170 people answered four questions about their health, and filled in a questionnaire on each topic.
+"""
 
 import pandas as pd
 
-from harness import Corpus, CorpusCard
+from harness import Citation, Corpus, CorpusCard
 
-from .citations import SWAHILI
 from .published import check_card, from_github, messages_in, row_ids
+
+PAPER = Citation(
+    "Oketch, Kezia and Lalor, John P. and Abbasi, Ahmed",
+    2025,
+    "Benchmarking Sociolinguistic Diversity in Swahili NLP: A Taxonomy-Guided Approach",
+    "arXiv:2508.14051",
+    "https://arxiv.org/abs/2508.14051",
+)
 
 
 def load(card: CorpusCard) -> Corpus:
+    """Return a unit for each person, whose messages are their four answers."""
     check_card(card, ["Label_TrustPhys", "Label_Anxiety"])
-    frame = pd.read_csv(
+    people = pd.read_csv(
         from_github(
             "swahili",
             "nd-hal/swahili_psych_taxonomy",
@@ -19,12 +30,12 @@ def load(card: CorpusCard) -> Corpus:
             "6a5671d81c80823cb7e399e327fe932f5407a038810843e4af96b2f857f58e3f",
         )
     )
-    ids = row_ids(len(frame))
+    ids = row_ids(len(people))
     return Corpus(
-        pd.DataFrame({"id": ids, "outcome": frame[card.outcome]}),
-        messages_in(ids, frame.filter(regex="^Text_")),
-        covariates=pd.DataFrame({"age": frame["D1-Age"], "gender": frame["D2-Gender"]}),
+        pd.DataFrame({"id": ids, "outcome": people[card.outcome]}),
+        messages_in(ids, people.filter(regex="^Text_")),
+        covariates=pd.DataFrame({"age": people["D1-Age"], "gender": people["D2-Gender"]}),
         credit="Oketch, Lalor & Abbasi 2025, arXiv:2508.14051",
-        citations=[SWAHILI],
+        citations=[PAPER],
         licence="MIT, by its README",
     )
