@@ -9,7 +9,7 @@ from ..corpus.suite_cards import SuiteCard
 from ..multirun.overall import OverallScores, TaskPredictions
 from ..multirun.suite_runs import member_requests
 from ..output.cells import NO_VALUE
-from ..output.suite_tables import SCORE
+from ..output.suite_tables import OVERALL_R_NOTE
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from .commands import command, setting, typed
@@ -114,7 +114,7 @@ class Ranking:
         hidden = [*without, *([] if by_task else self.places[0].by_task)]
         seen = f" {SEEN_NOTE}" if any(own.label.endswith(SEEN) for own in self.places) else ""
         rows = [own.cells() for own in self.places]
-        return table_of(self.suite.name, self.title, rows, hidden, f"{SCORE} {NOISE}{seen}")
+        return table_of(self.suite.name, self.title, rows, hidden, f"{OVERALL_R_NOTE} {NOISE}{seen}")
 
     def answer(self) -> str:
         """Who leads, and whether that lead is noise."""

@@ -1,1 +1,4 @@
-"""Findings as people read them. Whatever came from a user stays text in every one of these."""
+"""Turns results into text, tables, figures and pages.
+
+Every format escapes the text that came from a user, such as a column's name, so that it never acts as markup.
+"""

@@ -1,7 +1,7 @@
-"""A record's figures as rows of words, the same for the terminal, pages and papers."""
+"""Puts numbers and a run's facts into words and table cells, for the terminal, pages and papers alike."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, stdev
 
 from ..api.findings import Cell, Difference, Metric, Table
@@ -9,42 +9,46 @@ from ..corpus.flow import describe_flow
 from ..results.record import Record, unknown_share
 
 NO_VALUE = "\u2013"
+# The number of characters that are shown of a commit or of a hash of files.
+SHORT_REVISION = 8
 FIRST_SPLIT = "Intervals and tests are the first split's: more splits of the same people cannot narrow them."
 
 
 def without_control_characters(text: str) -> str:
-    """Without control characters, which could steer a terminal or break a row."""
+    """Replace control characters with a space, since they could steer a terminal or break a table's row."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
 def cell_text(cell: Cell, spec: str = "") -> str:
+    """Write a table's cell as text. A number follows the format `spec`, and a missing value is a dash."""
     if cell is None:
         return NO_VALUE
     if isinstance(cell, str):
         return without_control_characters(cell)
-    if isinstance(cell, int) and not spec:
-        return str(cell)
-    return format(cell, spec or ".4g")
+    return str(cell) if isinstance(cell, int) and not spec else format(cell, spec or ".4g")
 
 
 def table_text(table: Table) -> list[list[str]]:
+    """Write each cell of a table's rows as text, in the format of its column."""
     return [
         [cell_text(cell, spec) for cell, spec in zip(row, table.columns.values(), strict=True)] for row in table.rows
     ]
 
 
 def numeric_columns(table: Table) -> list[bool]:
-    return [not any(isinstance(row[at], str) for row in table.rows) for at in range(len(table.columns))]
+    """Tell for each column whether it holds only numbers, and so should be aligned on the right."""
+    return [not any(isinstance(row[index], str) for row in table.rows) for index in range(len(table.columns))]
 
 
 def figure_text(value: float | None) -> str:
-    """Four decimals for a correlation, three for a larger error, and never a small figure rounded away."""
+    """Write a number with four decimals, or three from 10 up. A tiny one gets an exponent, so it never shows as 0."""
     if value is None:
         return NO_VALUE
     return format(value, ".3f" if abs(value) >= 10 else ".4f" if abs(value) >= 1e-3 or not value else ".2e")
 
 
 def interval_text(metric: Metric) -> str:
+    """Write a metric's confidence interval as "LOW to HIGH", or a dash if it has none."""
     return NO_VALUE if metric.low is None else f"{figure_text(metric.low)} to {figure_text(metric.high)}"
 
 
@@ -57,23 +61,35 @@ def meanings_of(metrics: Mapping[str, Metric]) -> dict[str, str]:
     }
 
 
-def metrics_table(record: Record) -> Table:
+def table_of_metrics(metrics: Collection[Metric], title: str = "", baseline: str = "", note: str = "") -> Table:
+    """Make a table with a row for each metric: its value, its interval, and its spread if there are several splits.
+
+    `baseline` is the heading of a column of the metrics' baselines. Without it, there is no such column.
+    """
+    splits = max((len(metric.by_split) for metric in metrics), default=0)
+    headings = ["metric", "value", "95% interval", *([baseline] if baseline else []), *_spread_headings(splits)]
+    rows = [
+        [
+            metric.label,
+            figure_text(metric.value),
+            interval_text(metric),
+            *([figure_text(metric.baseline)] if baseline else []),
+            *(_spread(metric.by_split) if splits else []),
+        ]
+        for metric in metrics
+    ]
+    note = f"{note} {FIRST_SPLIT}".strip() if splits else note
+    return Table(name="metrics", title=title, columns=dict.fromkeys(headings, ""), rows=rows, note=note)
+
+
+def metrics_table(record: Record, title: str = "") -> Table:
+    """Make the table of a run's metrics, beside those of a baseline that reads no text."""
     baseline = "predict the mean" if record.corpus_facts.kind == "regression" else "commonest class"
-    splits = max((len(metric.by_split) for metric in record.metrics.values()), default=0)
-    return Table(
-        name="metrics",
-        title="",
-        columns=dict.fromkeys(["metric", "value", "95% interval", baseline, *_spread_headings(splits)], ""),
-        rows=[
-            [metric.label, figure_text(metric.value), interval_text(metric), figure_text(metric.baseline)]
-            + (_spread(metric.by_split) if splits else [])
-            for metric in record.metrics.values()
-        ],
-        note=_interval_note(record) + (f" {FIRST_SPLIT}" if splits else ""),
-    )
+    return table_of_metrics(record.metrics.values(), title, baseline, _interval_note(record))
 
 
 def _interval_note(record: Record) -> str:
+    """Say which sources of noise a run's confidence intervals allow for."""
     if len(record.fits) == 1:
         return "Intervals cover the sampling of the tested people, not the variance of the split or of training."
     note = "Intervals are for these fitted models on new people, and allow for the training people that folds share."
@@ -84,15 +100,17 @@ def _interval_note(record: Record) -> str:
 
 
 def differences_by_split(splits: Sequence[Mapping[str, Difference]]) -> Table:
+    """Make a table of how each run's difference from the reference varies over the splits of a comparison."""
+    rows = []
+    for label in splits[0]:
+        differences = [split[label] for split in splits]
+        significant = sum(difference.p is not None and difference.p < 0.05 for difference in differences)
+        rows.append([label, *_spread([difference.value for difference in differences]), significant])
     return Table(
         name="splits",
         title=f"The difference in {len(splits)} splits",
         columns=dict.fromkeys(["run", *_spread_headings(len(splits)), "splits with p < .05"], ""),
-        rows=[
-            [label, *_spread([own.value for own in found]), sum(own.p is not None and own.p < 0.05 for own in found)]
-            for label in splits[0]
-            for found in [[split[label] for split in splits]]
-        ],
+        rows=rows,
         note=FIRST_SPLIT,
     )
 
@@ -102,6 +120,7 @@ def _spread_headings(splits: int) -> list[str]:
 
 
 def _spread(by_split: Sequence[float | None]) -> list[Cell]:
+    """Return the cells for a value's mean, standard deviation and range over the splits."""
     values = [value for value in by_split if value is not None]
     if len(values) < 2:
         return [NO_VALUE] * 3
@@ -113,6 +132,7 @@ def _spread(by_split: Sequence[float | None]) -> list[Cell]:
 
 
 def describe_tally(tally: dict[str, int]) -> str:
+    """List what an encoder counted in the texts, with words and tokens first."""
     names = sorted(tally, key=lambda name: name not in ("words", "tokens"))
     parts = {name: f"{tally[name]:,} {name.replace('_', ' ')}" for name in names if tally[name]}
     if (share := unknown_share(tally)) is not None:
@@ -121,6 +141,7 @@ def describe_tally(tally: dict[str, int]) -> str:
 
 
 def describe_split(record: Record) -> str:
+    """Say how a run divided its people between training and testing."""
     counts = record.counts
     if saved := record.saved_model:
         scale = ", on another scale" if saved.other_scale else ""
@@ -132,34 +153,43 @@ def describe_split(record: Record) -> str:
 
 
 def run_facts(record: Record) -> dict[str, str]:
+    """Describe a run's corpus, split, encoder, layers, head and controls, in a line each."""
     corpus = record.corpus_facts
     facts = {"corpus": describe_flow(record.flow, corpus.unit, corpus.min_words)}
     if corpus.found_id_column:
         facts["id column"] = corpus.found_id_column
     facts["split"] = describe_split(record)
     if encoder := record.encoder_facts:
-        revision = f" @ {encoder.description['revision'][:8]}" if encoder.description.get("revision") else ""
+        revision = encoder.description.get("revision")
+        name = f"{record.encoder} @ {revision[:SHORT_REVISION]}" if revision else record.encoder
         size = f"{encoder.depth} layers of {encoder.width}" if encoder.depth else f"a vector of {encoder.width}"
-        facts["encoder"] = f"{record.encoder}{revision}, {size}, on {record.device}"
+        facts["encoder"] = f"{name}, {size}, on {record.device}"
         if encoder.tally:
             facts["text"] = describe_tally(encoder.tally)
     if record.layers and encoder and encoder.depth:
-        chosen = _per_fit(["+".join(map(str, fit.layers or [])) for fit in record.fits])
+        chosen = _once_or_by_fold(layers_by_fold(record))
         facts["layers"] = chosen if chosen == record.layers.replace(",", "+") else f"{record.layers}: {chosen}"
-    facts["head"] = f"{record.head}: {'; '.join(settled_on(record))}" if settled_on(record) else record.head
+    facts["head"] = f"{record.head}: {'; '.join(chosen_settings(record))}" if chosen_settings(record) else record.head
     if record.controls:
         facts["controls"] = ", ".join(record.controls)
     return facts
 
 
-def settled_on(record: Record) -> list[str]:
+def layers_by_fold(record: Record) -> list[str]:
+    """List the layers that were used in each outer fold, such as "9+10+11"."""
+    return ["+".join(map(str, fit.layers or [])) for fit in record.fits]
+
+
+def chosen_settings(record: Record) -> list[str]:
+    """List the settings that the head chose or reported while fitting, such as "alpha 100"."""
     summaries = [fit.model_extra or {} for fit in record.fits]
     return [
-        f"{name.replace('_', ' ')} {_per_fit([cell_text(summary.get(name), 'g') for summary in summaries])}"
+        f"{name.replace('_', ' ')} {_once_or_by_fold([cell_text(summary.get(name), 'g') for summary in summaries])}"
         for name, value in summaries[0].items()
         if isinstance(value, str | int | float)
     ]
 
 
-def _per_fit(values: list[str]) -> str:
+def _once_or_by_fold(values: list[str]) -> str:
+    """Write a value once if all folds agree on it, and otherwise list each fold's."""
     return values[0] if len(set(values)) == 1 else f"{', '.join(values)} (one for each fold)"

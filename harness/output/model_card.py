@@ -1,14 +1,14 @@
-"""The README of a saved model."""
+"""Writes the README of a saved model, and the descriptions that `bench predict` shares with it."""
 
-from ..api.findings import Table
 from ..corpus.flow import plural
 from ..results.model import COVERAGE, ModelRecord
 from ..results.record import NOTICE
-from .cells import figure_text, interval_text
+from .cells import table_of_metrics
 from .markup import markdown_grid, markdown_text
 
 
 def describe_outcome(record: ModelRecord) -> str:
+    """Say what a model predicts: a score with its range in training, or classes with their counts."""
     if scale := record.scale:
         return (
             f"{record.outcome}, a score that ran from {scale.lowest:.4g} to {scale.highest:.4g} in training "
@@ -19,6 +19,7 @@ def describe_outcome(record: ModelRecord) -> str:
 
 
 def describe_intervals(record: ModelRecord) -> str | None:
+    """Say how wide a model's prediction intervals are, or return None if it has none."""
     if record.margins is None or record.scale is None:
         return None
     width = record.margins[1] - record.margins[0]
@@ -27,39 +28,31 @@ def describe_intervals(record: ModelRecord) -> str | None:
 
 
 def model_card(record: ModelRecord) -> str:
-    on, encoder = record.trained_on, record.encoder
-    who = f"{on.people:,} people" + (f", in {on.units:,} posts" if record.unit == "post" else "")
+    """Write a saved model's README as Markdown: what it predicts, how well, and how to use it."""
+    training, encoder = record.trained_on, record.encoder
+    who = f"{training.people:,} people" + (f", in {training.units:,} posts" if record.unit == "post" else "")
     facts = {
         "Predicts": describe_outcome(record) + f", for each {record.unit}",
-        "Trained on": f"{who}, with a median of {on.median_words:,.0f} words a {record.unit}"
+        "Trained on": f"{who}, with a median of {training.median_words:,.0f} words a {record.unit}"
         + (f", and at least {record.min_words:,}" if record.min_words else ""),
-        "Corpus": f"{on.corpus} ({on.access})" if on.corpus else "private",
-        "Credit": on.credit,
-        "The corpus's licence": on.licence or "none is stated; ask whoever holds the corpus",
+        "Corpus": f"{training.corpus} ({training.access})" if training.corpus else "private",
+        "Credit": training.credit,
+        "The corpus's licence": training.licence or "none is stated; ask whoever holds the corpus",
         "Method": record.method,
         "Encoder's revision": record.revision,
         "Needs": "; ".join(_needs(record)),
     }
-    scores = Table(
-        name="metrics",
-        title="",
-        columns=dict.fromkeys(["metric", "value", "95% interval", "without reading"], ""),
-        rows=[
-            [own.label, figure_text(own.value), interval_text(own), figure_text(own.baseline)]
-            for own in record.metrics.values()
-            if own.value is not None
-        ],
-    )
+    metrics = [metric for metric in record.metrics.values() if metric.value is not None]
     intervals = describe_intervals(record)
     weighted = "The built-in classifiers weigh all classes the same, so a rare one's probability reads high."
     paragraphs = [
         f"# A model of {markdown_text(record.title or record.outcome)}",
-        f"> {NOTICE}" + (" This one was trained on synthetic data." if on.access == "synthetic" else ""),
+        f"> {NOTICE}" + (" This one was trained on synthetic data." if training.access == "synthetic" else ""),
         "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in facts.items() if value),
         "## How well it does",
         f"These are the method's scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model was "
         "then fitted once more, on everyone. It may do worse on other people, prompts or lengths of text.",
-        markdown_grid(scores),
+        markdown_grid(table_of_metrics(metrics, baseline="without reading")),
         f"Its {intervals}." if intervals else weighted,
         "## Scoring new people",
         "```console\nbench predict THIS_FOLDER --messages FILE --out predicted.csv"
@@ -70,11 +63,14 @@ def model_card(record: ModelRecord) -> str:
 
 
 def _needs(record: ModelRecord) -> list[str]:
-    plugins = [own for own in (record.encoder, record.head) if own]
-    packages = [own.package if own.version == "file" else f"{own.package} {own.version}" for own in plugins]
+    """List the packages and files that the model's plugins need."""
+    plugins = [plugin for plugin in (record.encoder, record.head) if plugin]
+    packages = [
+        plugin.package if plugin.version == "file" else f"{plugin.package} {plugin.version}" for plugin in plugins
+    ]
     files = [
-        f"the files of {own.name}.{option}, with the SHA-256 {' and '.join(hashes)}"
-        for own in plugins
-        for option, hashes in own.files.items()
+        f"the files of {plugin.name}.{option}, with the SHA-256 {' and '.join(hashes)}"
+        for plugin in plugins
+        for option, hashes in plugin.files.items()
     ]
     return [*dict.fromkeys(packages), *files]

@@ -1,12 +1,13 @@
-"""Results as a notebook shows them. They bring no style, so they take the notebook's own."""
+"""Renders results as HTML for a notebook. The HTML has no style sheet, so it takes the notebook's."""
 
-from ..api.findings import Figure, Findings, Metric, Table
-from .cells import figure_text, interval_text, meanings_of
+from ..api.findings import Figure, Findings, Table
+from .cells import meanings_of, table_of_metrics
 from .pages import Report, render
 from .reports import AnyResult, report_of
 
 
 def as_html(value: AnyResult | Findings | Table | Figure) -> str:
+    """Render a result, some findings, a table or a figure as a fragment of HTML."""
     if isinstance(value, Table):
         report = Report(tables=[value])
     elif isinstance(value, Figure):
@@ -15,7 +16,7 @@ def as_html(value: AnyResult | Findings | Table | Figure) -> str:
         report = Report(
             question=value.question,
             answer=value.answer,
-            tables=[*([_table_of(dict(value.metrics))] if value.metrics else []), *value.tables],
+            tables=[*([table_of_metrics(value.metrics.values(), "Metrics")] if value.metrics else []), *value.tables],
             figures=value.figures,
             meanings=meanings_of(value.metrics),
             notes=value.notes,
@@ -23,10 +24,3 @@ def as_html(value: AnyResult | Findings | Table | Figure) -> str:
     else:
         report = report_of(value)
     return render("notebook", report=report)
-
-
-def _table_of(metrics: dict[str, Metric]) -> Table:
-    rows = [[own.label, figure_text(own.value), interval_text(own)] for own in metrics.values()]
-    return Table(
-        name="metrics", title="Metrics", columns=dict.fromkeys(["metric", "value", "95% interval"], ""), rows=rows
-    )

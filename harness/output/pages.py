@@ -1,4 +1,4 @@
-"""Self-contained HTML: no script or style from elsewhere, and every value escaped."""
+"""Renders HTML pages that are self-contained: they load no script or style, and escape every value."""
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +15,7 @@ from .figures import NARROW, WIDE, draw
 
 
 class Picture(NamedTuple):
-    """Drawn twice, so that a phone gets text of the same size."""
+    """A plot as two data URLs, for wide and for narrow screens, so that its text keeps its size on a phone."""
 
     title: str
     note: str
@@ -24,12 +24,16 @@ class Picture(NamedTuple):
 
     @classmethod
     def of(cls, title: str, note: str, svg: Callable[[float], bytes]) -> "Picture":
-        wide, narrow = (f"data:image/svg+xml;base64,{base64.b64encode(svg(own)).decode()}" for own in (WIDE, NARROW))
+        """Draw a plot at both widths. `svg` takes a width in inches and returns the drawing."""
+        encoded = (base64.b64encode(svg(width)).decode() for width in (WIDE, NARROW))
+        wide, narrow = (f"data:image/svg+xml;base64,{text}" for text in encoded)
         return cls(title, note, wide, narrow)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """All that a page or a notebook shows of a result. Parts that are empty are left out."""
+
     title: str = ""
     subtitle: str = ""
     question: str = ""
@@ -38,15 +42,17 @@ class Report:
     tables: Sequence[Table] = ()
     figures: Sequence[Figure] = ()
     meanings: Mapping[str, str] = field(default_factory=dict)
-    """Of the first table's rows."""
+    """The meaning of each row of the first table, by the row's label."""
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     methods: str = ""
     references: str = ""
 
     def sections(self) -> list[tuple[Table | None, Picture | None]]:
-        """A figure stands with the table that shares its name, and otherwise comes last."""
-        drawn = {own.name: Picture.of(own.title, own.note, partial(draw, own, "svg")) for own in self.figures}
+        """Pair each table with the figure of the same name, if there is one. The other figures come last."""
+        drawn = {
+            figure.name: Picture.of(figure.title, figure.note, partial(draw, figure, "svg")) for figure in self.figures
+        }
         paired = [(table, drawn.pop(table.name, None)) for table in self.tables]
         return [*paired, *((None, picture) for picture in drawn.values())]
 
@@ -66,4 +72,5 @@ def _templates() -> jinja2.Environment:
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill the template of this name with `values`, and return the HTML."""
     return _templates().get_template(f"{template}.html.jinja").render(values)

@@ -1,4 +1,4 @@
-"""A paper's methods paragraph, written from a run's record alone."""
+"""Drafts the methods paragraph of a paper, from a run's record alone."""
 
 from collections.abc import Sequence
 
@@ -7,43 +7,45 @@ from ..api.inference import CORRECTION
 from ..base.names import PACKAGE
 from ..corpus.flow import describe_step, plural
 from ..results.record import Record
-from .cells import settled_on
+from .cells import chosen_settings, layers_by_fold
 from .references import in_text, software
 from .sentences import join_with_and
 
 
 def citations_of(record: Record) -> list[Citation]:
+    """List the works that a paper on this run should cite: the corpus's, the plugins' and the harness itself."""
     of_plugins = [citation for plugin in record.plugins for citation in plugin.citations]
     return list(dict.fromkeys([*record.corpus_facts.citations, *of_plugins, _software(record)]))
 
 
 def methods_paragraph(record: Record) -> str:
-    return " ".join(
-        filter(
-            None,
-            [
-                _people(record),
-                _features(record),
-                _methods_of(record, "strategy"),
-                _model(record),
-                _methods_of(record, "head"),
-                _testing(record),
-                _methods_of(record, "analysis"),
-                _versions(record),
-            ],
-        )
-    )
+    """Describe a run's sample, features, model, evaluation and software, with citations."""
+    sentences = [
+        _describe_sample(record),
+        _describe_features(record),
+        _methods_of(record, "strategy"),
+        _describe_model(record),
+        _methods_of(record, "head"),
+        _describe_split(record),
+        _describe_intervals(record),
+        _methods_of(record, "analysis"),
+        _describe_software(record),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _software(record: Record) -> Citation:
+    """Cite the version of the harness that made this run, in the year of the run."""
     return software(record.versions[PACKAGE], int(record.created[:4]))
 
 
 def _cited(citations: Sequence[Citation]) -> str:
+    """Put citations in parentheses after a space, or return nothing if there are none."""
     return f" ({'; '.join(map(in_text, citations))})" if citations else ""
 
 
 def _cited_for(record: Record, kind: str) -> str:
+    """Cite the works behind the run's plugins of this kind."""
     return _cited([citation for plugin in record.plugins if plugin.kind == kind for citation in plugin.citations])
 
 
@@ -53,32 +55,28 @@ def _methods_of(record: Record, kind: str) -> str:
     return " ".join(sentences).replace("{unit}", record.corpus_facts.unit)
 
 
-def _people(record: Record) -> str:
+def _describe_sample(record: Record) -> str:
+    """Say what was predicted, for how many units of which corpus, and how many were excluded."""
     corpus, flow = record.corpus_facts, record.flow
-    lost = [
+    classes = f", in the classes {join_with_and(corpus.classes)}" if corpus.classes else ""
+    source = f" of the {'synthetic ' if corpus.synthetic else ''}{record.corpus} corpus"
+    credit = _cited(corpus.citations) or (f" ({corpus.credit})" if corpus.credit and not corpus.synthetic else "")
+    sentence = (
+        f"We predicted {corpus.outcome or 'the outcome'}{classes} for {flow['analysed']:,} "
+        f"{plural(corpus.unit)}{'' if corpus.access == 'private' else source}{credit}"
+    )
+    excluded = [
         f"{count:,} {describe_step(step, corpus.unit, corpus.min_words)}"
         for step, count in flow.items()
         if count and step not in ("read", "analysed")
     ]
-    source = (
-        ""
-        if corpus.access == "private"
-        else f" of the {'synthetic ' if corpus.synthetic else ''}{record.corpus} corpus"
-    )
-    credit = _cited(corpus.citations) or (f" ({corpus.credit})" if corpus.credit and not corpus.synthetic else "")
-    classes = f", in the classes {join_with_and(corpus.classes)}" if corpus.classes else ""
-    return (
-        f"We predicted {corpus.outcome or 'the outcome'}{classes} for {flow['analysed']:,} "
-        f"{plural(corpus.unit)}{source}{credit}"
-        + (
-            f", after excluding {join_with_and(lost)} from the {flow['read']:,} that were read."
-            if lost
-            else "; none was excluded."
-        )
-    )
+    if not excluded:
+        return f"{sentence}; none was excluded."
+    return f"{sentence}, after excluding {join_with_and(excluded)} from the {flow['read']:,} that were read."
 
 
-def _features(record: Record) -> str:
+def _describe_features(record: Record) -> str:
+    """Name the encoder and the layers that were used. A run without an encoder gets no sentence."""
     facts = record.encoder_facts
     if facts is None:
         return ""
@@ -88,55 +86,53 @@ def _features(record: Record) -> str:
         sentence = f"{sentence} {_methods_of(record, 'encoder')}".strip()
     if not (record.layers and facts.depth):
         return sentence
-    chosen = ["+".join(map(str, fit.layers or [])) for fit in record.fits]
+    chosen, cited = layers_by_fold(record), _cited_for(record, "strategy")
     if len(set(chosen)) > 1:
-        return (
-            f"{sentence} Of its {facts.depth} layers, the {record.layers} strategy{_cited_for(record, 'strategy')} "
-            f"chose {join_with_and(chosen)} in the {len(chosen)} folds."
-        )
-    return (
-        f"{sentence} Of its {facts.depth} layers, we used {chosen[0]} "
-        f"({record.layers}){_cited_for(record, 'strategy')}."
-    )
+        choice = f"the {record.layers} strategy{cited} chose {join_with_and(chosen)} in the {len(chosen)} folds"
+    else:
+        choice = f"we used {chosen[0]} ({record.layers}){cited}"
+    return f"{sentence} Of its {facts.depth} layers, {choice}."
 
 
-def _model(record: Record) -> str:
-    settled = f", with {join_with_and(settled_on(record))}" if settled_on(record) else ""
+def _describe_model(record: Record) -> str:
+    """Name the head, the settings that it chose, and the covariates."""
+    settings = f", with {join_with_and(chosen_settings(record))}" if chosen_settings(record) else ""
     controls = f" The model also had {join_with_and(record.controls)} as covariates." if record.controls else ""
     label = next(plugin.label for plugin in record.plugins if plugin.kind == "head") or record.head
-    return f"The predictive model was {label}{_cited_for(record, 'head')}{settled}.{controls}"
+    return f"The predictive model was {label}{_cited_for(record, 'head')}{settings}.{controls}"
 
 
-def _testing(record: Record) -> str:
+def _describe_split(record: Record) -> str:
+    """Say which people the model was trained, tuned and tested on."""
+    if saved := record.saved_model:
+        return f"It had been trained on {saved.people:,} people to predict {saved.outcome}, and was applied unchanged."
     counts, inner = record.counts, record.corpus_facts.inner_folds
     choices = "penalty or layers" if record.layers else "penalty"
     tuned = f", and any choice of {choices} used {inner} inner folds of the training people alone" if inner else ""
-    if saved := record.saved_model:
-        split = f"It had been trained on {saved.people:,} people to predict {saved.outcome}, and was applied unchanged."
-    elif len(record.fits) > 1:
-        split = (
-            f"It was tested by {len(record.fits)}-fold cross-validation, with no person in more than one fold{tuned}."
-        )
-    else:
-        validation = f" (with {counts.validation:,} more for validation)" if counts.validation else ""
-        split = (
-            f"It was trained on {counts.train:,}{validation} and tested on {counts.test:,} "
-            f"{plural(record.corpus_facts.unit)}{tuned}."
-        )
-    by_method: dict[str, list[str]] = {}
+    if (folds := len(record.fits)) > 1:
+        return f"It was tested by {folds}-fold cross-validation, with no person in more than one fold{tuned}."
+    validation = f" (with {counts.validation:,} more for validation)" if counts.validation else ""
+    tested = f"{counts.test:,} {plural(record.corpus_facts.unit)}"
+    return f"It was trained on {counts.train:,}{validation} and tested on {tested}{tuned}."
+
+
+def _describe_intervals(record: Record) -> str:
+    """Say how the confidence interval of each metric was computed."""
+    labels_by_method: dict[str, list[str]] = {}
     for metric in record.metrics.values():
         if metric.low is not None and metric.method:
-            by_method.setdefault(metric.method.replace(f"; {CORRECTION}", ""), []).append(metric.label)
-    reported = "; ".join(f"for {join_with_and(labels)} ({method})" for method, labels in by_method.items())
-    sentences = [split, f"We report two-sided 95% intervals {reported}." if reported else ""]
+            labels_by_method.setdefault(metric.method.replace(f"; {CORRECTION}", ""), []).append(metric.label)
+    reported = "; ".join(f"for {join_with_and(labels)} ({method})" for method, labels in labels_by_method.items())
+    sentences = [f"We report two-sided 95% intervals {reported}."] if reported else []
     if any(CORRECTION in metric.method for metric in record.metrics.values()):
         sentences.append("The variance of each score was doubled, to allow for the training people that folds share.")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
-def _versions(record: Record) -> str:
-    others = [f"{name} {version}" for name, version in record.versions.items() if name != PACKAGE]
+def _describe_software(record: Record) -> str:
+    """Give the versions of the harness and its libraries, and the seed."""
+    libraries = [f"{name} {version}" for name, version in record.versions.items() if name != PACKAGE]
     return (
         f"Analyses used {PACKAGE} {record.versions[PACKAGE]}{_cited([_software(record)])}, "
-        f"with {join_with_and(others)}, and seed {record.seed}."
+        f"with {join_with_and(libraries)}, and seed {record.seed}."
     )

@@ -11,20 +11,23 @@ from typing import Any
 
 from ..api.context import Progress, log
 
-EVERY_SECONDS = 0.25
+SECONDS_BETWEEN_UPDATES = 0.25
 
 terminal_display: ContextVar[Callable[[Progress], None] | None] = ContextVar("terminal_display", default=None)
 """The command line sets this while one of its commands works."""
 
 
 def pace(bar: Progress, seconds: float) -> str:
+    """State the speed of the work that `bar` has counted for `seconds`, and the time that is left."""
+    if not bar.done:
+        return ""
     rate = f"{bar.tokens / seconds:,.0f} tokens/s, " if bar.tokens else ""
-    left = timedelta(seconds=round(max(bar.total - bar.done, 0) * seconds / bar.done)) if bar.done else None
-    return "" if left is None else f"{rate}{left} left"
+    seconds_left = max(bar.total - bar.done, 0) * seconds / bar.done
+    return f"{rate}{timedelta(seconds=round(seconds_left))} left"
 
 
 class _NotebookBars:
-    """One output holds all the open bars, and empties when the last of them closes."""
+    """Shows all open progress bars in one output of a notebook, which empties when the last bar closes."""
 
     def __init__(self, display: Any) -> None:
         self._display, self._shown_at = display, 0.0
@@ -32,16 +35,18 @@ class _NotebookBars:
         self._started: dict[Progress, float] = {}
 
     def __call__(self, bar: Progress) -> None:
+        """Note that `bar` has opened, advanced or closed, and redraw the output unless it was just drawn."""
         now, outermost = time.monotonic(), not self._started
         self._started.setdefault(bar, now)
         if bar.closed:
             del self._started[bar]
-        if self._started and not outermost and now - self._shown_at < EVERY_SECONDS:
+        # The first bar's opening and the last bar's closing are always shown.
+        if self._started and not outermost and now - self._shown_at < SECONDS_BETWEEN_UPDATES:
             return
         lines = "".join(
-            f'<div><progress value="{own.done:.0f}" max="{max(own.total, 1):.0f}"></progress> '
-            f"{html.escape(own.label)} <small>{pace(own, max(now - started, 1e-6))}</small></div>"
-            for own, started in self._started.items()
+            f'<div><progress value="{open_bar.done:.0f}" max="{max(open_bar.total, 1):.0f}"></progress> '
+            f"{html.escape(open_bar.label)} <small>{pace(open_bar, max(now - started, 1e-6))}</small></div>"
+            for open_bar, started in self._started.items()
         )
         self._shown_at = now
         if self._handle is None:

@@ -1,4 +1,4 @@
-"""Citations as words, and as BibTeX."""
+"""Writes citations for running text, for a list of references, and as BibTeX."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -10,35 +10,39 @@ from .sentences import join_with_and
 
 
 def software(version: str, year: int) -> Citation:
+    """Return the citation of this version of the harness itself."""
     title = f"{PACKAGE}: a benchmarking harness for human-level NLP"
     return Citation(f"{{The {PACKAGE} developers}}", year, title, f"Software, version {version}")
 
 
 def _authors(citation: Citation) -> list[str]:
+    """Split BibTeX's "Surname, Given and Surname, Given" into a list of authors."""
     return [name.strip("{}") for name in citation.authors.split(" and ")]
 
 
 def in_text(citation: Citation) -> str:
+    """Cite a work as in "Smith et al., 2020"."""
     names = [name.partition(",")[0] for name in _authors(citation)]
     who = f"{names[0]} et al." if len(names) > 2 or "others" in names else " & ".join(names)
     return f"{who}, {citation.year or 'n.d.'}"
 
 
 def in_full(citation: Citation) -> str:
-    """Without its address."""
+    """Write a work's full reference, without its URL."""
     names = [" ".join(reversed(name.split(", "))) for name in _authors(citation)]
-    return (
-        ". ".join(filter(None, [f"{join_with_and(names)} ({citation.year or 'n.d.'})", citation.title, citation.venue]))
-        + "."
-    )
+    parts = [f"{join_with_and(names)} ({citation.year or 'n.d.'})", citation.title, citation.venue]
+    return ". ".join(filter(None, parts)) + "."
 
 
 def _key(citation: Citation) -> str:
-    words = [_authors(citation)[0].partition(",")[0].split()[-1], str(citation.year or ""), citation.title.split()[0]]
-    return slug(unicodedata.normalize("NFKD", "".join(words)).encode("ascii", "ignore").decode()).lower()
+    """Make a BibTeX key in ASCII from the first author's surname, the year and the title's first word."""
+    surname = _authors(citation)[0].partition(",")[0].split()[-1]
+    key = f"{surname}{citation.year or ''}{citation.title.split()[0]}"
+    return slug(unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode()).lower()
 
 
 def bibtex(citations: Iterable[Citation]) -> str:
+    """Write a BibTeX entry for each distinct citation."""
     entries = []
     for citation in dict.fromkeys(citations):
         fields = {

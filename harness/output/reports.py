@@ -1,4 +1,4 @@
-"""A run, a suite or a study as a page, and its tables and figures as files."""
+"""Presents a run, a suite or a study as an HTML page, and as the files that a paper needs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,8 +25,9 @@ AnyResult = Result | SuiteResult | StudyResult
 
 
 def report_of(result: AnyResult) -> Report:
+    """Gather all that is shown of a run, a suite or a study."""
     if isinstance(result, Result):
-        return _of_run(result)
+        return _report_of_run(result)
     if isinstance(result, SuiteResult):
         suite = result.record
         return Report(
@@ -39,14 +40,20 @@ def report_of(result: AnyResult) -> Report:
             warnings=suite.warnings,
         )
     study = result.record
-    own = {
-        name: getattr(study, name)
-        for name in ("title", "question", "answer", "facts", "tables", "figures", "notes", "warnings")
-    }
-    return Report(subtitle="" if study.question else f"The {study.study} study", **own)
+    return Report(
+        title=study.title,
+        subtitle="" if study.question else f"The {study.study} study",
+        question=study.question,
+        answer=study.answer,
+        facts=study.facts,
+        tables=study.tables,
+        figures=study.figures,
+        notes=study.notes,
+        warnings=study.warnings,
+    )
 
 
-def _of_run(result: Result) -> Report:
+def _report_of_run(result: Result) -> Report:
     record, corpus = result.record, result.record.corpus_facts
     unfinished = [f"These analyses did not finish: {', '.join(record.unfinished)}."] if record.unfinished else []
     return Report(
@@ -55,7 +62,7 @@ def _of_run(result: Result) -> Report:
         question=question(record),
         answer=answer(record),
         facts=run_facts(record) | ({"credit": corpus.credit} if corpus.credit else {}),
-        tables=[metrics_table(record).model_copy(update={"title": "Scores on held-out people"}), *record.tables],
+        tables=[metrics_table(record, "Scores on held-out people"), *record.tables],
         figures=[*([] if corpus.classes else [_predicted_against_observed(result)]), *record.figures],
         meanings=meanings_of(record.metrics),
         notes=record.notes,
@@ -66,9 +73,14 @@ def _of_run(result: Result) -> Report:
 
 
 def _predicted_against_observed(result: Result) -> Figure:
-    """From the predictions, since the record holds nothing of one person. Sorted, so that order tells nothing."""
-    record, frame = result.record, result.predictions.sort_values(["observed", "predicted"])
-    corpus, ends = record.corpus_facts, [float(frame["observed"].min()), float(frame["observed"].max())]
+    """Plot each held-out prediction against the observed score.
+
+    The points come from the predictions file, since a record holds nothing about any one person. They are sorted, so
+    that their order in the page does not tell who is who.
+    """
+    record, corpus = result.record, result.record.corpus_facts
+    frame = result.predictions.sort_values(["observed", "predicted"])
+    ends = [float(frame["observed"].min()), float(frame["observed"].max())]
     series = [
         Series(label=plural(corpus.unit), x=frame["observed"].tolist(), y=frame["predicted"].tolist(), style="cloud")
     ]
@@ -89,31 +101,33 @@ def _predicted_against_observed(result: Result) -> Figure:
     )
 
 
-def without_trivial_tables(report: Report) -> Report:
-    """An empty table says nothing. One of a single row is a sentence, among the notes."""
-    kept = [table for table in report.tables if len(table.rows) > 1]
-    sentences = [
-        f"{table.title}: "
-        f"{', '.join(f'{name} {cell}' for name, cell in zip(table.columns, table_text(table)[0], strict=True))}. "
-        f"{table.note}"
-        for table in report.tables
-        if len(table.rows) == 1
-    ]
-    return replace(report, tables=kept, notes=[*sentences, *report.notes])
+def page_of(result: AnyResult, example_texts: Sequence[Table] = ()) -> str:
+    """Render a result as an HTML page. `example_texts` are tables of people's texts, to add with a warning.
 
-
-def page_of(result: AnyResult, quotes: Sequence[Table] = ()) -> str:
-    report = without_trivial_tables(report_of(result))
-    if quotes:
-        warning = "This page quotes people's own texts. Share it with care."
-        report = replace(report, tables=[*report.tables, *quotes], warnings=[*report.warnings, warning])
+    An empty table is left out, and a table of one row becomes a sentence among the notes.
+    """
+    report = report_of(result)
+    warning = "This page quotes people's own texts. Share it with care."
+    report = replace(
+        report,
+        tables=[*(table for table in report.tables if len(table.rows) > 1), *example_texts],
+        notes=[*(_as_sentence(table) for table in report.tables if len(table.rows) == 1), *report.notes],
+        warnings=[*report.warnings, warning] if example_texts else report.warnings,
+    )
     return render("report", title=report.title, subtitle=report.subtitle, report=report)
 
 
+def _as_sentence(table: Table) -> str:
+    """Write a table of one row as its title, each heading with its cell, and its note."""
+    cells = ", ".join(f"{heading} {cell}" for heading, cell in zip(table.columns, table_text(table)[0], strict=True))
+    return f"{table.title}: {cells}. {table.note}"
+
+
 def save_for_paper(result: AnyResult, folder: Path) -> None:
+    """Write a result's tables and figures into `folder` in each format, and a run's methods and references too."""
     report = report_of(result)
     for table in report.tables:
-        # A table may travel without its report, so it says which corpus it is of.
+        # A table may be read without its report, so its title names the corpus.
         titled = table.model_copy(update={"title": f"{table.title}, on {report.title}"})
         for suffix, write in markup.FORMATS.items():
             write_private(folder / "tables" / f"{slug(table.name)}.{suffix}", write(titled))

@@ -1,4 +1,4 @@
-"""A run's question and its answer, in plain words."""
+"""States a run's question and its answer in plain words, for the opening of its report."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,18 @@ from ..results.record import Record
 
 
 def join_with_and(names: Sequence[str]) -> str:
+    """Join names as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def with_interval(metric: Metric) -> str:
+    """Write a metric's value to two decimals, with its confidence interval if it has one."""
     interval = "" if metric.low is None else f" (95% interval {metric.low:.2f} to {metric.high:.2f})"
     return f"{metric.value:.2f}{interval}"
 
 
 def question(record: Record) -> str:
+    """State the question that a run answers."""
     outcome = record.corpus_facts.outcome or "the outcome"
     source = "each post" if record.corpus_facts.unit == "post" else "what people wrote"
     if record.saved_model:
@@ -29,7 +32,8 @@ def answer(record: Record) -> str:
     contributions = [contribution for contribution in record.contributions.values() if contribution]
     answers = [contribution.answer for contribution in contributions if contribution.answer]
     metric, name = record.first_metric, next(iter(record.metrics), None)
-    if metric and metric.value is not None and not any(each.answer and name in each.metrics for each in contributions):
+    is_explained = any(contribution.answer and name in contribution.metrics for contribution in contributions)
+    if metric and metric.value is not None and not is_explained:
         tested = f"{record.counts.test:,} {plural(record.corpus_facts.unit)}"
         baseline = "" if metric.baseline is None else f", against {metric.baseline:.2f} for the baseline"
         answers.insert(
