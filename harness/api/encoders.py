@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..code_hashes.inline_code import is_inline
-from ..code_hashes.source_files import own_code
+from ..code_hashes.source_files import source_hashes
 from .component import Component, OptionsT
 from .options import deciding_values
 
@@ -27,9 +27,9 @@ class Encoder(Component[OptionsT], ABC):
     def fingerprint(self) -> Mapping[str, Any]:
         """All that decides the numbers, as JSON. Stored features are reused while it stays the same."""
         if is_inline(type(self)):
-            return {"options": deciding_values(self.options), "code": own_code(type(self))}
+            return {"options": deciding_values(self.options), "code": source_hashes(type(self))}
         file = Path(inspect.getfile(type(self)))
-        source, code = hashlib.sha256(file.read_bytes()).hexdigest(), own_code(type(self))
+        source, code = hashlib.sha256(file.read_bytes()).hexdigest(), source_hashes(type(self))
         fingerprint = {"options": deciding_values(self.options), "source": source}
         # A plugin of one file keeps the key that it has always had.
         return fingerprint if list(code.values()) in ([], [source]) else fingerprint | {"code": code}
@@ -59,7 +59,7 @@ class Encoder(Component[OptionsT], ABC):
 
     def own_code(self) -> Mapping[str, str]:
         """For a `fingerprint` of your own: hashes of this class's source files and of the helpers that they import."""
-        return own_code(type(self))
+        return source_hashes(type(self))
 
 
 class MessageEncoder(Encoder[OptionsT], ABC):

@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, private files, versioned JSON and names."""
+"""Basics that all other packages use: errors, private files, secrets, versioned JSON files and names."""

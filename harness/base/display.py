@@ -1,8 +1,11 @@
-"""How a value shows itself in a notebook. Its class lies below `output`, which is imported only when one asks."""
+"""Lets results, tables and figures show themselves as HTML in a notebook."""
 
 import pkgutil
 
 
 class Displayed:
+    """A mixin for values that a notebook shows as HTML."""
+
     def _repr_html_(self) -> str:
+        # The renderer is looked up by name, because it imports the classes that use this mixin, and is slow to import.
         return str(pkgutil.resolve_name("harness.output.notebook:as_html")(self))

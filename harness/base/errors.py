@@ -1,26 +1,33 @@
-"""Mistakes that the user can mend, and help in wording them."""
+"""The errors that a user can fix, and functions that help to word their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class UserError(Exception):
-    """A mistake in the input. The message names the cause and the mend; `bench` exits with status 2."""
+    """A mistake in the data or the arguments, which the user can fix.
+
+    The message names the cause and the remedy. `bench` prints it without a traceback, and exits with status 2.
+    Plugins should raise it too, for their users' mistakes.
+    """
 
 
 class WrongResult(UserError):
-    """A plugin gave what its contract does not allow."""
+    """A plugin returned something that its contract does not allow."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return a space and a sentence that suggests the known name closest to `name`, or "" if none is close."""
     close = get_close_matches(name, list(known), n=1, cutoff=0.7)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def list_names(names: Iterable[object], most: int = 12) -> str:
-    shown = [str(name)[:40] for name in names]
+def list_names(names: Iterable[object], most: int = 12, longest: int = 40) -> str:
+    """List the first `most` names for a message, each cut to `longest` characters, and count the rest."""
+    shown = [str(name)[:longest] for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
 def first_line(error: BaseException) -> str:
+    """Return the first line of an exception's message, or its class's name if it has no message."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

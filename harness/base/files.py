@@ -1,10 +1,10 @@
-"""Where things are kept, and how they are written: whole or not at all, for their owner only."""
+"""Finds the folders of corpora and of stored features, and writes files atomically and for their owner only."""
 
 import errno
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO
 
 import platformdirs
@@ -14,20 +14,24 @@ from .errors import UserError
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _folder(variable: str, default: str) -> Path:
+def _configured_folder(variable: str, default_name: str) -> Path:
+    """Return the folder that an environment variable names, or else a subfolder of the user's cache folder."""
     chosen = os.environ.get(variable)
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("personbench") / default
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("personbench") / default_name
 
 
 def data_folder() -> Path:
-    return _folder("BENCH_DATA_DIR", "data")
+    """Return the folder of downloaded corpora."""
+    return _configured_folder("BENCH_DATA_DIR", "data")
 
 
 def cache_folder() -> Path:
-    return _folder("BENCH_CACHE_DIR", "store")
+    """Return the folder of the store, which holds encoded features and scratch files."""
+    return _configured_folder("BENCH_CACHE_DIR", "store")
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:
+    """Turn a failure to write `path` into an error that tells the user how to go on."""
     if Path(path).is_relative_to(cache_folder()):
         return UserError(
             f"Cannot write to the store at {cache_folder()}: {error.strerror}. What it holds is whole. "
@@ -40,6 +44,7 @@ def cannot_write(path: Path, error: OSError) -> UserError:
 
 
 def private_folder(path: Path) -> Path:
+    """Create a folder that only its owner can open, unless it exists already, and return its path."""
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -48,10 +53,11 @@ def private_folder(path: Path) -> Path:
 
 
 def write_private(path: Path, content: bytes | str | Iterable[bytes]) -> None:
+    """Write a file that only its owner can read. If writing fails, any earlier file at `path` stays as it was."""
     temporary = private_folder(path.parent) / f".{path.name}.{os.urandom(6).hex()}.partial"
+    content = content.encode() if isinstance(content, str) else content
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            content = content.encode() if isinstance(content, str) else content
             file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
@@ -63,11 +69,10 @@ def write_private(path: Path, content: bytes | str | Iterable[bytes]) -> None:
 
 
 def scratch_file(in_memory: int = 0) -> IO[bytes]:
-    # In the cache, because /tmp is often small or held in memory.
+    """Open a private temporary file. It is held in memory until it has more than `in_memory` bytes."""
+    # The file goes in the store's folder, because /tmp is often small or held in memory.
     folder = private_folder(cache_folder())
-    if in_memory:
-        return tempfile.SpooledTemporaryFile(in_memory, dir=str(folder))
     try:
-        return tempfile.TemporaryFile(dir=folder)
+        return SpooledTemporaryFile(in_memory, dir=str(folder)) if in_memory else TemporaryFile(dir=folder)
     except OSError as error:
         raise cannot_write(folder, error) from error

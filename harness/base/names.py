@@ -1,4 +1,4 @@
-"""Names for files, columns and contents."""
+"""Makes names: of files, of columns when they are compared, and of values by their hash."""
 
 import hashlib
 import json
@@ -8,14 +8,16 @@ from typing import Any
 PACKAGE = "personbench"
 
 
-def slug(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9.+]+", "-", name).strip("-.")[:60] or "x"
+def slug(name: str, longest: int = 60) -> str:
+    """Turn any name into a short, non-empty one that is safe for a file. Different names may give the same slug."""
+    return re.sub(r"[^A-Za-z0-9.+]+", "-", name).strip("-.")[:longest] or "x"
 
 
 def column_key(name: str) -> str:
-    """`User ID`, ` user_id` and `userid` are one column."""
+    """Normalise a column's name for comparison, so that `User ID`, ` user_id` and `userid` are the same column."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
 
 
 def digest(value: Any) -> str:
+    """Return the SHA-256 of a value's JSON, in hexadecimal. The order of a dict's keys does not change it."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

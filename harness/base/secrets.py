@@ -1,10 +1,10 @@
-"""The secrets that this process has been given, so that no error or warning repeats one."""
+"""Remembers the secrets, such as API keys, that this process was given, so that no error or warning repeats one."""
 
 import re
 
 MASK = "**********"
-# A shorter one is no secret, and would blot out ordinary words.
-SHORTEST = 4
+# Masking a value with fewer characters would blot out ordinary words, and so short a value is no secret.
+SHORTEST_SECRET = 4
 _KEY_LIKE = re.compile(
     r"(^|_)(api_?key|secret|password|passwd|credentials?|bearer|authorization)$"
     r"|(^|_)(access|secret|private|auth|licen[cs]e|subscription|service|app|openai)_?key$"
@@ -15,15 +15,18 @@ _known: set[str] = set()
 
 
 def remember_secret(secret: str) -> None:
-    if len(secret) >= SHORTEST:
+    """Have `mask_secrets` hide this value from now on."""
+    if len(secret) >= SHORTEST_SECRET:
         _known.add(secret)
 
 
 def mask_secrets(text: str) -> str:
+    """Replace each remembered secret in a text by `MASK`. The longest go first, since one may contain another."""
     for secret in sorted(_known, key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text
 
 
 def looks_like_a_key(option: str) -> bool:
+    """Tell whether an option's name, such as `api_key` or `hf_token`, suggests that its value is a secret."""
     return bool(_KEY_LIKE.search(option.lower().replace("-", "_")))

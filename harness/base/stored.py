@@ -1,4 +1,8 @@
-"""Every stored format has an integer version. An older one is migrated as it is read, and a newer one refused."""
+"""The base classes of all that is stored as JSON.
+
+Every stored format has an integer version. A file of an older version is migrated as it is read, and one of a newer
+version is refused.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,47 +18,56 @@ Migration = Callable[[Fields], Fields]
 
 
 class Stored(BaseModel):
+    """An immutable value that is stored as a part of a JSON file. Unknown fields are refused."""
+
     model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
 
 
 class Versioned(Stored):
-    """A whole JSON file. A subclass states its version as the default of `schema_version`."""
+    """A whole JSON file.
+
+    Attributes:
+        migrations: Functions that each bring a file's fields up by one version. The first takes version 1 to 2.
+        schema_version: The format's version. A subclass states the current one as this field's default.
+    """
 
     migrations: ClassVar[Sequence[Migration]] = ()
-    """The first takes version 1 to version 2, and so on."""
     schema_version: int = 1
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read, migrate and validate a file. One that is unreadable, damaged or too new raises a `UserError`."""
         try:
             fields = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot read {path}: {first_line(error)}.") from error
-        try:
-            return cls.model_validate(migrated(cls.verified(fields, path), cls.migrations, path))
+            cls.check_unchanged(fields, path)
+            return cls.model_validate(migrated(fields, cls.migrations, path))
         except ValidationError as error:
             problem = error.errors()[0]
             place = ".".join(map(str, problem["loc"]))
             raise UserError(f"{path} is damaged at {place or 'its top'}: {problem['msg']}.") from error
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot read {path}: {first_line(error)}.") from error
 
     @classmethod
-    def verified(cls, fields: Any, path: Path) -> Any:
-        """For a format that can tell whether it has been changed."""
-        return fields
+    def check_unchanged(cls, fields: Any, path: Path) -> None:
+        """Check a file's fields before they are migrated. A format that has a checksum overrides this."""
 
     def as_json(self) -> str:
+        """Return the file's text."""
         return self.model_dump_json(indent=1) + "\n"
 
 
 def migrated(fields: Any, migrations: Sequence[Migration], path: Path) -> Fields:
-    found, newest = fields.get("schema_version") if isinstance(fields, dict) else None, len(migrations) + 1
-    if not isinstance(found, int) or found < 1:
+    """Bring the fields that were read from `path` up to the newest version, or raise a `UserError`."""
+    version = fields.get("schema_version") if isinstance(fields, dict) else None
+    newest = len(migrations) + 1
+    if not isinstance(version, int) or version < 1:
         raise UserError(f"{path} has no valid schema_version, so it is not a file of personbench's.")
-    if found > newest:
-        raise UserError(f"{path} has format version {found}; this release reads {newest}. Upgrade personbench.")
+    if version > newest:
+        raise UserError(f"{path} has format version {version}; this release reads {newest}. Upgrade personbench.")
     try:
-        for migrate in migrations[found - 1 :]:
+        for migrate in migrations[version - 1 :]:
             fields = migrate(fields)
     except (KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged: it is no whole file of version {found} ({error!r}).") from error
+        raise UserError(f"{path} is damaged: it is no whole file of version {version} ({error!r}).") from error
     return {**fields, "schema_version": newest}

@@ -1,4 +1,8 @@
-"""Hashes of a plugin's own code: the files of its classes, and what they import from beside them."""
+"""Hashes the source files of a plugin's class, and those of the plugin's other modules that they import.
+
+Libraries are left out, so that upgrading one does not make anyone encode again. The hashes are part of the key of
+stored features, so any change in what is hashed here does.
+"""
 
 import ast
 import hashlib
@@ -10,75 +14,84 @@ from typing import Any
 
 from .inline_code import code_hash, is_inline
 
-OURS = {"harness", "harness_plugins", "harness_tasks"}
+PERSONBENCH_PACKAGES = {"harness", "harness_plugins", "harness_tasks"}
+NEVER_HASHED = PERSONBENCH_PACKAGES | sys.stdlib_module_names
 
+# For each hashed file: the spec of the module that was imported from it, and the file's content when first hashed.
 _first_seen: dict[Path, tuple[Any, bytes]] = {}
 
 
-def own_code(cls: type) -> dict[str, str]:
-    """By each file's path within its package's folder. Imports are read from the source, so lazy ones count too."""
-    found: dict[Path, str] = {}
-    unfiled = {"its own code": code_hash(cls)} if is_inline(cls) else {}
-    for base in cls.__mro__:
-        module = sys.modules.get(base.__module__)
-        file = getattr(module, "__file__", None) or ""
-        if _is_foreign(base.__module__) or not file.endswith(".py") or not _is_plugins(base):
-            continue
-        path = Path(file).resolve()
+def source_hashes(cls: type) -> dict[str, str]:
+    """Hash each source file behind a class, by its path from the folder that holds its top package.
+
+    Imports are read from the source, so those inside functions count too. A class that has no file also gets a hash
+    of its bytecode, under the name "its own code".
+    """
+    names: dict[Path, str] = {}
+    inline = {"its own code": code_hash(cls)} if is_inline(cls) else {}
+    for path in filter(None, map(_plugin_file, cls.__mro__)):
         top = path
         while (top.parent / "__init__.py").is_file():
             top = top.parent
-        _visit(path, top, found)
-    return dict(sorted((name, _hash(path)) for path, name in found.items())) | unfiled
+        _collect_files(path, top, names)
+    return dict(sorted((name, _file_hash(path)) for path, name in names.items())) | inline
 
 
-def _is_foreign(module: str) -> bool:
-    return module.partition(".")[0] in OURS | sys.stdlib_module_names
+def _plugin_file(cls: type) -> Path | None:
+    """Return the Python file that defines a class, or None if the class is not part of a user's plugin.
+
+    An installed class counts only if it extends one of personbench's. So a mixin such as torch's Module does not.
+    """
+    file = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+    if cls.__module__.partition(".")[0] in NEVER_HASHED or file.suffix != ".py":
+        return None
+    extends_personbench = any(base.__module__.partition(".")[0] in PERSONBENCH_PACKAGES for base in cls.__mro__)
+    installed = {"site-packages", "dist-packages"} & set(file.parts)
+    return file.resolve() if extends_personbench or not installed else None
 
 
-def _is_plugins(base: type) -> bool:
-    """A mixin from a library, such as torch's Module, is none of the plugin's own."""
-    file = Path(sys.modules[base.__module__].__file__ or "")
-    extends_ours = any(own.__module__.partition(".")[0] in OURS for own in base.__mro__)
-    return extends_ours or not {"site-packages", "dist-packages"} & set(file.parts)
+def _collect_files(path: Path, top: Path, names: dict[Path, str]) -> None:
+    """Add a file to `names`, and then every file of the plugin that it imports, directly or not.
 
-
-def _visit(path: Path, top: Path, found: dict[Path, str]) -> None:
-    if path in found or not path.is_file():
+    `top` is the plugin's top package, or its file if it is in no package.
+    """
+    if path in names or not path.is_file():
         return
-    found[path] = path.relative_to(top.parent).as_posix()
-    for level, module in _imports(path):
-        roots = [path.parents[min(level, len(path.parents)) - 1]] if level else _roots(top, module)
-        for stem in (root.joinpath(*module.split(".")) for root in roots):
+    names[path] = path.relative_to(top.parent).as_posix()
+    for dots, module in _imports(path):
+        folders = [path.parents[min(dots, len(path.parents)) - 1]] if dots else _search_folders(top, module)
+        for stem in (folder.joinpath(*module.split(".")) for folder in folders):
             for file in (stem.parent / f"{stem.name}.py", stem / "__init__.py"):
                 if file.is_relative_to(top.parent):
-                    _visit(file, top, found)
+                    _collect_files(file, top, names)
 
 
-def _roots(top: Path, module: str) -> list[Path]:
-    """Among installed packages, only the plugin's own top one is its own. Elsewhere, all that lies beside it is."""
-    name = module.partition(".")[0]
-    if _is_foreign(name):
+def _search_folders(top: Path, module: str) -> list[Path]:
+    """List the folders in which an absolute import of `module` could find a file of the plugin.
+
+    If the plugin lies among installed packages, only the packages of its distribution belong to it. Anywhere else,
+    so does all that lies beside it, including the subfolders that are on `sys.path` and hold no installed packages.
+    """
+    package = module.partition(".")[0]
+    if package in NEVER_HASHED:
         return []
     if any(top.parent.glob("*.dist-info")):
-        return [top.parent] if name == top.stem or name in _shipped_with(top) else []
-    return [
-        top.parent,
-        *(path for path in map(_resolved, sys.path) if path.parent == top.parent and not any(path.glob("*.dist-info"))),
-    ]
+        return [top.parent] if package == top.stem or package in _packages_installed_with(top) else []
+    on_path = [Path(entry).resolve() for entry in sys.path]
+    return [top.parent, *(path for path in on_path if path.parent == top.parent and not any(path.glob("*.dist-info")))]
 
 
-def _resolved(path: str) -> Path:
-    return Path(path).resolve()
-
-
-def _shipped_with(top: Path) -> set[str]:
+def _packages_installed_with(top: Path) -> set[str]:
+    """Return the top-level names of the installed distribution that `top` belongs to."""
     listed = (file.read_text(encoding="utf-8").split() for file in top.parent.glob("*.dist-info/top_level.txt"))
     return {name for names in listed if top.stem in names for name in names}
 
 
 def _imports(path: Path) -> Iterator[tuple[int, str]]:
-    """How many dots lead each import, and each module that it might name."""
+    """Yield the number of leading dots and the name of each module that a file may import.
+
+    `from a import b` yields both `a` and `a.b`, because `b` may be a module. A file that does not parse yields none.
+    """
     with suppress(SyntaxError):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
@@ -88,17 +101,19 @@ def _imports(path: Path) -> Iterator[tuple[int, str]]:
                 yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
 
 
-def _file_of(module: Any) -> Any:
-    # Not getattr, which would wake every lazy module.
-    return getattr(module, "__dict__", {}).get("__file__")
+def _file_hash(path: Path) -> str:
+    """Return the SHA-256 of a source file.
 
-
-def _hash(path: Path) -> str:
-    """A module that was edited after it was imported runs as it was, so it gets neither file's own hash."""
+    A module that was edited after its import still runs its old code. Its hash then covers both the old and the new
+    content, so that its features are not stored under the key of either version.
+    """
     content = path.read_bytes()
-    loaded = next((own.__spec__ for own in list(sys.modules.values()) if _file_of(own) == str(path)), None)
-    spec, first = _first_seen.get(path, (None, content))
-    if loaded is None or (spec is not None and spec is not loaded):
-        first = content
-    _first_seen[path] = loaded, first
-    return hashlib.sha256(content if first == content else first + content).hexdigest()
+    # Asking a lazy module for its `__file__` would load it, so this reads its `__dict__`.
+    namespaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    spec = next((namespace.get("__spec__") for namespace in namespaces if namespace.get("__file__") == str(path)), None)
+    first_spec, first_content = _first_seen.get(path, (None, content))
+    # The old code is not running if the module is not imported now, or if it has been imported again.
+    if spec is None or (first_spec is not None and first_spec is not spec):
+        first_content = content
+    _first_seen[path] = spec, first_content
+    return hashlib.sha256(content if first_content == content else first_content + content).hexdigest()

@@ -101,11 +101,10 @@ class ModelRecord(Versioned):
         return ", ".join(filter(None, [self.encoder.given if self.encoder else None, layers, self.head.name, controls]))
 
     @classmethod
-    def verified(cls, fields: Any, path: Path) -> Any:
+    def check_unchanged(cls, fields: Any, path: Path) -> None:
         known = isinstance(fields, dict) and fields.get("schema_version") in range(1, len(cls.migrations) + 2)
         if known and fields.get("checksum") != _checksum(fields):
             raise UserError(f"{path} has been changed since it was saved: its checksum fails. Get a whole copy.")
-        return fields
 
 
 def _checksum(fields: Mapping[str, Any]) -> str:
