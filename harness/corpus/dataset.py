@@ -1,4 +1,4 @@
-"""A corpus that has been read: its labels, and then its folds."""
+"""The data of one run: the units of a corpus that can be analysed, their labels, and their folds."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from ..api.corpora import Corpus, CorpusCard, Kind
 from ..api.runs import Fold
 from ..api.units import Units, Vectors
 from ..base.errors import UserError, list_names
-from .folds import PARTS, Splitter
+from .folds import NOBODY, PARTS, Splitter
 from .reading import Reading, SharedCorpus, read_corpus, warn_of_codes
 from .tables.cells import as_text, shown
 from .texts import TextSpool
@@ -23,53 +23,67 @@ MAX_CLASSES = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
+    """The analysed units (people or posts), with their labels and folds. A fold's rows are positions in `table`."""
+
     card: CorpusCard
     corpus: Corpus
     table: pd.DataFrame
-    """The analysed units, sorted by id: `id`, `author`, `spool_row`, and perhaps `source`."""
+    """The analysed units, sorted by id. The columns are `id`, `author`, `spool_row`, and perhaps `source`."""
     covariates: pd.DataFrame
     y: NDArray[Any]
+    """Each unit's score, or the position of its class in `classes`."""
     classes: tuple[str, ...]
+    """The names of the classes. It is empty if the outcome is a score."""
     ordered: bool
+    """Whether the classes run from lowest to highest."""
     texts: TextSpool
     flow: dict[str, int]
+    """How many units were read, left out for each reason, and analysed."""
     folds: list[Fold]
     everyone: Fold
+    """The fold on which a final model is fitted. It has no test set."""
     further_splits: list[list[Fold]]
+    """The folds of each split after the first, if the run is repeated with `--splits`."""
     baseline: float | None = None
-    """Where nobody trains: a saved model's training mean, or its commonest class."""
+    """When a saved model is tested and so nobody trains, its training mean or its commonest class."""
     other_scale: bool = False
+    """Whether a saved model is tested on an outcome with another scale than the one that it predicts."""
 
     @property
     def kind(self) -> Kind:
+        """Whether the outcome is a class or a score."""
         return "classification" if self.classes else "regression"
 
     @property
     def spool_rows(self) -> NDArray[Any]:
+        """Each unit's row in `texts`, which also holds the units that were left out."""
         return self.table["spool_row"].to_numpy()
 
     @property
     def keys(self) -> list[bytes]:
+        """The hash of each unit's messages, under which its features are stored."""
         return [self.texts.keys[row] for row in self.spool_rows]
 
     @property
     def tested(self) -> NDArray[Any]:
-        """The rows that have a prediction, in order."""
+        """The rows that are in some fold's test set, in order."""
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
     def splits(self) -> list["Dataset"]:
-        """This one, and the same units under each further split."""
+        """Return this dataset, and then a copy with the folds of each further split."""
         return [self, *(replace(self, folds=folds, further_splits=[]) for folds in self.further_splits)]
 
     def units(self, features: Vectors | None = None) -> Units:
+        """Return the units as plugins see them, without their labels."""
         return Units(self.table, self.covariates, self.texts, features)
 
     def corpus_hash(self) -> str:
+        """Hash the units' texts and labels, so that two runs can be shown to have had the same data."""
         labels = "\n".join(self.classes).encode() + self.y.astype("<f8").tobytes()
         return hashlib.sha256(b"".join(self.keys) + labels).hexdigest()
 
     def split_hash(self) -> str:
-        """Of who is tested in which fold: how a head divides its training people is its own affair."""
+        """Hash who is tested in which fold. Inner folds and validation sets belong to the method, so do not count."""
         tested = [fold.test.tolist() for fold in self.folds]
         return hashlib.sha256(repr(tested).encode()).hexdigest()
 
@@ -82,36 +96,41 @@ def load_dataset(
     splits: int = 1,
     source: SharedCorpus | None = None,
 ) -> Dataset:
+    """Read a corpus, split it `splits` times, and check that each fold can be trained on.
+
+    `with_validation` says that the head needs a validation set. Runs that share a `source` read their files once.
+    """
     reading = read_corpus(card, controls, context, source=source)
-    dataset, table = dataset_from_reading(reading, controls, context), reading.analysed
+    dataset = dataset_from_reading(reading, controls, context)
     _refuse_unlabelled_tests(reading)
-    with reading.explained():
-        splitter = Splitter(table, dataset.y, dataset.classes, card)
-        folds = splitter.folds(with_validation=with_validation)
-        further = [splitter.reseeded(number).folds(with_validation=with_validation) for number in range(1, splits)]
-    dataset = replace(
-        dataset, folds=folds, everyone=splitter.everyone(with_validation=with_validation), further_splits=further
-    )
+    with reading.flow_in_errors():
+        classes = dataset.y if dataset.classes else None
+        splitter = Splitter(reading.analysed, classes, card, with_validation=with_validation)
+        dataset = replace(
+            dataset,
+            folds=splitter.folds(),
+            further_splits=[splitter.reseeded(offset).folds() for offset in range(1, splits)],
+            everyone=splitter.everyone(),
+        )
     for split in dataset.splits():
-        _check_parts(split)
+        _check_folds(split)
     rows = dataset.spool_rows
-    if shared := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in folds):
+    if shared := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds):
         context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
     return dataset
 
 
 def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: Context) -> Dataset:
-    """Before any split: everyone is tested, and nobody trains."""
-    card, corpus, table = reading.card, reading.corpus, reading.analysed
-    with reading.explained():
-        y, classes, ordered = _labels(
-            table["outcome"], card, card.classes or _present(corpus.classes, table["outcome"])
-        )
-    nobody = np.zeros(0, int)
-    tested = Fold(train=nobody, validation=nobody, test=np.arange(len(y)), inner=nobody)
+    """Make a dataset that is not yet split: it has one fold, in which everyone is tested and nobody trains."""
+    card, table = reading.card, reading.analysed
+    found = set(table["outcome"])
+    declared_classes = card.classes or tuple(name for name in reading.corpus.classes if name in found)
+    with reading.flow_in_errors():
+        y, classes, ordered = _labels(table["outcome"], card, declared_classes)
+    all_rows = np.arange(len(y))
     dataset = Dataset(
         card=card,
-        corpus=corpus,
+        corpus=reading.corpus,
         table=table.drop(columns=["outcome", "split", "fold"], errors="ignore").reset_index(drop=True),
         covariates=reading.covariates.loc[table.index].reset_index(drop=True),
         y=y,
@@ -119,8 +138,8 @@ def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: C
         ordered=ordered,
         texts=reading.texts,
         flow=reading.flow,
-        folds=[tested],
-        everyone=replace(tested, train=tested.test, test=nobody, inner=np.zeros(len(y), int)),
+        folds=[Fold(train=NOBODY, validation=NOBODY, test=all_rows, inner=NOBODY)],
+        everyone=Fold(train=all_rows, validation=NOBODY, test=NOBODY, inner=np.zeros_like(all_rows)),
         further_splits=[],
     )
     warn_of_codes({card.outcome: y}, dataset.units(), controls, card, context)
@@ -130,6 +149,7 @@ def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: C
 
 
 def _refuse_unlabelled_tests(reading: Reading) -> None:
+    """Refuse a split column whose test rows all lack an outcome, as those of a competition do."""
     table = reading.table
     if "split" in table:
         tested = table["split"].fillna("").map(str).str.casefold().map(PARTS) == "test"
@@ -140,14 +160,13 @@ def _refuse_unlabelled_tests(reading: Reading) -> None:
             )
 
 
-def _present(classes: tuple[str, ...], outcome: pd.Series) -> tuple[str, ...]:
-    found = set(outcome) if classes else set()
-    return tuple(name for name in classes if name in found)
-
-
 def _labels(
-    outcome: pd.Series, card: CorpusCard, declared: tuple[str, ...]
+    outcome: pd.Series, card: CorpusCard, declared_classes: tuple[str, ...]
 ) -> tuple[NDArray[Any], tuple[str, ...], bool]:
+    """Turn an outcome column into a dataset's `y`, `classes` and `ordered`.
+
+    Unless the card says otherwise, classes are ordered if they are declared, or if all their names are numbers.
+    """
     if outcome.empty:
         raise UserError("Nobody is left to analyse. Check that the ids match, and the word minimum.")
     if outcome.nunique() == 1:
@@ -164,23 +183,24 @@ def _labels(
             "Is it the right column, and does the head fit it?"
         )
     numeric = all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in found)
-    classes = declared or tuple(sorted(found, key=float) if numeric else found)
+    classes = declared_classes or tuple(sorted(found, key=float) if numeric else found)
     codes = {name.casefold(): code for code, name in enumerate(classes)}
     if len(codes) < len(classes):
         raise UserError(f"Some classes differ only in case: {list_names(map(shown, classes))}. Spell each one way.")
-    if strangers := [name for name in found if name.casefold() not in codes]:
-        raise UserError(f"The class {shown(strangers[0])} is not one of the task's: {list_names(classes)}.")
-    ordered = (numeric or bool(declared)) if card.ordered is None else card.ordered
+    if undeclared := [name for name in found if name.casefold() not in codes]:
+        raise UserError(f"The class {shown(undeclared[0])} is not one of the task's: {list_names(classes)}.")
+    ordered = (numeric or bool(declared_classes)) if card.ordered is None else card.ordered
     return outcome.map(str.casefold).map(codes).to_numpy(int), classes, ordered
 
 
-def _check_parts(dataset: Dataset) -> None:
+def _check_folds(dataset: Dataset) -> None:
+    """Refuse a fold whose training scores are all equal, or in one of whose sets a class is missing."""
     for fold in dataset.folds:
         if np.ptp(dataset.y[fold.train]) == 0 and not dataset.classes:
             raise UserError("The outcome is the same for all the training people: there is nothing to learn.")
-        # Under cross-validation, tests are pooled, so one fold's may lack a class.
-        parts = {"training": fold.train, "validation": fold.validation}
-        for part, rows in (parts | {"test": fold.test} if len(dataset.folds) == 1 else parts).items():
+        # Cross-validation pools the test sets of all folds, so one of them may lack a class.
+        test = fold.test if len(dataset.folds) == 1 else NOBODY
+        for part, rows in {"training": fold.train, "validation": fold.validation, "test": test}.items():
             for code, name in enumerate(dataset.classes):
                 if len(rows) and code not in dataset.y[rows]:
                     raise UserError(

@@ -1,4 +1,4 @@
-"""Who trains and who is tested. One author's units always stay together."""
+"""Splits units into training, validation and test sets, and into folds. One author's units always stay together."""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,115 +14,112 @@ from ..base.errors import UserError, list_names
 from .tables import values
 from .tables.cells import shown
 
+# Each word that a split column may hold, and the part of the split that it means.
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
 VALIDATION_ONE_IN = 5
+# Fold numbers are text. Padded with zeros to this width, they sort as numbers do.
+FOLD_NUMBER_WIDTH = 12
+NOBODY = np.zeros(0, int)
 
 
 def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> NDArray[Any]:
-    """Sort authors by class, then by a hash of `seed` and their id (by id if it is None), and deal them round."""
-    table = pd.DataFrame({"author": authors, "class": 0 if classes is None else classes})
-    people = table.groupby(["author", "class"]).size().sort_values(ascending=False, kind="stable").reset_index()
-    people = people.drop_duplicates("author")
+    """Divide authors into groups of equal size, as cards are dealt into hands.
+
+    The authors are sorted by class, and then by a hash of `seed` and their id. The first goes to group 0, the
+    second to group 1, and so on round. The result does not depend on the order of the rows.
+
+    Args:
+        authors: The author of each row. All the rows of one author go to the same group.
+        hands: The number of groups. With a group for each author, the result is a shuffled order of the authors.
+        seed: The seed of the shuffle. With None, the authors are sorted by their ids and not shuffled.
+        classes: The class of each row, to spread each class evenly over the groups. An author whose rows have
+            several classes counts for the commonest.
+
+    Returns:
+        The group of each row, from 0 to `hands - 1`.
+
+    Example:
+        >>> harness.deal(["ann", "bo", "ann", "cy"], 2, seed=None).tolist()
+        [0, 1, 0, 0]
+    """
+    rows = pd.DataFrame({"author": authors, "class": 0 if classes is None else classes})
+    commonest_first = rows.groupby(["author", "class"]).size().sort_values(ascending=False, kind="stable")
+    people = commonest_first.reset_index().drop_duplicates("author")
     people["order"] = [
         author if seed is None else hashlib.sha256(f"{seed}:{author}".encode()).hexdigest()
         for author in people["author"]
     ]
-    seats = pd.Index(people.sort_values(["class", "order"])["author"])
-    return np.asarray(seats.get_indexer(pd.Index(table["author"])) % hands)
+    in_order = pd.Index(people.sort_values(["class", "order"])["author"])
+    return np.asarray(in_order.get_indexer(pd.Index(rows["author"])) % hands)
 
 
 class Splitter:
-    def __init__(self, table: pd.DataFrame, y: NDArray[Any], classes: tuple[str, ...], card: CorpusCard) -> None:
-        self._table, self._y, self._classes, self._card = table, y, classes, card
+    """Split the rows of a table of units, as its `split` and `fold` columns say, or else as the card says."""
+
+    def __init__(
+        self, table: pd.DataFrame, classes: NDArray[Any] | None, card: CorpusCard, *, with_validation: bool
+    ) -> None:
+        """Take each row's class, or None for scores. `with_validation` says that the head needs a validation set."""
+        self._table, self._classes, self._card, self._with_validation = table, classes, card, with_validation
         self._authors = table["author"].to_numpy()
         self._all = np.arange(len(table))
 
-    def folds(self, *, with_validation: bool) -> list[Fold]:
-        return [self._fold(*parts, with_validation) for parts in self._outer()]
+    def folds(self) -> list[Fold]:
+        """Return one fold for a train/test split, or several for cross-validation."""
+        people, test_size = len(set(self._authors)), self._card.test_size
+        if "split" in self._table:
+            cells = self._column("split", self._all)
+            if not cells.str.fullmatch(r"-?\d+").all():
+                return [self._fold_from_words(cells)]
+            outer = _fold_numbers(cells, "split")
+        elif test_size:
+            if people < test_size + self._card.inner_folds:
+                raise UserError(
+                    f"{people} people are too few for a test split of {test_size}. Pass --set corpus.test_size=N."
+                )
+            # With a group for each person, dealing only shuffles them. The first `test_size` are tested.
+            tested = self._deal(self._all, people, by_class=False) < test_size
+            return [self._fold(self._all[~tested], self._all[tested])]
+        elif people < self._card.outer_folds:
+            raise UserError(f"{people} people are too few for {self._card.outer_folds} folds. Add people.")
+        else:
+            outer = self._deal(self._all, self._card.outer_folds)
+        return [self._fold(self._all[outer != fold], self._all[outer == fold]) for fold in range(outer.max() + 1)]
 
     def reseeded(self, offset: int) -> "Splitter":
+        """Return a splitter that shuffles people anew, with `offset` added to the split's seed."""
         if "split" in self._table:
             raise UserError(
                 "--splits deals people anew, and this corpus has a split of its own. Leave one of them out."
             )
         card = self._card.model_copy(update={"split_seed": self._card.split_seed + offset, "split_order": "hash"})
-        return Splitter(self._table, self._y, self._classes, card)
+        return Splitter(self._table, self._classes, card, with_validation=self._with_validation)
 
-    def everyone(self, *, with_validation: bool) -> Fold:
-        nobody = self._all[:0]
-        train, validation = self._carved(self._all) if with_validation else (self._all, nobody)
-        return Fold(train=train, validation=validation, test=nobody, inner=self._deal(train, self._card.inner_folds))
+    def everyone(self) -> Fold:
+        """Return the fold on which a final model is fitted. It has no test set."""
+        train, validation = self._hold_out_validation(self._all)
+        return Fold(train=train, validation=validation, test=NOBODY, inner=self._deal(train, self._card.inner_folds))
 
-    def _carved(self, train: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        held = self._deal(train, VALIDATION_ONE_IN) == 0
-        return train[~held], train[held]
-
-    def _deal(self, rows: NDArray[Any], hands: int, *, by_class: bool = True) -> NDArray[Any]:
-        seed = self._card.split_seed if self._card.split_order == "hash" else None
-        classes = self._y[rows].tolist() if self._classes and by_class else None
-        return deal(self._authors[rows].tolist(), hands, seed=seed, classes=classes)
-
-    def _outer(self) -> list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]]:
-        people, size = len(set(self._authors)), self._card.test_size
-        if "split" in self._table:
-            cells = self._column("split", self._all)
-            if not cells.str.fullmatch(r"-?\d+").all():
-                return [self._named_parts(cells)]
-            hands = self._numbered(cells, "split")
-        elif size:
-            if people < size + self._card.inner_folds:
-                raise UserError(
-                    f"{people} people are too few for a test split of {size}. Pass --set corpus.test_size=N."
-                )
-            tested = self._deal(self._all, people, by_class=False) < size
-            return [(self._all[~tested], self._all[:0], self._all[tested])]
-        else:
-            if people < self._card.outer_folds:
-                raise UserError(f"{people} people are too few for {self._card.outer_folds} folds. Add people.")
-            hands = self._deal(self._all, self._card.outer_folds)
-        return [(self._all[hands != k], self._all[:0], self._all[hands == k]) for k in range(hands.max() + 1)]
-
-    def _column(self, role: str, rows: NDArray[Any]) -> pd.Series:
-        cells = values.labels(self._table[role].iloc[rows].fillna("").map(str).map(str.casefold))
-        if cells.isna().any():
-            who = self._authors[rows][cells.isna().to_numpy()][0]
-            raise UserError(f"{shown(who)} has no value in the {role} column. Fill it in.")
-        if role == "split":
-            cells = cells.map(lambda cell: PARTS.get(cell, cell))
-        places = cells.groupby(self._authors[rows]).unique()
-        for author, found in places[places.map(len) > 1].items():
-            raise UserError(
-                f"{shown(author)} is on both sides in the {role} column ({list_names(map(shown, found))}). "
-                "Keep each person in one."
-            )
-        return cells
-
-    def _named_parts(self, cells: pd.Series) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    def _fold_from_words(self, cells: pd.Series) -> Fold:
+        """Return the fold of a split column that holds "train", "test" and perhaps "validation"."""
         found = set(cells)
         if not {"train", "test"} <= found <= {"train", "validation", "test"}:
             raise UserError(
                 f"The split column holds {list_names(map(shown, sorted(found)))}. It must hold train and test "
                 "(and perhaps validation), or else fold numbers."
             )
-        train, validation, test = (self._all[(cells == part).to_numpy()] for part in ("train", "validation", "test"))
-        return train, validation, test
+        return self._fold(*(np.flatnonzero(cells == part) for part in ("train", "test", "validation")))
 
-    @staticmethod
-    def _numbered(cells: pd.Series, role: str) -> NDArray[Any]:
-        codes, names = pd.factorize(cells.str.zfill(12), sort=True)
-        if not 2 <= len(names) <= MAX_FOLDS:
-            raise UserError(f"The {role} column makes {len(names)} folds. It must make 2 to {MAX_FOLDS}.")
-        return np.asarray(codes)
-
-    def _fold(self, train: NDArray[Any], validation: NDArray[Any], test: NDArray[Any], carve: bool) -> Fold:
-        if carve and not len(validation):
-            train, validation = self._carved(train)
+    def _fold(self, train: NDArray[Any], test: NDArray[Any], validation: NDArray[Any] = NOBODY) -> Fold:
+        """Complete a fold with its inner folds, and with a validation set if the head needs one."""
+        if not len(validation):
+            train, validation = self._hold_out_validation(train)
         if "fold" in self._table:
-            inner = self._numbered(self._column("fold", train), "fold")
+            inner = _fold_numbers(self._column("fold", train), "fold")
         elif (people := len(set(self._authors[train]))) < self._card.inner_folds:
             raise UserError(
                 f"{people} training people are too few for {self._card.inner_folds} inner folds. "
@@ -131,3 +128,40 @@ class Splitter:
         else:
             inner = self._deal(train, self._card.inner_folds)
         return Fold(train=train, validation=validation, test=test, inner=inner)
+
+    def _hold_out_validation(self, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Divide `rows` into a training set and a validation set, which is empty unless the head needs it."""
+        if not self._with_validation:
+            return rows, NOBODY
+        held_out = self._deal(rows, VALIDATION_ONE_IN) == 0
+        return rows[~held_out], rows[held_out]
+
+    def _deal(self, rows: NDArray[Any], groups: int, *, by_class: bool = True) -> NDArray[Any]:
+        """Divide the authors of `rows` into groups of equal size, and return each row's group."""
+        seed = self._card.split_seed if self._card.split_order == "hash" else None
+        classes = self._classes[rows].tolist() if self._classes is not None and by_class else None
+        return deal(self._authors[rows].tolist(), groups, seed=seed, classes=classes)
+
+    def _column(self, role: str, rows: NDArray[Any]) -> pd.Series:
+        """Return these rows of the "split" or "fold" column in lower case. Each author must have just one value."""
+        authors = self._authors[rows]
+        cells = values.labels(self._table[role].iloc[rows].fillna("").map(str).map(str.casefold))
+        if len(without_value := authors[cells.isna().to_numpy()]):
+            raise UserError(f"{shown(without_value[0])} has no value in the {role} column. Fill it in.")
+        if role == "split":
+            cells = cells.map(lambda cell: PARTS.get(cell, cell))
+        for author, found in cells.groupby(authors).unique().items():
+            if len(found) > 1:
+                raise UserError(
+                    f"{shown(author)} is on both sides in the {role} column ({list_names(map(shown, found))}). "
+                    "Keep each person in one."
+                )
+        return cells
+
+
+def _fold_numbers(cells: pd.Series, role: str) -> NDArray[Any]:
+    """Renumber the folds in the "split" or "fold" column from 0, in their order."""
+    numbers, names = pd.factorize(cells.str.zfill(FOLD_NUMBER_WIDTH), sort=True)
+    if not 2 <= len(names) <= MAX_FOLDS:
+        raise UserError(f"The {role} column makes {len(names)} folds. It must make 2 to {MAX_FOLDS}.")
+    return np.asarray(numbers)

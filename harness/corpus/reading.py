@@ -1,4 +1,4 @@
-"""A corpus as it is read: everyone in it, and why some are left out."""
+"""Reads a corpus with its loader, and notes which units (people or posts) must be left out, and why."""
 
 import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,50 +17,54 @@ from ..api.units import Units, Vectors, find_covariates
 from ..base.errors import UserError, WrongResult, first_line
 from ..base.plugin_errors import plugin_errors
 from .flow import describe_flow
-from .tables import loader as table_loader
-from .tables import values
+from .tables import loader, values
 from .tables.cells import as_text
 from .texts import TextSpool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    """A corpus as it was read, with all its units, including those that will not be analysed."""
+
     card: CorpusCard
     corpus: Corpus
     table: pd.DataFrame
-    """Every unit, in the corpus's own order."""
+    """Every unit, in the corpus's order."""
     covariates: pd.DataFrame
     texts: TextSpool
-    lost: dict[str, NDArray[Any]]
-    """Each reason to leave a unit out, and whom it applies to."""
+    left_out: dict[str, NDArray[Any]]
+    """For each reason to leave a unit out, a flag for each unit that it applies to."""
 
-    def without(self, reason: str, lost: NDArray[Any]) -> Self:
-        return replace(self, lost=self.lost | {reason: lost})
+    def without(self, reason: str, flags: NDArray[Any]) -> Self:
+        """Return a copy in which the flagged units are left out too, for this reason."""
+        return replace(self, left_out=self.left_out | {reason: flags})
 
     @cached_property
     def reasons(self) -> NDArray[Any]:
-        """Each unit's first, or an empty text."""
-        return np.select(list(self.lost.values()), list(self.lost), "")
+        """For each unit, the first reason to leave it out, or "" if it is analysed."""
+        return np.select(list(self.left_out.values()), list(self.left_out), "")
 
     @property
     def flow(self) -> dict[str, int]:
-        # Writers who are not in the table of outcomes.
-        strangers = len(self.texts.unknown_ids)
-        counts = {reason: int((self.reasons == reason).sum()) for reason in self.lost}
-        if strangers:
-            counts["without_outcome"] = counts.get("without_outcome", 0) + strangers
-        return {"read": len(self.table) + strangers, **counts, "analysed": int((self.reasons == "").sum())}
+        """How many units were read, left out for each reason, and analysed."""
+        counts = {reason: int((self.reasons == reason).sum()) for reason in self.left_out}
+        # Those who wrote messages but are not in the table of outcomes have no row in `table`.
+        if unlisted := len(self.texts.unknown_ids):
+            counts["without_outcome"] = counts.get("without_outcome", 0) + unlisted
+        return {"read": len(self.table) + unlisted, **counts, "analysed": int((self.reasons == "").sum())}
 
     @cached_property
     def analysed(self) -> pd.DataFrame:
-        return self.table.iloc[np.flatnonzero(self.reasons == "")].sort_values("id")
+        """The rows of `table` that are not left out, sorted by id."""
+        return self.table[self.reasons == ""].sort_values("id")
 
     def units(self, features: Vectors | None = None) -> Units:
+        """Return all the units as plugins see them, without their labels."""
         return Units(self.table, self.covariates, self.texts, features)
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
-        """A refusal may come of who was left out."""
+    def flow_in_errors(self) -> Iterator[None]:
+        """Add to any `UserError` how many units were left out and why, since that may be its cause."""
         try:
             yield
         except UserError as error:
@@ -70,7 +74,7 @@ class Reading:
 
 
 class SharedCorpus:
-    """Reads a user's tables once, for any number of their outcomes."""
+    """Read a user's tables once, for the runs of any number of their outcome columns."""
 
     def __init__(self, outcomes: Sequence[str]) -> None:
         self._outcomes = outcomes
@@ -78,10 +82,11 @@ class SharedCorpus:
         self._texts: TextSpool | None = None
 
     def read(self, card: CorpusCard) -> tuple[Corpus, TextSpool]:
+        """Return the corpus of the card's outcome, and its texts. A card that names a loader is read anew."""
         if card.loader:
-            corpus = _from_loader(card.loader, card)
+            corpus = _call_loader(card.loader, card)
             return corpus, TextSpool(corpus.units["id"].tolist(), corpus.messages())
-        self._corpora = self._corpora or table_loader.load(card, self._outcomes)
+        self._corpora = self._corpora or loader.load(card, self._outcomes)
         corpus = self._corpora[self._outcomes.index(card.outcome) if self._outcomes else 0]
         self._texts = self._texts or TextSpool(corpus.units["id"].tolist(), corpus.messages())
         return corpus, self._texts
@@ -95,49 +100,57 @@ def read_corpus(
     scored: bool = True,
     source: SharedCorpus | None = None,
 ) -> Reading:
-    """Unless it is `scored`, nobody needs an outcome."""
+    """Read the card's corpus, and flag the units that lack text, an outcome or a control, or that the card excludes.
+
+    With `scored=False` nobody needs an outcome, as when a saved model only predicts.
+    """
+    source = source or SharedCorpus([card.outcome] if scored else [])
     with context.progress("Reading the corpus", 1):
-        corpus, texts = (source or SharedCorpus([card.outcome] if scored else [])).read(card)
+        corpus, texts = source.read(card)
     for warning in corpus.warnings:
         context.warn(warning)
-    table = corpus.units.reset_index(drop=True)
-    covariates = _typed(corpus.covariates, card, len(table))
     if texts.blank_messages:
         context.warn(f"Blank messages were left out: {texts.blank_messages:,}. A mark such as NA is a blank.")
+    table = corpus.units.reset_index(drop=True)
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
     if "source" in table:
         table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
+    columns = {} if corpus.covariates is None else corpus.covariates
+    covariates = pd.DataFrame({name: _covariate(column, card) for name, column in columns.items()}, table.index)
 
-    lost = {"without_text": texts.messages == 0}
+    left_out = {"without_text": texts.messages == 0}
     if scored:
-        lost["without_outcome"] = table["outcome"].isna().to_numpy()
-    lost["under_minimum"] = texts.words < card.min_words
+        left_out["without_outcome"] = table["outcome"].isna().to_numpy()
+    left_out["under_minimum"] = texts.words < card.min_words
     if controls:
-        lost["without_controls"] = covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
+        left_out["without_controls"] = covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
     if card.only_source:
-        lost["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
-    return Reading(card=card, corpus=corpus, table=table, covariates=covariates, texts=texts, lost=lost)
+        left_out["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
+    return Reading(card=card, corpus=corpus, table=table, covariates=covariates, texts=texts, left_out=left_out)
 
 
 def warn_of_codes(
     outcomes: Mapping[str, NDArray[Any]], units: Units, controls: tuple[str, ...], card: CorpusCard, context: Context
 ) -> None:
-    for name, own in {**outcomes, **{name: units.covariate(name).to_numpy() for name in controls}}.items():
-        if own.dtype == float and card.loader is None and (codes := values.likely_codes(own)):
+    """Warn where an outcome or a control in a user's table has a value, such as -99, that may mean "no answer"."""
+    columns = {**outcomes, **{name: units.covariate(name).to_numpy() for name in controls}}
+    for name, column in columns.items():
+        if column.dtype == float and card.loader is None and (codes := values.likely_codes(column)):
             shown = [f"{code:.10g}" for code in codes]
             context.warn(
-                f"{name} is {' or '.join(shown)} for {np.isin(own, codes).sum():,} units, far outside its other "
+                f"{name} is {' or '.join(shown)} for {np.isin(column, codes).sum():,} units, far outside its other "
                 f"values. If that means no answer, pass --missing {' --missing '.join(shown)}"
             )
 
 
-def _from_loader(name: str, card: CorpusCard) -> Corpus:
+def _call_loader(name: str, card: CorpusCard) -> Corpus:
+    """Import the loader called "module:function", call it with the card, and check what it returns."""
     try:
-        loader = pkgutil.resolve_name(name)
+        load = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"The card's loader {name} cannot be imported: {first_line(error)}.") from error
     with plugin_errors(f"The loader {name}"):
-        corpus = loader(card)
+        corpus = load(card)
     if not isinstance(corpus, Corpus):
         raise WrongResult(f"The loader {name} returned {type(corpus).__name__}, not a Corpus.")
     if absent := {"id", "outcome"} - set(corpus.units):
@@ -147,14 +160,8 @@ def _from_loader(name: str, card: CorpusCard) -> Corpus:
     return corpus
 
 
-def _typed(covariates: pd.DataFrame | None, card: CorpusCard, rows: int) -> pd.DataFrame:
-    if covariates is None:
-        return pd.DataFrame(index=range(rows))
-    typed = {}
-    for name, column in covariates.items():
-        if pd.api.types.is_numeric_dtype(column):
-            typed[name] = column.to_numpy(float, na_value=np.nan)
-        else:
-            cells = [as_text(cell) for cell in column.to_numpy(object, na_value="")]
-            typed[name] = values.covariate(cells, card.decimal)
-    return pd.DataFrame(typed, index=range(rows))
+def _covariate(column: pd.Series, card: CorpusCard) -> NDArray[Any]:
+    """Return a covariate as floats if all its cells are numbers, or else as the names of categories."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    return values.covariate([as_text(cell) for cell in column.to_numpy(object, na_value="")], card.decimal)

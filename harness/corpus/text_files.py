@@ -1,4 +1,4 @@
-"""Bytes as text, in whichever encoding people's tools save it, and in bounded memory."""
+"""Reads text files in bounded memory, in whichever encoding people's tools saved them."""
 
 import codecs
 import gzip
@@ -12,72 +12,81 @@ from typing import IO, Any
 from ..api.context import log
 from ..base.errors import UserError, first_line
 
+# The most characters in one line, and by default in a file that is read whole.
 MAX_LINE = 32_000_000
 BLOCK = 1 << 20
-TELLING_BLOCKS = 4
+# An encoding is detected from a file's first block, and from this many later ones that are not plain ASCII.
+NON_ASCII_BLOCKS = 4
+DETECTED_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 class NotText(UserError):
-    pass
+    """A file's bytes are not text in any of the `DETECTED_ENCODINGS`."""
 
 
 class TextFile:
+    """A text file, which may be gzipped. Its encoding is detected unless it is given."""
+
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
         try:
-            self.encoding = codecs.lookup(encoding or self._detect()).name
+            self.encoding = codecs.lookup(encoding or self._detect_encoding()).name
         except LookupError:
             raise UserError(f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
 
-    def _bytes(self) -> Any:
+    def _open_bytes(self) -> Any:
         return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")
 
-    def _detect(self) -> str:
+    def _detect_encoding(self) -> str:
+        """Guess the encoding from a sample of the file, and warn unless it is UTF-8."""
         import chardet
 
-        with self._bytes() as file:
-            blocks = iter(partial(file.read, BLOCK), b"")
-            # Plain ASCII tells no two encodings apart, however much there is of it.
-            data = b"".join([next(blocks, b""), *islice((own for own in blocks if not own.isascii()), TELLING_BLOCKS)])
-        candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-        found = chardet.detect(data, include_encodings=["ascii", *candidates], max_bytes=len(data) + 1)["encoding"]
+        with self._open_bytes() as file:
+            # Plain ASCII tells no two encodings apart, however much there is of it, so such blocks are skipped.
+            later_blocks = (block for block in iter(partial(file.read, BLOCK), b"") if not block.isascii())
+            sample = file.read(BLOCK) + b"".join(islice(later_blocks, NON_ASCII_BLOCKS))
+        found = chardet.detect(sample, include_encodings=DETECTED_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
         if found is None:
             raise NotText(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
         if not found.lower().startswith(("ascii", "utf-8")):
             log.warning("%s is read as %s. If that is wrong, pass --encoding.", self.path, found)
         return found
 
-    def _text(self) -> IO[str]:
-        return io.TextIOWrapper(self._bytes(), "utf-8-sig" if self.encoding == "utf-8" else self.encoding)
+    def _open_text(self) -> IO[str]:
+        # "utf-8-sig" also reads plain UTF-8, and drops a byte order mark if there is one.
+        return io.TextIOWrapper(self._open_bytes(), "utf-8-sig" if self.encoding == "utf-8" else self.encoding)
 
     def lines(self) -> Iterator[str]:
-        with self._text() as text:
+        """Stream the lines, and refuse one that is too long to hold in memory."""
+        with self._open_text() as text:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
                     raise UserError(f"{self.path}, line {number}, is longer than {MAX_LINE // 10**6} MB. Split it.")
                 yield line
 
     def starts_with(self, character: str) -> bool:
-        with self._text() as text:
+        """Return whether this is the file's first character, apart from white space."""
+        with self._open_text() as text:
             return text.read(BLOCK).lstrip().startswith(character)
 
-    def read(self, most: int = MAX_LINE, mend: str = "Split it.") -> str:
-        with self._text() as text:
-            content = text.read(most + 1)
-        if len(content) > most:
-            raise UserError(f"{self.path} holds more than {most // 10**6} MB. {mend}")
+    def read(self, limit: int = MAX_LINE, advice: str = "Split it.") -> str:
+        """Return the whole text. A file of more than `limit` characters is refused, with this `advice`."""
+        with self._open_text() as text:
+            content = text.read(limit + 1)
+        if len(content) > limit:
+            raise UserError(f"{self.path} holds more than {limit // 10**6} MB. {advice}")
         return content
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
-    """Read a user's text file, as the harness reads its own input. It may be compressed with gzip.
+    r"""Read a user's text file, as the harness reads its own input. It may be compressed with gzip.
 
     Args:
         path: The file, which may hold up to 32 million characters.
         encoding: Its character encoding. By default UTF-8, UTF-16 or Windows-1252 is detected.
 
     Returns:
-        The text, without a byte order mark, and with "\\n" at the end of each line.
+        The text, without a byte order mark, and with "\n" at the end of each line.
 
     Raises:
         UserError: The file cannot be opened, is too long, or has bytes that are not text in its encoding.

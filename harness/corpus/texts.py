@@ -1,4 +1,4 @@
-"""Messages grouped by unit, on disk: memory holds a few numbers a message, and no text."""
+"""Keeps a corpus's messages in a temporary file, so that memory holds a few numbers for each message and no text."""
 
 import hashlib
 import threading
@@ -18,85 +18,95 @@ from .tables.cells import shown
 
 MAX_MESSAGE_BYTES = 10_000_000
 MAX_UNIT_BYTES = 250_000_000
-# Shorter messages ("thank you") repeat by chance.
+# Messages with fewer words than this, such as "thank you", repeat by chance.
 DISTINCTIVE_WORDS = 8
 
 
 class TextSpool:
+    """The messages of each unit (a person or a post). `spool[row]` reads those of the unit `ids[row]` from disk.
+
+    Attributes:
+        messages: Each unit's number of messages.
+        words: Each unit's number of words.
+        sizes: The bytes of each unit's text.
+        keys: A hash of each unit's messages, under which its features are stored.
+        unknown_ids: The ids that had messages but are not among `ids`. Their messages are not kept.
+        blank_messages: The number of messages that were dropped because they have no word.
+        whole_hash: A hash of all messages together, including those of unknown ids. It depends neither on their
+            order nor on their ids.
+    """
+
     def __init__(self, ids: Sequence[str], messages: Iterable[tuple[str, str]]) -> None:
+        """Write out `messages`, which are pairs of a unit's id and a text, in any order."""
         self._file = scratch_file()
         self._lock = threading.Lock()
+        # Closing the raw file skips the last flush, which would fail again if the disk is full.
         weakref.finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
         self.unknown_ids: set[str] = set()
         self.blank_messages = 0
         rows = {unit: row for row, unit in enumerate(ids)}
         hashers = [hashlib.sha256() for _ in ids]
-        facts, sizes, checksum = array("q"), [0] * len(ids), 0
+        message_facts, unit_sizes, checksum = array("q"), [0] * len(ids), 0
         try:
             for unit, text in messages:
                 row, words = rows.get(unit), count_words(text)
-                checksum += zlib.crc32(_bytes(text)) if words else 0
+                # "replace" removes lone surrogates, which tokenizers refuse.
+                content = text.replace("\r\n", "\n").encode(errors="replace")
+                checksum += zlib.crc32(content) if words else 0
                 if row is None:
                     self.unknown_ids.add(unit)
                 elif not words:
                     self.blank_messages += 1
                 else:
-                    content = _encode(unit, text)
-                    sizes[row] += len(content)
-                    if sizes[row] > MAX_UNIT_BYTES:
-                        raise UserError(
-                            f"{shown(unit)} has over {MAX_UNIT_BYTES // 10**6} MB of text, which is the limit for one "
-                            "person. Check the id column."
-                        )
+                    unit_sizes[row] += len(content)
+                    _check_sizes(unit, len(content), unit_sizes[row])
                     self._file.write(content)
                     hashers[row].update(len(content).to_bytes(8, "little") + content)
-                    facts.extend((row, len(content), words, hash(content)))
+                    message_facts.extend((row, len(content), words, hash(content)))
             self._file.flush()
         except OSError as error:
             raise cannot_write(cache_folder(), error) from error
 
-        self._owners, self._sizes, self._words, self._hashes = np.frombuffer(facts, np.int64).reshape(-1, 4).T
+        # These arrays have an item for each message, in the order of the file.
+        self._rows, self._sizes, self._words, self._hashes = np.frombuffer(message_facts, np.int64).reshape(-1, 4).T
         self._offsets = np.cumsum(self._sizes) - self._sizes
-        self._by_owner = np.argsort(self._owners, kind="stable")
-        self.messages = np.bincount(self._owners, minlength=len(ids))
-        self._ends = np.cumsum(self.messages)
-        self.words = np.bincount(self._owners, self._words, len(ids)).astype(int)
-        self.sizes = np.array(sizes, int)
+        self.messages = np.bincount(self._rows, minlength=len(ids))
+        # A unit's messages are a slice of `_sorted_by_unit`, which ends at the unit's item of `_slice_ends`.
+        self._sorted_by_unit = np.argsort(self._rows, kind="stable")
+        self._slice_ends = np.cumsum(self.messages)
+        self.words = np.bincount(self._rows, self._words, len(ids)).astype(int)
+        self.sizes = np.array(unit_sizes, int)
         self.keys = [hasher.digest() for hasher in hashers]
         self.whole_hash = hashlib.sha256(str(checksum).encode()).hexdigest()
-        """Of all messages together, in any order, under any ids, and whether or not their writers have an outcome."""
 
     def __getitem__(self, row: int) -> list[str]:
-        own = self._by_owner[self._ends[row] - self.messages[row] : self._ends[row]]
+        messages = self._sorted_by_unit[self._slice_ends[row] - self.messages[row] : self._slice_ends[row]]
         texts = []
         with self._lock:
-            for offset, size in zip(self._offsets[own].tolist(), self._sizes[own].tolist(), strict=True):
+            for offset, size in zip(self._offsets[messages].tolist(), self._sizes[messages].tolist(), strict=True):
                 self._file.seek(offset)
                 texts.append(self._file.read(size).decode())
         return texts
 
     def sharing_text(self, rows: NDArray[Any], others: NDArray[Any]) -> set[int]:
-        """Those of `rows` whose whole text, or one distinctive message, one of `others` has too."""
+        """Return those of `rows` that share their whole text, or one distinctive message, with one of `others`."""
         distinctive = self._words >= DISTINCTIVE_WORDS
-        theirs = self._hashes[distinctive & np.isin(self._owners, others)]
-        ours = np.flatnonzero(distinctive & np.isin(self._owners, rows))
+        their_hashes = self._hashes[distinctive & np.isin(self._rows, others)]
+        our_messages = np.flatnonzero(distinctive & np.isin(self._rows, rows))
+        shared_messages = our_messages[np.isin(self._hashes[our_messages], their_hashes)]
         their_keys = {self.keys[row] for row in others}
-        return {
-            *self._owners[ours[np.isin(self._hashes[ours], theirs)]].tolist(),
-            *(int(row) for row in rows if self.keys[row] in their_keys),
-        }
+        return {*self._rows[shared_messages].tolist(), *(int(row) for row in rows if self.keys[row] in their_keys)}
 
 
-def _bytes(text: str) -> bytes:
-    # "replace" is for lone surrogates, which tokenizers refuse.
-    return text.replace("\r\n", "\n").encode(errors="replace")
-
-
-def _encode(unit: str, text: str) -> bytes:
-    content = _bytes(text)
-    if len(content) > MAX_MESSAGE_BYTES:
+def _check_sizes(unit: str, message_bytes: int, unit_bytes: int) -> None:
+    """Refuse a message, or a unit's whole text, that is so large that the file must have been misread."""
+    if message_bytes > MAX_MESSAGE_BYTES:
         raise UserError(
-            f"A message of {shown(unit)} has {len(content):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "
+            f"A message of {shown(unit)} has {message_bytes:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "
             "Split it, or look for a quote that is never closed."
         )
-    return content
+    if unit_bytes > MAX_UNIT_BYTES:
+        raise UserError(
+            f"{shown(unit)} has over {MAX_UNIT_BYTES // 10**6} MB of text, which is the limit for one "
+            "person. Check the id column."
+        )
