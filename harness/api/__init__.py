@@ -1,1 +1,1 @@
-"""All that a plugin touches. `harness` exports the public part."""
+"""The base classes of plugins, and the values that plugins are given and return. `harness` exports the public ones."""

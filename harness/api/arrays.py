@@ -1,4 +1,4 @@
-"""Checks an array that a plugin gives, and names what is wrong with it."""
+"""Checks the arrays that plugins return, and says what is wrong with them."""
 
 from typing import Any
 
@@ -9,7 +9,17 @@ from ..base.errors import WrongResult
 
 
 def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype: type = np.float64) -> NDArray[Any]:
-    """A word in `shape` stands for any size. `source` is who gave it, such as `The head mine's predict()`."""
+    """Convert what a plugin returned to an array of finite numbers of the right shape.
+
+    Args:
+        given: What the plugin returned.
+        shape: The size of each axis. A word in place of a number, such as "width", allows any size.
+        source: The method that returned it, for messages, such as "The head mine's predict()".
+        dtype: The type to convert the numbers to.
+
+    Raises:
+        WrongResult: It is not such an array.
+    """
     if given is None:
         raise WrongResult(f"{source} returned None, not an array.")
     try:
@@ -28,5 +38,5 @@ def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype
 
 
 def are_probabilities(rows: NDArray[Any]) -> bool:
-    # Loose enough for a softmax in half precision.
+    """Tell whether each row is non-negative and sums to 1. The tolerances allow for a softmax in half precision."""
     return bool((rows >= -1e-6).all() and np.allclose(rows.sum(axis=1), 1, atol=0.02))

@@ -1,4 +1,4 @@
-"""What a plugin may ask of the run around it: the device, a progress bar, a warning, scratch space."""
+"""The services that a run offers its plugins: a device, progress bars, warnings and scratch files."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -16,6 +16,8 @@ log = logging.getLogger("harness")
 
 @dataclass(eq=False)
 class Progress:
+    """The state of one progress bar. `done` counts up to `total`, and `tokens` counts the tokens encoded so far."""
+
     label: str
     total: float
     done: float = 0
@@ -24,73 +26,125 @@ class Progress:
 
 
 class Context:
-    def __init__(self, device: str = "auto", on_progress: Callable[[Progress], None] | None = None) -> None:
+    """The services that a run offers a plugin, which finds them at `self.context`.
+
+    The harness makes the context. You need to make one only to build a plugin's class yourself, as in a test.
+
+    Args:
+        device: The name of a torch device, or "auto".
+        on_progress: A function that is called with a progress bar's state whenever the bar opens, moves or closes.
+        run_name: A name to show before each warning, where several runs share a terminal.
+
+    Attributes:
+        warnings: The messages that `warn` has been given, each once.
+    """
+
+    def __init__(
+        self, device: str = "auto", on_progress: Callable[[Progress], None] | None = None, run_name: str = ""
+    ) -> None:
         self.warnings: list[str] = []
-        self._asked_device = device
+        self._requested_device = device
         self._on_progress = on_progress or (lambda progress: None)
-        self._bars: list[Progress] = []
-        self._about = ""
+        self._open_bars: list[Progress] = []
+        self._warning_prefix = f"{run_name}: " if run_name else ""
 
     @cached_property
     def device(self) -> str:
-        """A torch device: the one asked for, or else the first of CUDA, MPS and CPU that is here."""
-        if self._asked_device == "cpu":
+        """The torch device to compute on: the one requested, or else the first available of "cuda", "mps" and "cpu".
+
+        Raises:
+            UserError: The requested device cannot be used.
+        """
+        if self._requested_device == "cpu":
             return "cpu"
         import torch
 
-        if self._asked_device == "auto":
+        if self._requested_device == "auto":
             if torch.cuda.is_available():
                 return "cuda"
             return "mps" if torch.backends.mps.is_available() else "cpu"
         try:
-            torch.zeros(1, device=self._asked_device).item()
+            torch.zeros(1, device=self._requested_device).item()
         except (RuntimeError, AssertionError, ImportError) as error:
             raise UserError(
-                f"The device {self._asked_device!r} cannot be used ({first_line(error)[:80]}). "
+                f"The device {self._requested_device!r} cannot be used ({first_line(error)[:80]}). "
                 "Pass --device cpu, or leave it out."
             ) from error
-        return self._asked_device
+        return self._requested_device
 
-    def apart(self, about: str = "") -> "Context":
-        """The same device and display, with warnings of its own, which are shown as being `about` something."""
-        context = type(self)(self._asked_device, self._on_progress)
-        context._about = about and f"{about}: "
-        return context
+    def apart(self, run_name: str = "") -> "Context":
+        """Make a context for one of several runs.
+
+        Args:
+            run_name: A name to show before each of that run's warnings.
+
+        Returns:
+            A context with the same device and progress display, and a separate list of warnings.
+        """
+        return type(self)(self._requested_device, self._on_progress, run_name)
 
     def warn(self, message: str) -> None:
-        """Tell the user once, and keep it in the record. So it must hold no text and no id."""
+        """Show the user a warning once, and keep it in the run's record.
+
+        Args:
+            message: The warning. Records are shared, so it must hold nobody's text or id. Secrets are masked.
+        """
         message = mask_secrets(message)
         if message not in self.warnings:
             self.warnings.append(message)
-            log.warning("%s%s", self._about, message)
+            log.warning("%s%s", self._warning_prefix, message)
 
     @contextmanager
     def progress(self, label: str, total: float) -> Iterator[Progress]:
+        """Show a progress bar for the duration of a `with` block. Call `advance` to move it.
+
+        Args:
+            label: The name of the work, such as "Training".
+            total: The amount at which the bar is full.
+
+        Yields:
+            The bar's state.
+        """
         bar = Progress(label, total)
-        self._bars.append(bar)
+        self._open_bars.append(bar)
         self._on_progress(bar)
         try:
             yield bar
         finally:
-            self._bars.remove(bar)
+            self._open_bars.remove(bar)
             bar.closed = True
             self._on_progress(bar)
 
     def advance(self, amount: float = 1, *, tokens: int = 0) -> None:
-        """Move the innermost bar. Within `Encoder.encode`, the amount is in characters."""
-        if self._bars:
-            bar = self._bars[-1]
+        """Move the innermost open progress bar, if there is one.
+
+        Args:
+            amount: The work done since the last call. Within `Encoder.encode`, it is counted in characters.
+            tokens: The tokens encoded since the last call, from which the bar shows the speed.
+        """
+        if self._open_bars:
+            bar = self._open_bars[-1]
             bar.done += amount
             bar.tokens += tokens
             self._on_progress(bar)
 
     def scratch_file(self, *, in_memory: int = 0) -> IO[bytes]:
-        """A private file that vanishes with the process. It moves to disk once it passes `in_memory` bytes."""
+        """Open a private temporary file, which is deleted when it is closed or the process ends.
+
+        Args:
+            in_memory: The file is held in memory until it has more than this many bytes.
+
+        Returns:
+            A binary file that is open for reading and writing.
+
+        Raises:
+            UserError: The store's folder cannot be written to.
+        """
         return scratch_file(in_memory)
 
 
 class QuietContext(Context):
-    """For runs made only to check something, whose warnings are not the user's to act on."""
+    """A context for runs that only check something. Their warnings are not for the user to act on."""
 
     def warn(self, message: str) -> None:
-        pass
+        """Ignore the warning."""

@@ -1,4 +1,4 @@
-"""What a loader is given, and what it returns. A field's `Flag` makes it an argument of `bench` and `harness.run`."""
+"""The card that a task's loader is given, and the corpus that it returns."""
 
 from __future__ import annotations
 
@@ -23,15 +23,71 @@ Access = Literal["open", "restricted", "private", "synthetic"]
 
 @dataclass(frozen=True)
 class Flag:
+    """Marks a field of `CorpusCard` that is also a flag of `bench` and an argument of `harness.run`.
+
+    Attributes:
+        name: The flag, such as "--outcome".
+        metavar: The placeholder for its value in `--help`, or None for a flag with fixed choices.
+        help: Its text in `--help`.
+        for_loaders_too: Whether it applies to a corpus that has a loader, as well as to a user's tables.
+    """
+
     name: str
     metavar: str | None
     help: str
     for_loaders_too: bool = False
-    """Otherwise it is for a user's own tables alone."""
 
 
 class CorpusCard(Options):
-    """One `[corpora.NAME]` table. Flags and `--set corpus.FIELD=value` override its fields."""
+    """The settings of one corpus, which a task's loader is given. It is a `[corpora.NAME]` table of a task card.
+
+    Flags, the corpus arguments of `run`, and `--set corpus.FIELD=value` override its fields.
+
+    Attributes:
+        loader: The "module:function" that reads the corpus, if it is not laid out as tables.
+        options: Further settings for the loader.
+        access: Who may see the corpus. This decides what a leaderboard may hold of it.
+        how_to_get: What to tell a user who asks for a restricted corpus without giving its folder.
+        folder: The folder of its files. The default is the task card's.
+        same_people_as: Another corpus of the same people under the same ids. A suite counts the two as one.
+        about_texts: A sentence for a leaderboard on what people wrote.
+        about_outcome: A sentence for a leaderboard on the outcome's scale.
+        messages: The texts: a DataFrame, a file or a folder of files.
+        outcomes: The scores or classes, as a DataFrame or a file, unless `messages` holds them.
+        outcome: The column to predict.
+        id_column: The column that says who wrote each text. With "#", each row is a person.
+        text_columns: The columns that hold text.
+        split_column: A column that holds "train", "test" and perhaps "validation", or the outer folds' numbers.
+        fold_column: A column that holds the training people's inner folds.
+        source_column: A column that says who gave each label, such as "expert" or "crowd".
+        min_words: The fewest words that someone must have written to be included.
+        unit: What is predicted: "person" or "post".
+        encoding: The character encoding of the text files, if it is not detected correctly.
+        decimal: The decimal mark of the text files, where it is ambiguous.
+        separator: The character between the cells of the text files, or "tab".
+        quoting: With "off", every quotation mark in the text files is part of its text.
+        missing: Values that mean that there is no answer, such as -99.
+        kind: "regression" or "classification". By default, a mostly numeric outcome is a regression.
+        classes: The names of the classes, lowest first.
+        ordered: Whether the classes have an order. By default, they do if they are numbers or are listed in order.
+        only_source: The one source whose labels are to be analysed.
+        reliability: The outcome's reliability, for the disattenuated r.
+        language_reliability: The reliability of the predictions from language, for the disattenuated r.
+        reliability_source: Where those reliabilities were published.
+        split_seed: The seed by which people are assigned to folds.
+        split_order: Whether people are assigned to folds in the order of a seeded "hash", or in that of their "id".
+        outer_folds: The number of folds in which people are tested.
+        inner_folds: The number of folds within each training set, for tuning.
+        test_size: The number of people in a single test set, which replaces the outer folds.
+        outcomes_id_column: The id column of `outcomes`, if it has another name than that of `messages`.
+        exact_ids: Whether ids that look alike, such as "007" and "7", are different people and no mistake.
+        keep: The value that a row must have in each of these columns to give outcomes and covariates.
+        repeats: What to do when a person has several outcomes: "refuse" them, or take the "first" or the "mean".
+        items: The columns of a questionnaire's items, from which the outcome is computed.
+        reversed_items: The items that are scored in reverse.
+        item_range: The lowest and highest valid answer. Any other answer makes the outcome missing.
+        item_score: Whether the outcome is the items' "mean" or their "sum".
+    """
 
     loader: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
@@ -112,6 +168,7 @@ class CorpusCard(Options):
     @field_validator("separator")
     @classmethod
     def _one_character(cls, given: str | None) -> str | None:
+        """Turn a name for the tab character into that character, and refuse what cannot separate cells."""
         separator = {"tab": "\t", "\\t": "\t"}.get((given or "").lower(), given)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError("It must be one character, or tab")
@@ -120,41 +177,53 @@ class CorpusCard(Options):
     @field_validator("missing", mode="before")
     @classmethod
     def _codes_as_text(cls, given: Any) -> Any:
+        """Accept one code or several, as numbers, as text, or as text with commas between the codes."""
         codes = given if isinstance(given, list | tuple) else [given]
         return [part.strip() for code in codes for part in str(code).split(",")]
 
     @field_validator("keep", mode="before")
     @classmethod
     def _kept_as_text(cls, given: Any) -> Any:
-        return {name: str(own) for name, own in given.items()} if isinstance(given, dict) else given
+        """Accept numbers as the values to keep. Cells are compared as text."""
+        return {column: str(value) for column, value in given.items()} if isinstance(given, dict) else given
 
 
-FLAGS = {name: own for name, info in CorpusCard.model_fields.items() for own in info.metadata if isinstance(own, Flag)}
+FLAGS = {
+    name: mark for name, info in CorpusCard.model_fields.items() for mark in info.metadata if isinstance(mark, Flag)
+}
 
 
 def takes_several(name: str) -> bool:
+    """Tell whether a field of `CorpusCard` holds several values, so that its flag may be repeated."""
     return isinstance(CorpusCard.model_fields[name].default, tuple)
 
 
 @dataclass(frozen=True)
 class Corpus:
-    units: pd.DataFrame
-    """A row a unit: `id` (text) and `outcome` (floats, or text for classes; missing is allowed).
+    """What a task's loader returns.
 
-    Optionally `author`, `source`, `split` and `fold`, all text.
+    Attributes:
+        units: A row for each person or post, with a unique `id` (text) and the `outcome` (floats, or text for classes),
+            which may be missing. It may also have the text columns `author`, `source`, `split` and `fold`.
+        messages: A function that yields `(unit id, text)` for every message, in any order. It may be called again.
+        covariates: Further variables, such as age, with the same rows as `units`.
+        credit: Who made the corpus, for reports.
+        licence: The terms on which it may be used.
+        citations: What a paper that uses it should cite.
+        cronbach_alpha: The internal consistency of the questionnaire, if the loader computed it from the items.
+        classes: The classes, lowest first, if the data gives them an order. The card's `classes` take precedence.
+        columns: The names of the columns that were read as "id" and as "text", to show to the user.
+        warnings: Warnings for the record. They must name no text, id or folder.
     """
+
+    units: pd.DataFrame
     messages: Callable[[], Iterable[tuple[str, str]]]
-    """Streams `(unit id, text)` in any order. It can be called again."""
     _: KW_ONLY
     covariates: pd.DataFrame | None = None
-    """Row for row with `units`."""
     credit: str = ""
     licence: str = ""
     citations: Sequence[Citation] = ()
     cronbach_alpha: float | None = None
     classes: tuple[str, ...] = ()
-    """Lowest first, where the data itself orders them. The card's come before these."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Which were read as `id` and as `text`, for the user to see."""
     warnings: Sequence[str] = ()
-    """For the record, so without a text, an id or a folder."""

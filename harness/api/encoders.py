@@ -1,4 +1,8 @@
-"""The contracts of encoders."""
+"""The base classes of encoders, which turn texts into vectors.
+
+They must stay in this module: its name is part of the hash of any subclass that was written in a notebook. NumPy is
+imported inside methods, so that `import harness` stays fast.
+"""
 
 from __future__ import annotations
 
@@ -20,76 +24,155 @@ if TYPE_CHECKING:
 
 
 class Encoder(Component[OptionsT], ABC):
+    """The base class of plugins that turn each unit's messages into vectors. A subclass needs only `encode`."""
+
     @abstractmethod
     def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
-        """Each unit's messages -> `[unit, layer, width]`, where layer 0 is the input embedding."""
+        """Encode some people or posts. A unit's vectors must depend on its messages alone.
+
+        Args:
+            units: A list of messages for each unit.
+
+        Returns:
+            Finite numbers `[unit, layer, width]`. Layer 0 is the input embedding, and a single vector is one layer.
+        """
 
     def fingerprint(self) -> Mapping[str, Any]:
-        """All that decides the numbers, as JSON. Stored features are reused while it stays the same."""
+        """State all that decides the vectors. Stored features are reused for as long as this stays the same.
+
+        Returns:
+            JSON values by name. By default they cover the options and the plugin's code.
+        """
+        options, code = deciding_values(self.options), source_hashes(type(self))
         if is_inline(type(self)):
-            return {"options": deciding_values(self.options), "code": source_hashes(type(self))}
-        file = Path(inspect.getfile(type(self)))
-        source, code = hashlib.sha256(file.read_bytes()).hexdigest(), source_hashes(type(self))
-        fingerprint = {"options": deciding_values(self.options), "source": source}
-        # A plugin of one file keeps the key that it has always had.
-        return fingerprint if list(code.values()) in ([], [source]) else fingerprint | {"code": code}
+            return {"options": options, "code": code}
+        source = hashlib.sha256(Path(inspect.getfile(type(self))).read_bytes()).hexdigest()
+        # "code" is left out for a plugin of one file, because existing stores hold its features under that key.
+        return {"options": options, "source": source} | (
+            {} if list(code.values()) in ([], [source]) else {"code": code}
+        )
 
     def shape(self) -> tuple[int, int]:
-        """`(layers, width)`, layer 0 included. Unless you override it, a run learns it from its first unit."""
+        """State the shape of one unit's features. Unless you override this, a run learns it from its first unit.
+
+        Returns:
+            The number of layers, including layer 0, and their width.
+        """
         from .arrays import checked_numbers
 
         probe = checked_numbers(self.encode([["shape"]]), (1, "layers", "width"), f"{type(self).__name__}.encode()")
-        _, layers, width = probe.shape
-        return layers, width
+        return probe.shape[1], probe.shape[2]
 
     def describe(self) -> Mapping[str, Any]:
-        """Facts for the record. Leaderboards show `revision` and `parameters`."""
+        """Give facts about the encoder for the run's record.
+
+        Returns:
+            JSON values by name. Leaderboards show `revision` and `parameters`.
+        """
         return {}
 
     def count_tokens(self, messages: Sequence[str]) -> int:
+        """Count tokens for a dry run.
+
+        Args:
+            messages: One unit's messages.
+
+        Returns:
+            The number of their tokens. By default, that of their words.
+        """
         return sum(len(message.split()) for message in messages)
 
     def tally(self, units: Sequence[Sequence[str]]) -> Mapping[str, Sequence[int]]:
-        """Counts for each unit, by name. The record has their sums, and the share of `unknown_tokens` in `tokens`."""
+        """Count things that a user should know about the encoding, such as messages that were cut short.
+
+        Args:
+            units: A list of messages for each unit.
+
+        Returns:
+            A count for each unit, by the name of what is counted. The record has the sums, and the share of
+            `unknown_tokens` in `tokens`.
+        """
         return {}
 
     def expected_pace(self) -> float | None:
-        """Roughly the characters that it encodes in a second, if that is many. It sizes the first shard."""
+        """Estimate a fast encoder's speed, which sets how much is encoded before the first features are stored.
+
+        Returns:
+            The characters that it encodes in a second, or by default None.
+        """
         return None
 
     def own_code(self) -> Mapping[str, str]:
-        """For a `fingerprint` of your own: hashes of this class's source files and of the helpers that they import."""
+        """Hash the plugin's code, for a `fingerprint` that does not call `super()`.
+
+        Returns:
+            A hash of each of this class's source files, and of each of the plugin's modules that they import.
+        """
         return source_hashes(type(self))
 
 
 class MessageEncoder(Encoder[OptionsT], ABC):
-    """An encoder of one method. A person is the mean of their messages' vectors."""
+    """The base class of encoders that give one vector for each message. A subclass needs only `embed`.
+
+    A unit's vector is the mean of its messages' vectors. A unit whose messages are all blank gets zeros.
+
+    Attributes:
+        batch_size: The most texts that `embed` is given at once. A subclass may set it.
+
+    Example:
+        >>> class Lengths(harness.MessageEncoder):
+        ...     def embed(self, texts):
+        ...         return [[len(text)] for text in texts]
+        >>> Lengths(harness.Options(), harness.Context()).encode([["hi", "fine"]]).tolist()
+        [[[3.0]]]
+    """
 
     batch_size = 64
-    """The most texts that `embed` is given at once."""
 
     @abstractmethod
     def embed(self, texts: list[str]) -> Any:
-        """Texts, none of them blank -> `[text, width]`."""
+        """Turn messages into vectors.
+
+        Args:
+            texts: Up to `batch_size` messages. None of them is blank.
+
+        Returns:
+            Finite numbers `[text, width]`, as an array or as nested lists.
+        """
 
     def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
+        """Average the vectors that `embed` gives for each unit's messages.
+
+        Args:
+            units: A list of messages for each unit.
+
+        Returns:
+            The means as a single layer, `[unit, 1, width]`.
+        """
         return self._stacked(list(self._means(units)))
 
     def _means(self, units: Sequence[Sequence[str]]) -> Iterator[NDArray[Any] | None]:
-        """Unit by unit, so that a failure loses none that is finished. A repeated text is embedded once."""
+        """Yield each unit's mean vector, or None if it has no text. A repeated text is embedded only once.
+
+        The means come one at a time, so that the caller can keep the finished ones if `embed` fails.
+        """
         written = [[text for text in unit if text.strip()] for unit in units]
-        uses = Counter(text for unit in written for text in unit)
-        embedded, vectors = self._embedded(list(uses)), {}
+        uses_left = Counter(text for unit in written for text in unit)
+        # These come in the order in which the texts first appear, which is the order in which the loop needs them.
+        new_vectors = self._embed_in_batches(list(uses_left))
+        vectors = {}
         for unit in written:
             total: Any = 0
             for text in unit:
                 if text not in vectors:
-                    vectors[text] = next(embedded)
-                uses[text] -= 1
-                total = total + (vectors[text] if uses[text] else vectors.pop(text))
+                    vectors[text] = next(new_vectors)
+                uses_left[text] -= 1
+                # A vector is dropped after its last use, to save memory.
+                total = total + (vectors[text] if uses_left[text] else vectors.pop(text))
             yield total / len(unit) if unit else None
 
-    def _embedded(self, texts: list[str]) -> Iterator[NDArray[Any]]:
+    def _embed_in_batches(self, texts: list[str]) -> Iterator[NDArray[Any]]:
+        """Yield each text's vector, and check that all have the same width."""
         from .arrays import checked_numbers
 
         width: int | str = "width"
@@ -101,7 +184,7 @@ class MessageEncoder(Encoder[OptionsT], ABC):
             yield from vectors
 
     def _stacked(self, means: list[NDArray[Any] | None]) -> NDArray[Any]:
-        """A unit that wrote nothing gets zeros."""
+        """Stack the units' means as `[unit, 1, width]`, with zeros for a unit that has none."""
         import numpy as np
 
         width = next((len(mean) for mean in means if mean is not None), None) or self.shape()[1]

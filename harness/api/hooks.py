@@ -1,4 +1,4 @@
-"""How a plugin announces itself: a card, returned from one of these hooks."""
+"""Defines how a plugin is registered: a hook function yields its card."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -11,70 +11,98 @@ from .citations import Citation
 from .options import Options
 
 ENTRY_POINT = "personbench"
-hookimpl = pluggy.HookimplMarker(ENTRY_POINT)
 hookspec = pluggy.HookspecMarker(ENTRY_POINT)
+
+
+# pluggy's class cannot be given another docstring, so this subclass holds the one that `help(hookimpl)` shows.
+class HookMarker(pluggy.HookimplMarker):  # type: ignore[misc]
+    """The decorator that marks a function of a plugin's module as a hook.
+
+    The function takes no arguments, and its name says what it registers. `register_encoders`, `register_strategies`,
+    `register_heads`, `register_analyses` and `register_studies` yield `Plugin` cards. `register_tasks` and
+    `register_suites` yield the paths of TOML files.
+
+    Example:
+        >>> @harness.hookimpl
+        ... def register_heads():
+        ...     yield harness.Plugin("mine", "My head", "my_package.heads:MyHead")
+    """
+
+
+hookimpl = HookMarker(ENTRY_POINT)
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """A plugin's card. It is plain data, so that listing plugins imports none of their code."""
+    """A plugin's card, which a `register_` hook yields.
+
+    A card is plain data, so that listing plugins imports none of their code.
+
+    Attributes:
+        name: The name by which users choose the plugin.
+        summary: The line that `bench list` shows.
+        factory: A class that takes `(options, context)`, or "module:Class" to import it on first use.
+        options: The subclass of `Options` that declares its options.
+        preset: Values of options, for several cards that share one factory.
+        needs: Words for what the run must offer, such as "regression" or "encoder". A run that lacks one is refused
+            before any model loads.
+        provides: Words for what it offers to other plugins, such as "scorer" or "saving".
+        default: Whether to use it without being asked, wherever its needs are met.
+        claims: A pair `(pattern, option)`. An unregistered name that matches the pattern chooses this plugin, and
+            becomes that option's value.
+        label: Its name in running text, such as "ridge regression". Without one, `name` is used.
+        methods: Its sentences for a paper's methods paragraph, or a function that makes them from its options.
+            `{unit}` stands for "person" or "post". An encoder's are used only where the head reads pooled layers.
+        glossary: Sentences that explain its terms on a leaderboard, by a metric's name or by a setting such as
+            `ridge.alphas=fine`.
+        citations: What a paper that uses it should cite.
+        parameters: An encoder's size. A leaderboard entry must agree with it, and with any `revision` in `preset`.
+    """
 
     name: str
     summary: str
     factory: str | Callable[..., Any]
-    """A class that takes `(options, context)`, or `"module:Class"` to import it on first use."""
     _: KW_ONLY
     options: type[Options] = Options
     preset: Mapping[str, Any] = field(default_factory=dict)
-    """Values of options that this card gives to a shared factory."""
     needs: Collection[str] = ()
     provides: Collection[str] = ()
     default: bool = False
-    """Use this plugin unasked wherever its needs are met."""
     claims: tuple[str, str] | None = None
-    """`(pattern, option)`: an unregistered name that matches the pattern becomes that option's value."""
     label: str = ""
-    """Its name in running text, such as "ridge regression". Without one, `name` is used."""
     methods: str | Callable[[Any], str] = ""
-    """Its sentences for a paper's methods paragraph, or a function that makes them from its options.
-
-    `{unit}` stands for "person" or "post". An encoder's sentences are used only where the head reads pooled layers.
-    """
     glossary: Mapping[str, str] = field(default_factory=dict)
-    """Sentences that explain its terms on a leaderboard: a metric's name, or a setting such as `ridge.alphas=fine`."""
     citations: Sequence[Citation] = ()
-    """What a paper that uses it should cite."""
     parameters: int | None = None
-    """An encoder's size. Leaderboard entries are held to it, and to a `revision` in `preset`."""
 
 
 class Hooks:
-    """Each hook returns or yields its cards."""
+    """The hooks that a plugin's module may implement. Each may yield its values or return a list of them."""
 
     @hookspec
     def register_tasks(self) -> Iterable[Path] | None:
-        """Paths of TOML task cards."""
+        """Yield the paths of TOML task cards."""
 
     @hookspec
     def register_suites(self) -> Iterable[Path] | None:
-        """Paths of TOML suites."""
+        """Yield the paths of TOML suites."""
 
     @hookspec
     def register_encoders(self) -> Iterable[Plugin] | None:
-        """Cards of `Encoder` classes."""
+        """Yield the cards of `Encoder` classes."""
 
     @hookspec
     def register_strategies(self) -> Iterable[Plugin] | None:
-        """Cards of `Strategy` classes."""
+        """Yield the cards of `Strategy` classes."""
 
     @hookspec
     def register_heads(self) -> Iterable[Plugin] | None:
-        """Cards of `Head` classes."""
+        """Yield the cards of `Head` classes."""
 
     @hookspec
     def register_analyses(self) -> Iterable[Plugin] | None:
-        """Cards of `Analysis`, `Comparison` and `Description` classes."""
+        """Yield the cards of `Analysis`, `Comparison` and `Description` classes."""
 
     @hookspec
     def register_studies(self) -> Iterable[Plugin] | None:
-        """Cards of `Study` classes."""
+        """Yield the cards of `Study` classes."""

@@ -1,4 +1,4 @@
-"""The contracts of layer strategies and heads, and the values that pass between them."""
+"""The base classes of layer strategies, heads and fitted models, and the values that pass between them."""
 
 from __future__ import annotations
 
@@ -18,13 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """All that a head may learn from. Test units and their labels are never here."""
+    """All that a head may learn from. It never holds a test unit or a test label.
+
+    Attributes:
+        units: The training people or posts.
+        y: Each unit's score, or its index into `classes`. With controls, a score is what they leave unexplained.
+        folds: Each unit's inner fold, counted from 0, for tuning. One author's units share their fold.
+        classes: The names of the classes, or an empty tuple for scores.
+        layers: The layers that the strategy chose, or an empty tuple if the head's card does not need "layers".
+        validation: Held-out units for early stopping, if the card needs "validation" or the split has such units.
+        validation_y: The labels of those units, in the form of `y`.
+        seed: The seed for all that is random.
+    """
 
     units: Units
     y: NDArray[Any]
-    """Scores, or indices into `classes`."""
     folds: NDArray[Any]
-    """Each unit's inner fold, counted from 0."""
     classes: tuple[str, ...] = ()
     layers: tuple[int, ...] = ()
     validation: Units | None = None
@@ -34,53 +43,139 @@ class Training:
 
 @dataclass(frozen=True, kw_only=True)
 class Scorer:
+    """What `Strategy.choose` is given to measure how well sets of layers predict the training units.
+
+    Attributes:
+        losses: A function from a list of sets of layers to the head's cross-validated losses, `[set, training unit]`.
+            Lower is better. Only a strategy whose card needs "scorer" may call it.
+        folds: Each training unit's inner fold.
+        authors: Each training unit's author.
+    """
+
     losses: Callable[[Sequence[Sequence[int]]], NDArray[Any]]
-    """Sets of layers -> cross-validated losses `[set, training unit]`."""
     folds: NDArray[Any]
     authors: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The layers that a strategy chose.
+
+    Attributes:
+        layers: One or more distinct layers.
+        trace: The sets of layers that the strategy tried, if it searched.
+    """
+
     layers: tuple[int, ...]
     trace: Sequence[Trial] = ()
 
 
 class Strategy(Component[OptionsT], ABC):
+    """The base class of plugins that choose which of the encoder's layers a head reads."""
+
     @abstractmethod
     def choose(self, depth: int, scorer: Scorer) -> Selection:
-        """Choose among layers 0 to `depth`. Only a strategy that needs `scorer` may call it."""
+        """Choose the layers for one training set.
+
+        Args:
+            depth: The number of the last layer. Layer 0 is the input embedding.
+            scorer: A way to try sets of layers on the training units, if the card needs "scorer".
+
+        Returns:
+            One or more of the layers from 0 to `depth`.
+        """
 
 
 class Model(ABC):
+    """The base class of the fitted models that `Head.fit` returns."""
+
     @abstractmethod
     def predict(self, units: Units) -> NDArray[Any]:
-        """Scores `[unit]`, or probabilities `[unit, class]`."""
+        """Predict the outcome. A unit's prediction must not depend on the other units.
+
+        Args:
+            units: The people or posts to predict.
+
+        Returns:
+            Finite scores `[unit]`, or probabilities `[unit, class]` in the order of `Training.classes`.
+        """
 
     def summary(self) -> Mapping[str, Any]:
-        """What training settled on, as JSON, for the record."""
+        """Report what training settled on, such as the penalty. This is optional.
+
+        Returns:
+            JSON values by name, for the run's record.
+        """
         return {}
 
     def save(self) -> Mapping[str, Any]:
-        """For a head that provides `saving`: arrays of numbers and JSON values, by name, fit to be shared."""
+        """Give the state from which `Head.restore` rebuilds this model, if the head's card provides "saving".
+
+        Returns:
+            NumPy arrays of numbers and JSON values, by name. They will be shared, so none may be about one person.
+
+        Raises:
+            NotImplementedError: The subclass does not override this method.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no save()")
 
     def profile(self, units: Units) -> NDArray[Any] | None:
-        """Numbers `[unit, feature]` by which a saved model tells unlike texts. By default, the pooled layers."""
+        """Describe texts in numbers, so that a saved model can warn of texts unlike its training texts.
+
+        Args:
+            units: The training units, or the units that are being scored.
+
+        Returns:
+            Numbers `[unit, feature]`, or by default None, in which case the pooled layers are used.
+        """
         return None
 
 
 class Head(Component[OptionsT], ABC):
+    """The base class of plugins that learn to predict the outcome, such as ridge regression."""
+
     @abstractmethod
-    def fit(self, training: Training) -> Model: ...
+    def fit(self, training: Training) -> Model:
+        """Train a model. This is called once for each fold, and again for each refit.
+
+        Args:
+            training: The training units and their labels.
+
+        Returns:
+            The fitted model.
+        """
 
     def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
-        """For a head that provides `scorer`: see `Scorer.losses`. Calls may share their work."""
+        """Prepare to score sets of layers for a strategy, if the card provides "scorer".
+
+        Args:
+            training: The training units, their labels and their inner folds.
+
+        Returns:
+            The function that becomes `Scorer.losses`. Its calls may share their work.
+
+        Raises:
+            NotImplementedError: The subclass does not override this method.
+        """
         raise NotImplementedError(f"{type(self).__name__} provides no scorer")
 
     def check_saving(self) -> None:
-        """Raise `UserError` if a model with these options must not be saved. Called before any work."""
+        """Refuse to save a model that must not be shared. This is called before any work, and is optional.
+
+        Raises:
+            UserError: With these options, the saved model would hold something private.
+        """
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
-        """For a head that provides `saving`: the model again, from what its `save` gave."""
+        """Rebuild a saved model, if the card provides "saving". The head has the options that it was trained with.
+
+        Args:
+            saved: What `Model.save` returned. Tuples come back as lists.
+
+        Returns:
+            A model that predicts the same as the one that was saved.
+
+        Raises:
+            NotImplementedError: The subclass does not override this method.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no restore()")

@@ -1,4 +1,4 @@
-"""Typed, validated settings: a plugin's options and a card's fields."""
+"""Validates a plugin's options and a card's fields, and lists their values without revealing secrets."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
@@ -12,24 +12,53 @@ T = TypeVar("T")
 _INCIDENTAL = object()
 
 Incidental = Annotated[T, _INCIDENTAL]
-"""Marks an encoder's option, such as a timeout, that does not change its features: `timeout: Incidental[float]`."""
+Incidental.__doc__ = """A type annotation for an encoder's option that does not change its features, such as a timeout.
+
+The default fingerprint leaves such an option out, so stored features are still used after it changes.
+
+Example:
+    >>> class ServiceOptions(harness.Options):
+    ...     timeout: harness.Incidental[float] = 30
+"""
 
 
 class Options(BaseModel):
-    """Subclass this to declare a plugin's options. Users give them as `--set plugin.option=value`."""
+    """The base class for declaring a plugin's options, as the fields of an immutable pydantic model.
+
+    Name the subclass on the plugin's card. Users give values as `--set plugin.option=value`, and the plugin finds them
+    at `self.options`. A field of the type `pydantic.SecretStr` is never shown or stored.
+
+    Example:
+        >>> class ForestOptions(harness.Options):
+        ...     depths: tuple[int, ...] = (2, 4)
+        >>> ForestOptions.parse({"depths": "3,5"}, "forest").depths
+        (3, 5)
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     @field_validator("*", mode="before")
     @classmethod
     def _split_at_commas(cls, value: Any, info: ValidationInfo) -> Any:
+        """Let a tuple be given as text with commas, as it is on the command line."""
         if isinstance(value, str) and get_origin(cls.model_fields[str(info.field_name)].annotation) is tuple:
             return [part.strip() for part in value.split(",") if part.strip()]
         return value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str) -> Self:
-        """Validate `values`. A bad one is a `UserError` that names `owner`."""
+        """Validate the values that a user gave.
+
+        Args:
+            values: The values by the names of their options. Text is converted to each option's type.
+            owner: Whose options these are, for the error's message.
+
+        Returns:
+            The options.
+
+        Raises:
+            UserError: An option is unknown, lacks a value or has a wrong one. The message never shows a secret.
+        """
         try:
             return cls.model_validate(dict(values))
         except ValidationError as error:
@@ -47,6 +76,7 @@ class Options(BaseModel):
 
 
 def secret_fields(options: type[Options]) -> list[str]:
+    """List the names of the options whose type is or contains `SecretStr`."""
     return [name for name, field in options.model_fields.items() if _holds_secret(field.annotation)]
 
 
@@ -55,13 +85,13 @@ def _holds_secret(annotation: Any) -> bool:
 
 
 def public_values(options: Options) -> dict[str, Any]:
-    """With a mask for each secret, whether or not it has a value."""
+    """Return the options' values, with a mask in place of each secret, whether or not it has a value."""
     secrets = secret_fields(type(options))
     return options.model_dump(exclude=set(secrets)) | dict.fromkeys(secrets, MASK)
 
 
 def deciding_values(options: Options) -> dict[str, Any]:
-    """Those that decide an encoder's features, as JSON."""
+    """Return the options that decide an encoder's features, as JSON: none that is incidental, and secrets masked."""
     secrets = secret_fields(type(options))
     incidental = {name for name, field in type(options).model_fields.items() if _INCIDENTAL in field.metadata}
     return options.model_dump(mode="json", exclude={*secrets, *incidental}) | dict.fromkeys(secrets, MASK)

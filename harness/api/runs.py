@@ -1,4 +1,4 @@
-"""What analyses are given: a run, its folds, and what was fitted in each."""
+"""The values that analyses are given: a run, its folds, and what was fitted in each fold."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,63 +15,112 @@ from .units import Units
 
 @dataclass(frozen=True, kw_only=True)
 class Fold:
-    """Rows of the run's units."""
+    """One division of a run's units into training, validation and test sets.
+
+    Attributes:
+        train: The training units, as rows of `Run.units`.
+        validation: The rows that are held out for early stopping. There may be none.
+        test: The rows that are predicted.
+        inner: The inner fold of each row in `train`, counted from 0.
+    """
 
     train: NDArray[Any]
     validation: NDArray[Any]
     test: NDArray[Any]
     inner: NDArray[Any]
-    """The inner fold of each of `train`."""
 
     def keeping(self, kept: NDArray[Any]) -> Self:
-        """This fold, trained on `train[kept]` only."""
+        """Narrow the training set, for `Run.refit`.
+
+        Args:
+            kept: A boolean mask over `train`, or positions in it.
+
+        Returns:
+            A copy that trains on `train[kept]` only. Its inner folds are numbered again, so that none is empty.
+        """
         return replace(self, train=self.train[kept], inner=np.unique(self.inner[kept], return_inverse=True)[1])
 
 
 class FittedControls(Protocol):
+    """A model of the outcome from covariates, such as age, that is fitted before the head."""
+
     def predict(self, units: Units) -> NDArray[Any]:
-        """From the controls alone."""
+        """Predict the outcome from the controls alone."""
 
     def with_language(self, units: Units, predicted: NDArray[Any]) -> NDArray[Any]:
-        """Together with a head's predictions."""
+        """Combine the controls' predictions with those that a head made from language."""
 
-    def save(self) -> Mapping[str, Any]: ...
+    def save(self) -> Mapping[str, Any]:
+        """Return the arrays and JSON values that a saved model keeps."""
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """All that was learned from the training units, and nothing else of them."""
+    """All that was learned from the training units, without the units themselves.
+
+    Attributes:
+        controls: The model of the covariates, if the run has controls.
+        layers: The layers that the head's model reads.
+        model: The head's model. For scores, it predicts what the controls leave unexplained.
+    """
 
     controls: FittedControls | None
     layers: tuple[int, ...]
     model: Model
-    """For scores, of what the controls leave over."""
 
     def predict(self, units: Units) -> NDArray[Any]:
+        """Predict the outcome from language, and from the controls if there are any."""
         predicted = np.asarray(self.model.predict(units), float)
         return predicted if self.controls is None else self.controls.with_language(units, predicted)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
+    """What was trained in one fold, and what it predicted for that fold's test units.
+
+    Attributes:
+        fold: The rows that were trained on and tested.
+        training: What the head was given.
+        selection: What the strategy chose, or None if the head reads no layers.
+        model: The head's fitted model.
+        predictions: Scores `[unit]` or probabilities `[unit, class]` for the rows in `fold.test`.
+        from_controls: What the controls alone predict for those rows, or None without controls. For scores, this is
+            included in `predictions`.
+        controls: The fitted model of the controls, or None without controls.
+    """
+
     fold: Fold
     training: Training
     selection: Selection | None
     model: Model
     predictions: NDArray[Any]
-    """For `fold.test`: scores, or probabilities `[unit, class]`."""
     from_controls: NDArray[Any] | None
-    """What the controls alone predict. For scores, that is a part of `predictions`."""
     controls: FittedControls | None = None
 
     @property
     def predictor(self) -> Predictor:
+        """The controls, layers and model together. Its `predict(units)` gives predictions for any units."""
         return Predictor(self.controls, self.training.layers, self.model)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """A run after its predictions are made. Analyses alone see it, and with it the test labels."""
+    """A run whose predictions have been made. Only analyses are given it, so only they see the test labels.
+
+    Attributes:
+        card: The corpus's settings.
+        units: All the people or posts that were analysed.
+        y: Each unit's score, or its index into `classes`.
+        classes: The names of the classes, or an empty tuple for scores.
+        ordered: Whether `classes` runs from the lowest to the highest.
+        cronbach_alpha: The internal consistency of the questionnaire, if it is known.
+        predictions: A row for each tested unit, indexed by its row of `units`, with the columns of predictions.csv.
+        folds: The outer folds, or the single split.
+        fits: What was trained in each of `folds`. For a stored run, each is fitted again when it is first used.
+        everyone: A fold that trains on all units and tests none, for fits that only describe the data.
+        refit: `refit(fold, seed=None, controls=True)` chooses the layers and trains anew, and returns the `Fit`.
+        other_scale: Whether a saved model is being tested on an outcome of another scale, where errors mean nothing.
+    """
 
     card: CorpusCard
     units: Units
@@ -80,13 +129,8 @@ class Run:
     ordered: bool
     cronbach_alpha: float | None
     predictions: pd.DataFrame
-    """A row for each tested unit, indexed by its row of `units`, with the columns of predictions.csv."""
     folds: Sequence[Fold] = ()
     fits: Sequence[Fit]
-    """One for each of `folds`. On a stored run, each is fitted again when it is first asked for."""
     everyone: Fold
-    """A fold that trains on all units and tests none, for descriptive fits."""
     refit: Callable[..., Fit]
-    """`refit(fold, seed=None, controls=True)` chooses layers and trains anew."""
     other_scale: bool = False
-    """A saved model is tested on an outcome whose scale is not its own, so its errors mean nothing."""

@@ -1,4 +1,4 @@
-"""People or posts as a plugin sees them: lazy, and without their labels."""
+"""Gives plugins access to the texts, features and covariates of people or posts, but not to their labels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,24 +14,34 @@ from .encoders import Encoder
 
 
 class Texts(Protocol):
-    """A corpus's messages, by row."""
+    """A corpus's messages, kept in a scratch file with a row for each unit. `words` holds each row's word count."""
 
     words: NDArray[Any]
 
-    def __getitem__(self, row: int) -> list[str]: ...
+    def __getitem__(self, row: int) -> list[str]:
+        """Return the messages of the unit in that row."""
 
 
 class Vectors(Protocol):
-    """The features of those rows."""
+    """The encoded features of the rows of a `Texts`."""
 
     @property
-    def encoder(self) -> Encoder[Any]: ...
+    def encoder(self) -> Encoder[Any]:
+        """The encoder that makes the features."""
 
-    def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]: ...
+    def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]:
+        """Return the features `[row, layer, width]`, and first encode any that are not stored."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Units:
+    """Some of a run's people or posts, without their labels. `len(units)` is their number.
+
+    The harness makes these for plugins. Texts and features are read only when they are asked for. Every array has a
+    row for each unit, in the same order.
+    """
+
+    # The table has the columns id, author, perhaps source, and spool_row, which is the unit's row in the texts.
     _table: pd.DataFrame
     _covariates: pd.DataFrame
     _texts: Texts
@@ -42,38 +52,74 @@ class Units:
 
     @property
     def ids(self) -> NDArray[Any]:
+        """Each unit's id, as text."""
         return self._table["id"].to_numpy(object, copy=True)
 
     @property
     def authors(self) -> NDArray[Any]:
+        """The id of each unit's author. For a person, it is the same as the unit's id."""
         return self._table["author"].to_numpy(object, copy=True)
 
     @property
     def sources(self) -> NDArray[Any] | None:
-        """Who gave each label, such as `expert` or `crowd`."""
+        """Who gave each unit's label, such as "expert" or "crowd", or None if the corpus does not say."""
         return self._table["source"].to_numpy(object, copy=True) if "source" in self._table else None
 
     @property
     def words(self) -> NDArray[Any]:
+        """The number of words in each unit's messages."""
         return np.asarray(self._texts.words[self._spool_rows])
 
     @property
     def encoder(self) -> Encoder[Any]:
+        """The run's encoder. A head that uses it must list "encoder" in its card's `needs`."""
         return self._encoded.encoder
 
     def covariate(self, name: str) -> pd.Series:
-        """Floats or text, with missing values."""
+        """Look up a covariate, such as age.
+
+        Args:
+            name: Its column's name. Case, spaces, hyphens and underscores do not matter.
+
+        Returns:
+            Each unit's value, as floats or as text. Values may be missing.
+
+        Raises:
+            UserError: The corpus has no such covariate.
+        """
         return self._covariates[find_covariates(self._covariates, (name,))[0]].reset_index(drop=True)
 
     def texts(self) -> Iterator[list[str]]:
-        """Streams each unit's messages."""
+        """Read the messages, one unit at a time.
+
+        Returns:
+            An iterator over each unit's list of messages.
+        """
         return (self._texts[row] for row in self._spool_rows)
 
     def features(self, layers: Sequence[int]) -> NDArray[np.float32]:
-        """`[unit, layer, width]`, encoded when first asked for."""
+        """Read the encoder's features, and first encode any that are not stored.
+
+        Args:
+            layers: The numbers of the layers to read, such as `training.layers`.
+
+        Returns:
+            A float32 array `[unit, layer, width]`.
+
+        Raises:
+            RuntimeError: The run has no encoder, because the head's card does not list "encoder" in its `needs`.
+        """
         return self._encoded.read(self._spool_rows, layers)
 
     def take(self, rows: NDArray[Any]) -> Self:
+        """Select some of the units.
+
+        Args:
+            rows: Their positions, or a boolean mask.
+
+        Returns:
+            Those units.
+        """
         return replace(self, _table=self._table.iloc[rows], _covariates=self._covariates.iloc[rows])
 
     @property
@@ -88,6 +134,7 @@ class Units:
 
 
 def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
+    """Return the column that each name stands for, or raise a `UserError` that lists the columns."""
     known = {column_key(column): column for column in covariates.columns}
     for name in names:
         if column_key(name) not in known:

@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..api.clusters import resampled_correlations
 from ..api.draws import RESAMPLES, author_draws
+from ..api.estimates import normal_test, percentile_interval
 from ..api.findings import Difference, Metric
-from ..api.inference import CORRECTION, Inference, normal_test, percentile_interval, resampled_correlations
+from ..api.inference import CORRECTION, Inference
 from ..base.errors import UserError
 
 SIGNIFICANCE_LEVEL = 0.05

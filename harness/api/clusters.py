@@ -1,0 +1,191 @@
+"""The formulas behind `Inference`, for tested units that are grouped by author and by fold.
+
+One author's posts are not independent. Where authors have several, standard errors therefore come from a jackknife
+that leaves out one author at a time. It works on each author's sums, and so never passes over the data again.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtr, stdtrit
+
+from .estimates import CRITICAL_Z, UNDEFINED, UPPER, Array, Estimate
+
+# Fisher's z has the variance 1 / (n - 3), which needs at least this many observations.
+FEWEST_FOR_R = 4
+
+
+class AuthorClusters:
+    """The author and the fold of each tested unit. Every array that a method is given has a row for each unit.
+
+    Attributes:
+        authors: Each unit's author, numbered from 0.
+        folds: Each unit's fold, numbered from 0.
+        sizes: Each author's number of units.
+        clustered: Whether any author has several units.
+        corrected: Whether variances are doubled, because the folds' models share training people.
+        inflation: The factor by which that correction multiplies a standard error.
+    """
+
+    def __init__(self, authors: Any, folds: Any, corrected: bool | None = None) -> None:
+        self.authors, self.folds = (pd.factorize(np.asarray(labels), sort=True)[0] for labels in (authors, folds))
+        self.sizes = np.bincount(self.authors)
+        self._fold_of_author = np.zeros(len(self.sizes), int)
+        self._fold_of_author[self.authors] = self.folds
+        self.clustered = len(self.sizes) < len(self.authors)
+        self.corrected = bool(self.folds.any()) if corrected is None else corrected
+        self.inflation = np.sqrt(2) if self.corrected else 1.0
+
+    @property
+    def freedom(self) -> float:
+        """Satterthwaite's degrees of freedom: one less than the authors, and fewer if a few wrote most of the posts."""
+        weights = self.sizes.astype(float) ** 2
+        return float(max(weights.sum() ** 2 / (weights**2).sum() - 1, min(len(weights) - 1, 1)))
+
+    @property
+    def widening(self) -> float:
+        """The factor by which a bootstrap's spread is multiplied.
+
+        With the correction for shared training sets comes one for few authors: t replaces z, and n - 1 replaces n.
+        """
+        if not self.corrected or not self.freedom:
+            return self.inflation
+        return float(self.inflation * stdtrit(self.freedom, UPPER) / CRITICAL_Z * np.sqrt(1 + 1 / self.freedom))
+
+    def left_out_means(self, values: Array) -> Array:
+        """Return, for each author, the mean of all the other authors' values."""
+        sums = np.bincount(self.authors, values)
+        return np.asarray((sums.sum() - sums) / (len(values) - self.sizes))
+
+    def jackknife(self, left_out: Array) -> float:
+        """Return a statistic's standard error, from the values that it takes when each author is left out."""
+        return float(self.inflation * np.sqrt((len(left_out) - 1) * left_out.var()))
+
+    def t_interval(self, value: float, error: float, freedom: float | None = None) -> Estimate:
+        """Give a value its interval from Student's t, by default with Satterthwaite's degrees of freedom."""
+        margin = float(stdtrit(self.freedom if freedom is None else freedom, UPPER)) * error
+        return Estimate(value, value - margin, value + margin)
+
+    def correlation(self, observed: Array, predicted: Array) -> tuple[Estimate, float]:
+        """Return the mean of the folds' Pearson r, and its p against zero. Both use the scale of Fisher's z."""
+        usable = self.folds_with_r(observed)
+        if not self._varies(predicted)[usable].any():
+            return UNDEFINED, np.nan
+        if not usable.all():
+            rows = usable[self.folds]
+            remaining = AuthorClusters(self.authors[rows], self.folds[rows], self.corrected)
+            return remaining.correlation(observed[rows], predicted[rows])
+        by_author, by_fold = self.moments(predicted, observed)
+        fold_r = _pearson(by_fold)
+        r = float(fold_r.mean())
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = np.arctanh(r)
+            if self.clustered:
+                # Leaving an author out changes the r of that author's fold alone.
+                left_out = _pearson(by_fold[self._fold_of_author] - by_author)
+                changes = (left_out - fold_r[self._fold_of_author]) / len(fold_r)
+                error = self.jackknife(changes) / (1 - r**2) if abs(r) < 1 else 0
+                ends, tail = self.t_interval(z, error)[1:], stdtr(self.freedom, -abs(z) / error)
+            else:
+                spare = np.bincount(self.folds) - 3
+                error = self.inflation * np.sqrt((1 / spare).sum()) / len(fold_r) if spare.min() > 0 else np.nan
+                ends, tail = (z - CRITICAL_Z * error, z + CRITICAL_Z * error), ndtr(-abs(z) / error)
+        return Estimate(r, *np.tanh(ends)), float(2 * tail)
+
+    def line(self, observed: Array, predicted: Array) -> tuple[Estimate, Estimate]:
+        """Return the least-squares intercept and slope of observed (y) on predicted (x). The slope is within folds."""
+        if not self._varies(predicted).any():
+            return UNDEFINED, UNDEFINED
+        by_author, by_fold = self.moments(predicted, observed)
+        xx, xy, yy = _scatter(by_fold).sum(axis=0)
+        slope = xy / xx
+        intercept = observed.mean() - slope * predicted.mean()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if self.clustered:
+                # This is what each author's fold loses of xx, xy and yy when that author is left out.
+                lost = _scatter(by_fold)[self._fold_of_author] - _scatter(by_fold[self._fold_of_author] - by_author)
+                slopes = (xy - lost[:, 1]) / (xx - lost[:, 0])
+                intercepts = self.left_out_means(observed) - slopes * self.left_out_means(predicted)
+                return self.t_interval(intercept, self.jackknife(intercepts)), self.t_interval(
+                    slope, self.jackknife(slopes)
+                )
+            freedom = len(observed) - len(by_fold) - 1
+            residual_sd = self.inflation * np.sqrt(max(yy - slope * xy, 0) / np.float64(freedom))
+            intercept_error = residual_sd * np.sqrt(1 / len(observed) + predicted.mean() ** 2 / xx)
+            slope_error = residual_sd / np.sqrt(xx)
+        return self.t_interval(intercept, intercept_error, freedom), self.t_interval(slope, slope_error, freedom)
+
+    def folds_with_r(self, observed: Array) -> Array:
+        """Tell for each fold whether it has enough authors, three units, and observed values that vary.
+
+        If such folds hold less than half of all units, no fold counts.
+        """
+        fewest_authors = FEWEST_FOR_R if self.folds.any() else 1
+        authors, units = np.bincount(self._fold_of_author), np.bincount(self.folds)
+        usable = (authors >= fewest_authors) & (units >= 3) & self._varies(observed)
+        return np.asarray(usable & (2 * units[usable].sum() >= units.sum()))
+
+    def moments(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Return the count and the sums of x, y, xx, xy and yy, as `[author, 6]` and as `[fold, 6]`.
+
+        x and y are first centred within each fold.
+        """
+        x, y = self._centred(x), self._centred(y)
+        terms = (np.ones(len(x)), x, y, x * x, x * y, y * y)
+        by_author = np.column_stack([np.bincount(self.authors, term) for term in terms])
+        return by_author, np.column_stack([np.bincount(self.folds, term) for term in terms])
+
+    def _centred(self, values: Array) -> Array:
+        """Subtract each fold's mean. A constant fold becomes exactly 0, so that rounding cannot give it a variance."""
+        means = np.bincount(self.folds, values) / np.bincount(self.folds)
+        return np.where(self._varies(values)[self.folds], values - means[self.folds], 0)
+
+    def _varies(self, values: Array) -> Array:
+        """Tell for each fold whether its values are not all equal."""
+        one_of_each_fold = np.zeros(self.folds.max() + 1)
+        one_of_each_fold[self.folds] = values
+        return np.bincount(self.folds, values != one_of_each_fold[self.folds]) > 0
+
+
+def resampled_correlations(
+    folds: Array, observed: Array, predicted: Array, draws: Iterable[Array]
+) -> tuple[Array, Array] | None:
+    """Bootstrap the r of several methods on the same authors, who each have one unit.
+
+    Args:
+        folds: Each author's fold.
+        observed: Each author's score.
+        predicted: The predictions, `[method, author]`. Those that are constant in a fold count as an r of 0.
+        draws: Blocks `[author, resample]` of how often each author is drawn.
+
+    Returns:
+        Each method's r, and its resamples `[method, resample]`, whose spread is corrected for shared training sets.
+        If no fold has an r, None.
+    """
+    clusters = AuthorClusters(np.arange(len(folds)), folds)
+    fold_masks = [clusters.folds == fold for fold in np.flatnonzero(clusters.folds_with_r(observed))]
+    if not fold_masks:
+        return None
+    moments = np.stack([clusters.moments(predictions, observed)[0] for predictions in predicted], axis=1)
+
+    def mean_r(counts: Array) -> Array:
+        """Return r as `[method, resample]`, where each author counts as often as `counts[author, resample]` says."""
+        fold_moments = (np.tensordot(counts[rows], moments[rows], (0, 0)).reshape(-1, 6) for rows in fold_masks)
+        return np.asarray(np.mean(list(map(_pearson, fold_moments)), axis=0).reshape(-1, len(predicted)).T)
+
+    r = mean_r(np.ones((len(folds), 1)))
+    return r[:, 0], r + clusters.widening * (np.hstack(list(map(mean_r, draws))) - r)
+
+
+def _scatter(moments: Array) -> Array:
+    """For each row of `AuthorClusters.moments`, return the sums xx, xy and yy of the deviations from the means."""
+    count, x, y = moments.T[:3]
+    return np.asarray(moments[:, 3:] - np.column_stack([x * x, x * y, y * y]) / np.maximum(count, 1)[:, None])
+
+
+def _pearson(moments: Array) -> Array:
+    """For each row of `AuthorClusters.moments`, return Pearson's r, or 0 where x or y is constant."""
+    xx, xy, yy = _scatter(moments).T
+    return np.asarray(np.clip(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, np.inf)), -1, 1))
