@@ -1,1 +1,1 @@
-"""The stages of one run."""
+"""The stages of one run: encoding, a fit for each fold, the saved predictions, and the analyses."""

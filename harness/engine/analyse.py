@@ -1,4 +1,4 @@
-"""The stage after the predictions: analyses run one by one, each is saved, and one that fails harms no other."""
+"""The last stage of a run. Analyses run one by one, each is saved as it ends, and one that fails stops no other."""
 
 import time
 from collections.abc import Sequence
@@ -15,15 +15,16 @@ from ..corpus.dataset import Dataset
 from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import RegistryEntry
 from ..results.folder import Result, amend
-from .merging import checked_findings, merge_findings
-from .splits import with_values_by_split
+from .findings import findings_from, merge_findings, with_values_by_split
 
-# What an analysis provides if it gives a board's metrics, from predictions alone.
+# An analysis provides this capability if it computes a leaderboard's metrics from the predictions alone.
 BOARD_METRICS = "leaderboard-metrics"
 
 
 @dataclass(frozen=True)
 class AnalysedRun:
+    """A result with the findings of the analyses that finished, and the failures of those that did not."""
+
     result: Result
     failures: list[AnalysisFailure]
 
@@ -42,26 +43,27 @@ class AnalysedRun:
 
 
 class Analyses:
-    """Built and checked before any work, so that a mistake costs nothing."""
+    """A run's analyses. The constructor builds and checks them, so that a mistake is refused before any long work."""
 
-    def __init__(self, parts: Sequence[ConfiguredPlugin], units: Units, dataset: Dataset, context: Context) -> None:
+    def __init__(self, plugins: Sequence[ConfiguredPlugin], units: Units, dataset: Dataset, context: Context) -> None:
         self._context = context
-        ordered = sorted(parts, key=lambda part: BOARD_METRICS not in part.entry.card.provides)
-        self._built = [(part, part.build(context)) for part in ordered]
-        for part, analysis in self._built:
-            with plugin_errors(part.entry.title):
+        # The leaderboard's metrics come first, so that they are saved even if the run is interrupted later.
+        ordered = sorted(plugins, key=lambda plugin: BOARD_METRICS not in plugin.entry.card.provides)
+        self._built = [(plugin, plugin.build(context)) for plugin in ordered]
+        for plugin, analysis in self._built:
+            with plugin_errors(plugin.entry.title):
                 analysis.check(units)
                 analysis.check_outcome(dataset.y.copy(), dataset.classes)
 
     def add_to(self, result: Result, runs: Sequence[Run]) -> AnalysedRun:
-        """`runs` has one for each split."""
+        """Run each analysis, and add its findings to the result and to its folder. `runs` has a `Run` per split."""
         failures = []
-        for part, analysis in self._built:
-            entry, started = part.entry, time.monotonic()
+        for plugin, analysis in self._built:
+            entry, started = plugin.entry, time.monotonic()
             try:
                 with self._context.progress(f"Analysing: {entry.name}", 1):
-                    findings = _over_splits(analysis, entry, runs)
-                after = merge_findings(result, part, findings)
+                    findings = _analyse_splits(analysis, entry, runs)
+                merged = merge_findings(result, plugin, findings)
             except Exception as error:
                 line = in_one_line(error)
                 failures.append(
@@ -69,23 +71,24 @@ class Analyses:
                 )
                 continue
             seconds = round(result.record.seconds + time.monotonic() - started, 2)
-            record = after.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
-            before, result = result, replace(after, record=record)
+            record = merged.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
+            before, result = result, replace(merged, record=record)
             amend(before, result, self._context)
         return AnalysedRun(result, failures)
 
 
-def _over_splits(analysis: Analysis[Any], entry: RegistryEntry, runs: Sequence[Run]) -> Findings:
-    """The first split's findings. The others add only their metrics' values, so they cannot narrow an interval."""
+def _analyse_splits(analysis: Analysis[Any], entry: RegistryEntry, runs: Sequence[Run]) -> Findings:
+    """Return the first split's findings, with each metric's value on every split.
 
-    def findings_of(run: Run) -> Findings:
-        with plugin_errors(entry.title):
-            given = analysis.analyse(replace(run, predictions=run.predictions.copy(), y=run.y.copy()))
-        return checked_findings(given, entry)
+    The further splits test the same people again, so they must not narrow a confidence interval.
+    """
 
-    first = findings_of(runs[0])
+    def analyse(run: Run) -> Findings:
+        # The analysis gets copies, so that it cannot change what later analyses see.
+        copy = replace(run, predictions=run.predictions.copy(), y=run.y.copy())
+        return findings_from(entry, lambda: analysis.analyse(copy))
+
+    first = analyse(runs[0])
     if len(runs) == 1 or not first.metrics:
         return first
-    return replace(
-        first, metrics=with_values_by_split([first.metrics, *(findings_of(run).metrics for run in runs[1:])])
-    )
+    return replace(first, metrics=with_values_by_split([first.metrics, *(analyse(run).metrics for run in runs[1:])]))

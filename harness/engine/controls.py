@@ -1,6 +1,7 @@
-"""Covariates, fitted on a fold's training people.
+"""Fits the covariates that a run controls for, such as age, on a fold's training people.
 
-For scores they come first, and the head learns the rest. Classes leave no rest, so there they join the head afterwards.
+For scores, the controls are fitted first and the head learns their residuals. Classes have no residuals, so there the
+head is trained first, and a logistic regression then combines its probabilities with the controls.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,65 +15,86 @@ from scipy.special import softmax
 from ..api.units import Units
 from ..corpus.covariates import Levels, design_matrix, levels_of
 
-LEAST_CHANCE = 1e-6
+# Smaller probabilities are raised to this, so that their logarithms are finite.
+SMALLEST_PROBABILITY = 1e-6
 
 Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Controls:
-    """Slopes start with the intercept. They are `[term]` for scores, and `[term, class]` for classes."""
+    """A fitted linear model of the outcome on the controls. Saved models store its fields under these names."""
 
     levels: Levels
+    """The categories of each categorical control, which decide the columns of the design matrix."""
     means: Array
     scales: Array
+    """With `means`, the training statistics that standardise each column of the design matrix."""
     slopes: Array
+    """The coefficients of the controls alone, intercept first: `[term]` for scores, and `[term, class]` for classes."""
     joint_slopes: Array | None = None
-    """For classes: of the controls and the head's log probabilities together."""
+    """For classes, the coefficients of the controls and the head's log probabilities together."""
 
     @classmethod
     def of_scores(cls, names: Sequence[str], units: Units, y: Array) -> "Controls":
-        blank = cls._scaled(names, units)
-        slopes = np.linalg.lstsq(blank._terms(units)[:, 1:], y - y.mean(), rcond=None)[0]
-        return replace(blank, slopes=np.append(y.mean(), slopes))
+        """Fit the named controls to scores, by least squares."""
+        unfitted = cls._unfitted(names, units)
+        slopes = np.linalg.lstsq(unfitted._terms(units)[:, 1:], y - y.mean(), rcond=None)[0]
+        return replace(unfitted, slopes=np.append(y.mean(), slopes))
 
     @classmethod
     def of_classes(cls, names: Sequence[str], units: Units, y: Array, held_out: Array) -> "Controls":
-        """`held_out` are the head's probabilities for these units, from models that did not train on them."""
-        blank = cls._scaled(names, units)
-        alone, joint = (_logistic(terms[:, 1:], y) for terms in (blank._terms(units), blank._terms(units, held_out)))
-        return replace(blank, slopes=alone, joint_slopes=joint)
+        """Fit the named controls to classes, both alone and together with the head's probabilities.
+
+        `held_out` holds those probabilities for these units, each from a model that was not trained on the unit.
+        """
+        unfitted = cls._unfitted(names, units)
+        return replace(
+            unfitted,
+            slopes=_logistic_slopes(unfitted._terms(units)[:, 1:], y),
+            joint_slopes=_logistic_slopes(unfitted._terms(units, held_out)[:, 1:], y),
+        )
 
     def predict(self, units: Units) -> Array:
+        """Predict scores, or the probabilities of classes, from the controls alone."""
         scores = self._terms(units) @ self.slopes
         return np.asarray(scores if self.joint_slopes is None else softmax(scores, axis=1))
 
     def with_language(self, units: Units, predicted: Array) -> Array:
+        """Combine the controls with what the head predicted from the texts, to give the final predictions."""
         if self.joint_slopes is None:
             return np.asarray(predicted + self.predict(units))
         return np.asarray(softmax(self._terms(units, predicted) @ self.joint_slopes, axis=1))
 
     def save(self) -> Mapping[str, Any]:
+        """Return the fields by name, so that `Controls(**saved)` restores them."""
         return vars(self)
 
     @classmethod
-    def _scaled(cls, names: Sequence[str], units: Units) -> "Controls":
+    def _unfitted(cls, names: Sequence[str], units: Units) -> "Controls":
+        """Learn the categories and the standardisation from these units, and leave the slopes empty."""
         levels = levels_of(units, names)
         x = design_matrix(units, levels)
-        return cls(levels, x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1), np.zeros(0))
+        return cls(levels, means=x.mean(0), scales=np.where(np.ptp(x, 0) > 0, x.std(0), 1), slopes=np.zeros(0))
 
-    def _terms(self, units: Units, chances: Array | None = None) -> Array:
+    def _terms(self, units: Units, probabilities: Array | None = None) -> Array:
+        """Return `[unit, term]`: a column of ones, the standardised controls, and any centred log probabilities."""
         terms = [np.ones(len(units)), (design_matrix(units, self.levels) - self.means) / self.scales]
-        if chances is not None:
-            logits = np.log(np.maximum(chances, LEAST_CHANCE))
+        if probabilities is not None:
+            logits = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY))
             terms.append(logits - logits.mean(axis=1, keepdims=True))
         return np.column_stack(terms)
 
 
-def _logistic(x: Array, y: Array) -> Array:
-    """Class-weighted, as the classifiers are. A light penalty keeps it finite where a control separates classes."""
+def _logistic_slopes(x: Array, y: Array) -> Array:
+    """Fit a logistic regression, and return its coefficients as `[term, class]`, with the intercepts first.
+
+    It weights the classes equally, as the classifiers do. Its light penalty keeps the coefficients finite where a
+    control separates the classes.
+    """
     from sklearn.linear_model import LogisticRegression
 
     fitted = LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=10_000).fit(x, y)
     slopes = np.vstack([fitted.intercept_, fitted.coef_.T])
+    # For two classes, scikit-learn gives only the second one's column. The first one's is all zeros.
     return np.pad(slopes, ((0, 0), (len(fitted.classes_) - slopes.shape[1], 0)))

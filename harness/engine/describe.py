@@ -1,7 +1,6 @@
-"""`bench words`: gives a corpus, with no split and no model, to the analysis that describes it."""
+"""The work of `bench words`: a whole corpus, with no split and no model, goes to an analysis that describes it."""
 
 from ..base.errors import UserError
-from ..base.plugin_errors import plugin_errors
 from ..corpus.covariates import check_controls
 from ..corpus.dataset import dataset_from_reading
 from ..corpus.flow import describe_flow
@@ -11,17 +10,18 @@ from ..planning.request import Request, resolve_task
 from ..planning.runtime import Runtime
 from ..results.record import title_of
 from ..results.study import StudyResult
-from .merging import checked_findings
+from .findings import findings_from
 
+# An analysis needs this capability if it describes a corpus instead of judging a run.
 DESCRIPTION = "description"
 
 
 def describe(request: Request, runtime: Runtime) -> StudyResult:
+    """Describe the request's corpus with the analysis that it names, or else with the default description."""
     registry, context = runtime.registry, runtime.context
     asked = [registry.find("analysis", name) for name in request.analyses]
-    entries = [
-        own for own in asked or default_entries(registry, "analysis", {DESCRIPTION}) if DESCRIPTION in own.card.needs
-    ]
+    candidates = asked or default_entries(registry, "analysis", {DESCRIPTION})
+    entries = [entry for entry in candidates if DESCRIPTION in entry.card.needs]
     if len(entries) != 1:
         raise UserError("Pass the one --analysis that is to describe the corpus. See `bench list analysis`.")
     (entry,) = entries
@@ -30,9 +30,9 @@ def describe(request: Request, runtime: Runtime) -> StudyResult:
     task, corpus, card = resolve_task(request, registry)
     dataset = dataset_from_reading(read_corpus(card, request.controls, context), request.controls, context)
     check_controls(dataset.units(), request.controls)
-    with plugin_errors(entry.title):
-        given = description.describe(dataset.units(), dataset.y, dataset.classes, request.controls, request.seed)
-    findings = checked_findings(given, entry)
+    findings = findings_from(
+        entry, lambda: description.describe(dataset.units(), dataset.y, dataset.classes, request.controls, request.seed)
+    )
     facts = {
         "outcome": card.outcome,
         "corpus": describe_flow(dataset.flow, card.unit, card.min_words),

@@ -1,21 +1,23 @@
-"""What a job has understood of its corpus, with nothing encoded."""
+"""The summary that `--dry-run` gives of how a corpus was read. Nothing is encoded or fitted for it."""
 
 from typing import Any
 
 import numpy as np
 
 from ..base.plugin_errors import plugin_errors
-from ..corpus.dataset import Dataset
 from ..results.record import unknown_share
-from .job import Job
-from .recording import counts
+from .job import Job, token_tally
+from .recording import split_counts
 
 
 def dry_run_summary(job: Job) -> dict[str, Any]:
-    plan, dataset, tally = job.plan, job.plan.dataset, job.tally(stored=False)
+    """Return facts about the job's corpus as JSON: who is included, how much they wrote, and their outcome."""
+    plan, dataset = job.plan, job.plan.dataset
+    tally = token_tally(job.features, plan.runtime.context, stored=False)
     if job.features and "tokens" not in tally:
         with plugin_errors(job.features.backend.title):
             tally["tokens"] = sum(map(job.units.encoder.count_tokens, job.units.texts()))
+    class_sizes = {name: int((dataset.y == code).sum()) for code, name in enumerate(dataset.classes)}
     return {
         "task": plan.task.name,
         "corpus": plan.corpus,
@@ -23,27 +25,21 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
         "unit": dataset.card.unit,
         "min_words": dataset.card.min_words,
         "flow": dataset.flow,
-        "counts": counts(plan).model_dump(),
+        "counts": split_counts(plan).model_dump(),
         "words": int(job.units.words.sum()),
         "tokens": None,
         **tally,
         "unknown_share": unknown_share(tally),
         "per_unit": {
-            "messages": _spread(dataset.texts.messages[dataset.spool_rows]),
-            "words": _spread(job.units.words),
+            "messages": _min_median_max(dataset.texts.messages[dataset.spool_rows]),
+            "words": _min_median_max(job.units.words),
         },
         "columns": dict(dataset.corpus.columns),
         "outcome_name": dataset.card.outcome,
         "kind": dataset.kind,
-        "outcome": _outcome(dataset),
+        "outcome": class_sizes or _min_median_max(dataset.y),
     }
 
 
-def _outcome(dataset: Dataset) -> dict[str, Any]:
-    if dataset.classes:
-        return {name: int((dataset.y == code).sum()) for code, name in enumerate(dataset.classes)}
-    return _spread(dataset.y)
-
-
-def _spread(values: Any) -> dict[str, float]:
+def _min_median_max(values: Any) -> dict[str, float]:
     return {"min": float(values.min()), "median": float(np.median(values)), "max": float(values.max())}

@@ -1,4 +1,4 @@
-"""Fits one fold: the controls, then the choice of layers, then the head."""
+"""Fits a run's method on one fold: the controls, then the choice of layers, then the head."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,51 +24,65 @@ from ..planning.runtime import Runtime
 from .controls import Controls
 
 
+class NotProbabilities(WrongResult):
+    """A head's predictions for classes have the right shape, but are not probabilities. They may be logits."""
+
+
 class Fitter:
-    """A plan's method. Its plugins are built when they are first needed."""
+    """Fit a plan's method on any fold that it is called with. Each plugin is built when it is first needed."""
 
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None) -> None:
+        """Prepare the plan's units and their features. Without a `backend` to encode with, one is made."""
         self._plan, self._context = plan, plan.runtime.context
         backend = backend or backend_for(plan.head, plan.encoder, plan.request, plan.runtime)
         self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
 
     def check(self) -> None:
-        """Refuse what cannot work, as far as that is known without encoding."""
+        """Build the plugins, and refuse whatever is known to be wrong without encoding anything."""
         _ = self.head, self._strategy
         if self._plan.encoder and self.features:
             try:
-                layers = self.features.known_shape[0]
+                layers, _width = self.features.known_shape
             except UserError as error:
-                if close := did_you_mean(
-                    self._plan.encoder.entry.claimed or "", self._plan.runtime.registry.names("encoder")
-                ):
-                    raise UserError(f"{error}{close}") from error
+                # A misspelt encoder is taken for the name of a model, which is then not found.
+                registered = self._plan.runtime.registry.names("encoder")
+                if hint := did_you_mean(self._plan.encoder.entry.claimed or "", registered):
+                    raise UserError(f"{error}{hint}") from error
                 raise
             if isinstance(layers, int):
                 self._check_layers(layers - 1)
 
     def encode(self, features: Features | None = None) -> None:
-        """Its own units, or `features` that hold them among others."""
+        """Encode the units that the store lacks, if the head reads pooled layers.
+
+        `features` may cover other runs' units as well as this one's, so that all are encoded in one pass.
+        """
         if self.features and self._plan.pooled:
             self._check_layers(self.features.manifest.layers - 1)
             (features or self.features).fill()
 
     def _check_layers(self, depth: int) -> None:
-        """A strategy that needs no scores can choose now, so that a bad layer is refused before the long work."""
+        """Let a strategy that needs no scores choose now, so that a bad layer is refused before the long work."""
         if self._plan.strategy and "scorer" not in self._plan.strategy.entry.card.needs:
-            self._choose(depth, Scorer(losses=_no_scores, folds=np.zeros(0, int)))
+            self._choose_layers(depth, Scorer(losses=_refuse_to_score, folds=np.zeros(0, int)))
 
     def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
+        """Train on the fold's training units, and predict its test units.
+
+        `seed` replaces the request's seed. With `controls=False`, the request's controls are left out.
+        """
         request, dataset = self._plan.request, self._plan.dataset
         if self.features and self._strategy:
             self.features.fill()
         train, validation, test = map(self.units.take, (fold.train, fold.validation, fold.test))
         y, validation_y = dataset.y[fold.train], dataset.y[fold.validation]
-        names = request.controls if controls else ()
-        fitted = Controls.of_scores(names, train, y) if names and not dataset.classes else None
-        if fitted:
-            y, validation_y = y - fitted.predict(train), validation_y - fitted.predict(validation)
+        control_names = request.controls if controls else ()
+        fitted_controls = None
+        if control_names and not dataset.classes:
+            # For scores, the head learns the residuals of the controls.
+            fitted_controls = Controls.of_scores(control_names, train, y)
+            y, validation_y = y - fitted_controls.predict(train), validation_y - fitted_controls.predict(validation)
         training = Training(
             units=train,
             y=y,
@@ -78,23 +92,25 @@ class Fitter:
             validation_y=validation_y if len(validation) else None,
             seed=request.seed if seed is None else seed,
         )
-        selection = self._choose(self.features.manifest.layers - 1, self._scorer(training)) if self.features else None
+        scorer = self._scorer(training)
+        selection = self._choose_layers(self.features.manifest.layers - 1, scorer) if self.features else None
         training = replace(training, layers=selection.layers if selection else ())
         model, predictions = self._train_and_test(training, test)
-        if names and dataset.classes:
-            fitted = Controls.of_classes(names, train, y, self._held_out(training))
+        if control_names and dataset.classes:
+            fitted_controls = Controls.of_classes(control_names, train, y, self._held_out_probabilities(training))
         return Fit(
             fold=fold,
             training=training,
             selection=selection,
             model=model,
-            predictions=fitted.with_language(test, predictions) if fitted else predictions,
-            from_controls=fitted.predict(test) if fitted else None,
-            controls=fitted,
+            predictions=fitted_controls.with_language(test, predictions) if fitted_controls else predictions,
+            from_controls=fitted_controls.predict(test) if fitted_controls else None,
+            controls=fitted_controls,
         )
 
     @cached_property
     def head(self) -> Head[Any]:
+        """Build the plan's head, once."""
         head: Head[Any] = self._plan.head.build(self._context)
         return head
 
@@ -103,15 +119,17 @@ class Fitter:
         return self._plan.strategy.build(self._context) if self._plan.strategy else None
 
     def _scorer(self, training: Training) -> Scorer:
-        build = cache(lambda: self.head.scorer(training))
+        """Return what a strategy scores sets of layers with. The head prepares for that only if the strategy asks."""
+        heads_scorer = cache(lambda: self.head.scorer(training))
 
-        def losses(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+        def losses(layer_sets: Sequence[Sequence[int]]) -> NDArray[Any]:
             with plugin_errors(self._plan.head.entry.title):
-                return build()(sets)
+                return heads_scorer()(layer_sets)
 
         return Scorer(losses=losses, folds=training.folds, authors=training.units.authors)
 
-    def _choose(self, depth: int, scorer: Scorer) -> Selection | None:
+    def _choose_layers(self, depth: int, scorer: Scorer) -> Selection | None:
+        """Let the strategy choose among layers 0 to `depth`, and check its choice. Without a strategy, return None."""
         if self._plan.strategy is None or self._strategy is None:
             return None
         title = self._plan.strategy.entry.title
@@ -121,33 +139,35 @@ class Fitter:
                 raise WrongResult(f"{title} returned {type(selection).__name__}, not a Selection.")
             layers = tuple(map(int, selection.layers))
         if not layers or len(set(layers)) < len(layers) or not all(0 <= layer <= depth for layer in layers):
-            has = f"has layers 0 to {depth}; name each once" if depth else "gives a single vector; leave --layers out"
-            raise UserError(f"Cannot use the layers {list(layers)}. This encoder {has}.")
+            hint = f"has layers 0 to {depth}; name each once" if depth else "gives a single vector; leave --layers out"
+            raise UserError(f"Cannot use the layers {list(layers)}. This encoder {hint}.")
         return replace(selection, layers=layers)
 
-    def _held_out(self, training: Training) -> NDArray[Any]:
-        """The head's probabilities for its training units, each from a model that has not seen it."""
-        chances = np.empty((len(training.y), len(training.classes)))
+    def _held_out_probabilities(self, training: Training) -> NDArray[Any]:
+        """Return the head's probabilities for the training units, each from a model that was not trained on it."""
+        probabilities = np.empty((len(training.y), len(training.classes)))
         for part in range(STACKED_PARTS):
-            held = training.folds % STACKED_PARTS == part
-            folds = np.unique(training.folds[~held], return_inverse=True)[1]
-            rest = replace(training, units=training.units.take(~held), y=training.y[~held], folds=folds)
+            held_out = training.folds % STACKED_PARTS == part
+            # A head expects inner folds that are numbered from 0, without gaps.
+            _, folds = np.unique(training.folds[~held_out], return_inverse=True)
+            rest = replace(training, units=training.units.take(~held_out), y=training.y[~held_out], folds=folds)
             if absent := set(training.y) - set(rest.y):
                 raise UserError(f"The class {training.classes[absent.pop()]!r} is too small for --controls. Merge it.")
-            chances[held] = self._train_and_test(rest, training.units.take(held))[1]
-        return chances
+            _, probabilities[held_out] = self._train_and_test(rest, training.units.take(held_out))
+        return probabilities
 
     def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:
+        """Train the head, and return its model and its checked predictions for the test units."""
         title = self._plan.head.entry.title
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
         with plugin_errors(title):
             model = self.head.fit(training)
             if not isinstance(model, Model):
                 raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
-            given = model.predict(test) if len(test) else np.zeros(shape)
-        predictions = checked_numbers(given, shape, f"{title}'s predict()")
+            returned = model.predict(test) if len(test) else np.zeros(shape)
+        predictions = checked_numbers(returned, shape, f"{title}'s predict()")
         if training.classes and not are_probabilities(predictions):
-            raise WrongResult(
+            raise NotProbabilities(
                 f"{title}'s predict() must give probabilities that sum to 1 for each unit. "
                 "If it gives logits, apply a softmax to them."
             )
@@ -157,6 +177,7 @@ class Fitter:
 def backend_for(
     head: ConfiguredPlugin, encoder: ConfiguredPlugin | None, request: Request, runtime: Runtime
 ) -> LocalEncoding | None:
+    """Return what runs the encoder, on the runtime's workers or in this process. Without an encoder, return None."""
     context, pool = runtime.context, runtime.pool
     pooled = "layers" in head.entry.card.needs
     if pool and not pooled:
@@ -167,5 +188,5 @@ def backend_for(
     return ClusterEncoding(recipe, context, request.device, pool) if pool and pooled else LocalEncoding(recipe, context)
 
 
-def _no_scores(sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+def _refuse_to_score(layer_sets: Sequence[Sequence[int]]) -> NDArray[Any]:
     raise WrongResult("This strategy asks for scores, so its card must list `scorer` among its needs.")

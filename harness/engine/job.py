@@ -1,4 +1,4 @@
-"""One run, stage by stage: features -> a fit for each fold -> predictions, saved -> analyses, each saved."""
+"""Carries out one run: it encodes the texts, fits each fold, saves the predictions, and then runs the analyses."""
 
 import time
 from pathlib import Path
@@ -11,6 +11,7 @@ from ..api.runs import Fit, Fold
 from ..base.files import private_folder
 from ..base.names import slug
 from ..features.backends import LocalEncoding
+from ..features.encoding import Features
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..planning.plan import Plan
 from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
@@ -20,14 +21,15 @@ from .fit import Fitter
 from .predictions import predictions_frame, run_of
 from .recording import layers_name, make_record, signature
 
-MANY_UNKNOWN = 0.05
+# The user is warned if the encoder does not know more than this share of the tokens.
+MAX_UNKNOWN_SHARE = 0.05
 
 
 class Job:
-    """A plan with its plugins built and checked. No model has been loaded yet."""
+    """A plan whose plugins have been built and checked. No model is loaded until it is executed."""
 
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None, fitter: type[Fitter] = Fitter) -> None:
-        """Jobs that share a `backend` load its model once."""
+        """Build and check the plan's plugins. Jobs that share a `backend` load its encoder only once."""
         self.plan, self._context = plan, plan.runtime.context
         self.fitter = fitter(plan, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
@@ -35,80 +37,81 @@ class Job:
         self.fitter.check()
 
     def folder_name(self) -> str:
+        """Name a folder for this run, after its task, its corpus, its method and the start of its signature."""
         plan = self.plan
         method = [plan.encoder.name if plan.encoder else None, layers_name(plan, self.features), plan.head.name]
         names = [plan.task.name, plan.corpus, *filter(None, method)]
         return "_".join([*map(slug, names), signature(plan, self.features)[:8]])
 
     def finished_in(self, folder: Path) -> Result | None:
+        """Return the result in `folder`, if it is of this very run and all its analyses finished."""
         if stored_signature(folder) != signature(self.plan, self.features):
             return None
         result = Result.load(folder)
         return None if result.record.unfinished else result
 
-    def tally(self, *, stored: bool) -> dict[str, int]:
-        """The encoder's counts over the corpus, with a warning if it cannot read much of it."""
-        if self.features is None:
-            return {}
-        tally = self.features.stored_tally() if stored else self.features.fresh_tally()
-        warn_of_unknown_tokens(tally, self._context)
-        return tally
-
     def execute(self, out: Path | None) -> AnalysedRun:
+        """Make the run. With `out`, the predictions are saved in that folder before any analysis starts."""
         started = time.monotonic()
         if out is not None:
-            if any((out / name).exists() for name in RUN_FILES):
-                refuse_overwriting(
-                    (out / name for name in RUN_FILES), inputs_of(self.plan.request, self.plan.runtime.registry)
-                )
+            if existing := [out / name for name in RUN_FILES if (out / name).exists()]:
+                refuse_overwriting(existing, inputs_of(self.plan.request, self.plan.runtime.registry))
+            # Making the folder now refuses one that cannot be written before the long work.
             private_folder(out)
         fits, frames = self._predict()
         result = self._result(fits, frames, time.monotonic() - started)
         if out is not None:
             result = save(result, out)
         runs = [
-            run_of(split, self.units, frame, self.fitter, () if number else fits)
+            run_of(split, self.units, frame, self.fitter, fits if number == 0 else ())
             for number, (split, frame) in enumerate(zip(self.plan.dataset.splits(), frames, strict=True))
         ]
         return self._analyses.add_to(result, runs)
 
     def _predict(self) -> tuple[list[Fit], list[pd.DataFrame]]:
-        """The first split's fits, and every split's predictions. The other models are not kept."""
+        """Return the first split's fits, and each split's predictions. The other splits' models are not kept."""
         self.fitter.encode()
         first, *others = splits = self.plan.dataset.splits()
         with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(splits) * len(first.folds)):
             fits = [self._fit(fold) for fold in first.folds]
-            predicted = [[fit.predictions for fit in fits]]
-            predicted += [[self._fit(fold).predictions for fold in split.folds] for split in others]
-        return fits, list(map(predictions_frame, splits, predicted))
+            predictions = [[fit.predictions for fit in fits]]
+            predictions += [[self._fit(fold).predictions for fold in split.folds] for split in others]
+        return fits, list(map(predictions_frame, splits, predictions))
 
     def _fit(self, fold: Fold) -> Fit:
+        """Fit one fold, and advance the progress bar."""
         fit = self.fitter(fold)
         self._context.advance()
         return fit
 
     def _result(self, fits: list[Fit], frames: list[pd.DataFrame], seconds: float) -> Result:
+        """Assemble the run's result as it stands before any analysis."""
         plan = self.plan
-        per_unit, tally = {}, self.tally(stored=plan.pooled)
-        if plan.pooled:
-            per_unit[FEATURE_KEYS] = pd.DataFrame(
-                {"id": self.units.ids, "key": [key.hex() for key in plan.dataset.keys]}
-            )
+        tally = token_tally(self.features, self._context, stored=plan.pooled)
+        # Each unit's key in the feature store is kept, so that its features can be found there later.
+        store_keys = pd.DataFrame({"id": self.units.ids, "key": [key.hex() for key in plan.dataset.keys]})
+        # A DataFrame cannot be stored, so it becomes None.
         request = to_jsonable_python(plan.arguments(), fallback=lambda frame: None)
         return Result(
-            record=make_record(
-                plan, self.features, fits, tally, warnings=list(self._context.warnings), seconds=seconds
-            ),
+            record=make_record(plan, self.features, fits, tally, seconds),
             predictions=frames[0].reset_index(drop=True),
             further_splits=[frame.reset_index(drop=True) for frame in frames[1:]],
-            per_unit=per_unit,
+            per_unit={FEATURE_KEYS: store_keys} if plan.pooled else {},
             _request={"directory": str(Path.cwd()), "request": request},
         )
 
 
-def warn_of_unknown_tokens(tally: dict[str, int], context: Context) -> None:
-    if (share := unknown_share(tally) or 0) > MANY_UNKNOWN:
+def token_tally(features: Features | None, context: Context, *, stored: bool) -> dict[str, int]:
+    """Return the encoder's counts over the corpus, such as of tokens, and warn if many tokens are unknown to it.
+
+    With `stored`, the counts are read from the feature store. Otherwise they are made from the texts.
+    """
+    if features is None:
+        return {}
+    tally = features.stored_tally() if stored else features.fresh_tally()
+    if (share := unknown_share(tally) or 0) > MAX_UNKNOWN_SHARE:
         context.warn(
             f"{share:.0%} of the tokens are unknown to this encoder, so it cannot read them. "
             "Try one that is made for this language or script."
         )
+    return tally

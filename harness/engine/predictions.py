@@ -1,8 +1,11 @@
-"""A method's predictions as one frame, and the `Run` around it: alike for a live run, a stored one and an entry."""
+"""Builds the table of a run's predictions, and the `Run` that analyses are given.
+
+A new run, a stored run and a leaderboard entry all use these functions, so analyses see all three alike.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +17,16 @@ from ..corpus.dataset import Dataset
 
 
 def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> pd.DataFrame:
-    """`id`, `author`, perhaps `source`, `fold`, `observed`, `predicted`, `baseline`, and `p_<class>` for classes."""
-    names, frames = np.array(dataset.classes, object), []
+    """Join each fold's predictions into one frame, which has a row for each tested unit, indexed by its dataset row.
+
+    The columns are `id`, `author`, perhaps `source`, `fold`, `observed`, `predicted` and `baseline`. For classes, the
+    last three hold class names, and each class has its probability in a column `p_<class>`.
+    """
+    names = np.array(dataset.classes, object)
+    frames = []
     for number, (fold, predicted) in enumerate(zip(dataset.folds, predictions, strict=True)):
         observed = dataset.y[fold.test]
+        # Nobody is trained on when a saved model is tested, so the dataset then holds that model's baseline.
         baseline = baseline_of(dataset.y[fold.train], dataset.classes) if len(fold.train) else dataset.baseline
         columns = {"observed": observed, "predicted": predicted, "baseline": baseline}
         if dataset.classes:
@@ -31,33 +40,32 @@ def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> 
     return pd.concat(frames).sort_index()
 
 
-def baseline_of(trained: NDArray[Any], classes: Sequence[str]) -> float:
-    return float(np.bincount(trained).argmax() if classes else trained.mean())
+def baseline_of(training_y: NDArray[Any], classes: Sequence[str]) -> float:
+    """Return the prediction that uses no text: the mean training score, or the number of the commonest class."""
+    return float(np.bincount(training_y).argmax() if classes else training_y.mean())
 
 
 class LazyFits(Sequence[Fit]):
+    """A sequence of `count` fits, each of which is made by `fit(number)` when it is first asked for."""
+
     def __init__(self, count: int, fit: Callable[[int], Fit]) -> None:
         self._numbers, self._fit = range(count), cache(fit)
 
     def __len__(self) -> int:
         return len(self._numbers)
 
-    @overload
-    def __getitem__(self, at: int) -> Fit: ...
-    @overload
-    def __getitem__(self, at: slice) -> list[Fit]: ...
-    def __getitem__(self, at: int | slice) -> Fit | list[Fit]:
+    def __getitem__(self, at: int | slice) -> Any:
         return list(map(self._fit, self._numbers[at])) if isinstance(at, slice) else self._fit(self._numbers[at])
 
     def __iter__(self) -> Iterator[Fit]:
-        # The inherited one would take a plugin's IndexError for the end.
+        # The inherited method would mistake a plugin's IndexError for the end of the sequence.
         return map(self._fit, self._numbers)
 
 
 def run_of(
     dataset: Dataset, units: Units, predictions: pd.DataFrame, refit: Callable[..., Fit], fits: Sequence[Fit] = ()
 ) -> Run:
-    """Without `fits`, each is made by `refit` when it is first asked for."""
+    """Make the `Run` for one split. Without `fits`, a fold is fitted by `refit` when an analysis first asks for it."""
     return Run(
         card=dataset.card,
         units=units,

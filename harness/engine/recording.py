@@ -1,4 +1,4 @@
-"""Writes down what a plan and its fits came to."""
+"""Makes a run's record from its plan and its fits, and the signature by which a finished run is recognised."""
 
 import platform
 import sys
@@ -34,6 +34,7 @@ from ..results.record import (
     unknown_share,
 )
 
+# A record holds the versions of those of these packages that the run imported. The keys are their modules' names.
 LIBRARIES = {
     "numpy": "numpy",
     "scipy": "scipy",
@@ -44,8 +45,12 @@ LIBRARIES = {
 
 
 def signature(plan: Plan, features: Features | None) -> str:
+    """Hash all that decides a run's result. A stored run that has the same signature need not be made again."""
     dataset = plan.dataset
-    parts = [(part.entry.name, part.entry.version, _with_contents(public_values(part.options))) for part in plan.parts]
+    plugins = [
+        (plugin.entry.name, plugin.entry.version, _with_file_hashes(public_values(plugin.options)))
+        for plugin in plan.plugins
+    ]
     unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
     return digest(
         [
@@ -57,8 +62,11 @@ def signature(plan: Plan, features: Features | None) -> str:
             unit_facts,
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
             features.store.key if features else None,
-            to_jsonable_python(parts),
-            [own.code() if isinstance(own, InlinePlugin) else _with_contents(own) for own in plan.request.plugins],
+            to_jsonable_python(plugins),
+            [
+                source.code_hashes() if isinstance(source, InlinePlugin) else _with_file_hashes(source)
+                for source in plan.request.plugins
+            ],
             plan.request.controls,
             plan.request.seed,
             plan.request.splits,
@@ -67,17 +75,17 @@ def signature(plan: Plan, features: Features | None) -> str:
     )
 
 
-def _with_contents(value: Any) -> Any:
-    """An option that names a file stands for what the file holds."""
+def _with_file_hashes(value: Any) -> Any:
+    """Replace each path of a file with a hash of the file's contents, at any depth."""
     if isinstance(value, dict):
-        return {key: _with_contents(item) for key, item in value.items()}
+        return {key: _with_file_hashes(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [_with_contents(item) for item in value]
+        return [_with_file_hashes(item) for item in value]
     return digest(value.read_bytes().hex()) if isinstance(value, Path) and value.is_file() else value
 
 
 def layers_name(plan: Plan, features: Features | None) -> str | None:
-    """A single vector has no layers to speak of, unless the user does."""
+    """Name the run's layer strategy. An encoder of a single vector has none, unless the user asked for one."""
     if plan.saved:
         return plan.saved.record.strategy
     if plan.strategy is None or features is None or (features.manifest.layers == 1 and not plan.request.layers):
@@ -85,7 +93,8 @@ def layers_name(plan: Plan, features: Features | None) -> str | None:
     return plan.strategy.name
 
 
-def counts(plan: Plan) -> Counts:
+def split_counts(plan: Plan) -> Counts:
+    """Count the units that are trained on, validated on and tested in any fold."""
     folds = plan.dataset.folds
     return Counts(
         **{
@@ -96,15 +105,9 @@ def counts(plan: Plan) -> Counts:
 
 
 def make_record(
-    plan: Plan,
-    features: Features | None,
-    fits: Sequence[Fit],
-    tally: dict[str, int],
-    *,
-    warnings: list[str],
-    seconds: float,
+    plan: Plan, features: Features | None, fits: Sequence[Fit], tally: dict[str, int], seconds: float
 ) -> Record:
-    """Before any analysis."""
+    """Make a run's record as it stands before any analysis. `tally` holds the encoder's counts, such as of tokens."""
     dataset, card = plan.dataset, plan.dataset.card
     with plugin_errors(plan.head.entry.title):
         fit_records = [_fit_record(fit) for fit in fits]
@@ -118,10 +121,10 @@ def make_record(
         head=plan.head.entry.name,
         controls=list(plan.request.controls),
         seed=plan.request.seed,
-        counts=counts(plan),
+        counts=split_counts(plan),
         flow=dataset.flow,
         fits=fit_records,
-        warnings=warnings,
+        warnings=list(plan.runtime.context.warnings),
         corpus_facts=CorpusFacts(
             hash=dataset.corpus_hash(),
             split_hash=dataset.split_hash(),
@@ -140,7 +143,7 @@ def make_record(
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,
         saved_model=_saved_model_facts(plan),
-        plugins=[plugin_facts(part) for part in plan.parts],
+        plugins=[plugin_facts(plugin) for plugin in plan.plugins],
         arguments=_recorded_arguments(plan),
         signature=signature(plan, features),
         device=features.backend.device if features else "cpu",
@@ -156,20 +159,22 @@ def make_record(
 
 
 def _recorded_arguments(plan: Plan) -> dict[str, Any]:
-    """The corpus's folders are not named at all, and its files by their last part."""
+    """Return the arguments for the record. A corpus's folder becomes "DIR", and a file keeps only its name."""
     arguments, card = plan.arguments(), plan.dataset.card
     if arguments["data"] not in (None, plan.corpus):
         arguments["data"] = "DIR"
     for field in ("messages", "outcomes", "folder"):
         given = arguments["options"].get(f"{CORPUS}.{field}")
         if isinstance(given, str | Path):
-            hidden = field == "folder" or locate(given, card).is_dir()
+            is_folder = field == "folder" or locate(given, card).is_dir()
+            # "FILE::TABLE" names one table of a file.
             file, mark, table = str(given).partition("::")
-            arguments["options"][f"{CORPUS}.{field}"] = "DIR" if hidden else Path(file).name + mark + table
+            arguments["options"][f"{CORPUS}.{field}"] = "DIR" if is_folder else Path(file).name + mark + table
     return dict(without_paths(arguments))
 
 
 def _saved_model_facts(plan: Plan) -> SavedModelFacts | None:
+    """Describe the saved model that the run tests, if it tests one."""
     if plan.saved is None:
         return None
     model = plan.saved.record
@@ -182,10 +187,12 @@ def _saved_model_facts(plan: Plan) -> SavedModelFacts | None:
 
 
 def summary_of(model: Model) -> dict[str, Any]:
+    """Return what a trained model reports about itself, with any NumPy values converted to JSON."""
     return dict(to_jsonable_python(model.summary(), fallback=lambda value: value.tolist()))
 
 
 def _fit_record(fit: Fit) -> FitRecord:
+    """Record one fold: its sizes, its layers, and its model's summary."""
     return FitRecord.model_validate(
         {
             **summary_of(fit.model),
@@ -198,6 +205,7 @@ def _fit_record(fit: Fit) -> FitRecord:
 
 
 def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
+    """Describe the encoder from its manifest in the feature store, so that no model has to be loaded."""
     manifest = features.manifest
     return EncoderFacts(
         store_key=features.store.key,
@@ -209,15 +217,16 @@ def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
     )
 
 
-def plugin_facts(part: ConfiguredPlugin) -> PluginFacts:
-    entry, options = part.entry, without_paths(public_values(part.options))
+def plugin_facts(plugin: ConfiguredPlugin) -> PluginFacts:
+    """Describe a plugin for a record. Its secrets are masked, and its paths are cut to their last part."""
+    entry = plugin.entry
     return PluginFacts(
         kind=entry.kind,
         name=entry.name,
         package=entry.package,
         version=entry.version,
-        options=options,
+        options=without_paths(public_values(plugin.options)),
         citations=list(entry.card.citations),
         label=entry.card.label,
-        methods=entry.card.methods(part.options) if callable(entry.card.methods) else entry.card.methods,
+        methods=entry.card.methods(plugin.options) if callable(entry.card.methods) else entry.card.methods,
     )

@@ -1,4 +1,4 @@
-"""Lines up finished runs, person for person, and hands them to a comparison."""
+"""Compares finished runs. It lines up their predictions person by person, and gives them to a comparison plugin."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,7 @@ import pandas as pd
 
 from ..api.findings import Findings
 from ..base.errors import UserError, list_names
-from ..base.plugin_errors import plugin_errors
-from ..engine.merging import checked_findings
-from ..engine.splits import with_values_by_split
+from ..engine.findings import findings_from, with_values_by_split
 from ..output.cells import differences_by_split
 from ..planning.plan import ConfiguredPlugin, check_needs, default_entries, refuse_unused_options
 from ..planning.registry import Registry, RegistryEntry
@@ -20,6 +18,7 @@ from ..results.folder import Result
 from ..results.suite_record import SuiteResult
 from .suite_runs import compare_suites
 
+# An analysis needs this capability if it compares several runs instead of judging one.
 COMPARISON = "comparison"
 
 
@@ -38,22 +37,25 @@ def label_by_method(results: Sequence[Result | SuiteResult]) -> dict[str, Result
 
 
 def checked_comparison(given: Mapping[str, Result | SuiteResult], request: Request, runtime: Runtime) -> Findings:
-    """For a request that is this comparison's alone, so that each of its options must be used."""
-    results = {label: own for label, own in given.items() if isinstance(own, Result)}
-    if suites := {label: own for label, own in given.items() if isinstance(own, SuiteResult)}:
+    """Compare runs, or suites, for `bench compare`, and refuse an option that no comparison takes."""
+    results = {label: result for label, result in given.items() if isinstance(result, Result)}
+    if suites := {label: result for label, result in given.items() if isinstance(result, SuiteResult)}:
         if results or len(suites) < 2:
             raise UserError("A suite can be compared only with other suites. Name at least two.")
         if request.analyses or request.options:
             raise UserError("Suites have one test, so leave --analysis and --set out.")
         return compare_suites(suites)
     if results:
-        refuse_unused_options(
-            request, comparisons_for(next(iter(results.values())).record.corpus_facts.kind, request, runtime.registry)
-        )
+        kind = next(iter(results.values())).record.corpus_facts.kind
+        refuse_unused_options(request, comparisons_for(kind, request, runtime.registry))
     return compare_results(results, request, runtime)
 
 
 def compare_results(results: Mapping[str, Result], request: Request, runtime: Runtime) -> Findings:
+    """Test each run against the first one.
+
+    The tests are made on the first split. Any further splits that all the runs have only show how the differences vary.
+    """
     if len(results) < 2:
         raise UserError("Name at least two runs to compare.")
     for label, result in results.items():
@@ -61,7 +63,7 @@ def compare_results(results: Mapping[str, Result], request: Request, runtime: Ru
             raise UserError(f"{label} was tested with --other-scale, so it has no errors to compare.")
     splits = zip(*([result.predictions, *result.further_splits] for result in results.values()), strict=False)
     kind = next(iter(results.values())).record.corpus_facts.kind
-    first, *others = (compare_predictions(_lined_up(results, own), kind, request, runtime) for own in splits)
+    first, *others = (compare_predictions(_lined_up(results, frames), kind, request, runtime) for frames in splits)
     if any(len(result.further_splits) > len(others) for result in results.values()):
         runtime.context.warn(f"The runs have different numbers of splits, so they are compared on {len(others) + 1}.")
     if not others or not first.differences:
@@ -73,7 +75,10 @@ def compare_results(results: Mapping[str, Result], request: Request, runtime: Ru
 
 
 def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    frames = {label: own.sort_values("id", ignore_index=True) for label, own in zip(results, predictions, strict=True)}
+    """Sort each run's predictions by id, and refuse runs that differ in their people, their outcome or their folds."""
+    frames = {
+        label: frame.sort_values("id", ignore_index=True) for label, frame in zip(results, predictions, strict=True)
+    }
     (first, reference), *others = frames.items()
     for label, frame in others:
         both = f"{results[first].record.title} ({first}) and {results[label].record.title} ({label})"
@@ -85,6 +90,7 @@ def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]
             )
         if frame["observed"].tolist() != reference["observed"].tolist():
             raise UserError(f"{both} predict different outcomes, so their errors cannot be compared.")
+        # The same folds may have other numbers, so they are numbered anew in their order of appearance.
         if frame["fold"].factorize()[0].tolist() != reference["fold"].factorize()[0].tolist():
             raise UserError(
                 f"{both} dealt the people into different folds, whose noise the test would take for a difference. "
@@ -94,22 +100,24 @@ def _lined_up(results: Mapping[str, Result], predictions: Sequence[pd.DataFrame]
 
 
 def compare_predictions(frames: Mapping[str, pd.DataFrame], kind: str, request: Request, runtime: Runtime) -> Findings:
-    findings = Findings()
-    for entry in comparisons_for(kind, request, runtime.registry):
+    """Give predictions that are already lined up to each comparison, and return all their findings together."""
+
+    def compare_with(entry: RegistryEntry) -> Findings:
         comparison = ConfiguredPlugin.of(entry, request).build(runtime.context)
-        with plugin_errors(entry.title):
-            given = comparison.compare({label: frame.copy() for label, frame in frames.items()})
-        findings += checked_findings(given, entry)
-    return findings
+        copies = {label: frame.copy() for label, frame in frames.items()}
+        return findings_from(entry, lambda: comparison.compare(copies))
+
+    return sum(map(compare_with, comparisons_for(kind, request, runtime.registry)), Findings())
 
 
 def comparisons_for(kind: str, request: Request, registry: Registry) -> list[RegistryEntry]:
-    words = {COMPARISON, kind}
+    """Return the comparisons that the request names, or else the default ones for this kind of outcome."""
+    capabilities = {COMPARISON, kind}
     entries = [registry.find("analysis", name) for name in request.analyses] or [
-        entry for entry in default_entries(registry, "analysis", words) if COMPARISON in entry.card.needs
+        entry for entry in default_entries(registry, "analysis", capabilities) if COMPARISON in entry.card.needs
     ]
     if not entries or any(COMPARISON not in entry.card.needs for entry in entries):
-        able = [entry.name for entry in registry.of_kind("analysis") if COMPARISON in entry.card.needs]
-        raise UserError(f"Pass an --analysis that compares runs: {list_names(able) or 'none is installed'}.")
-    check_needs(entries, words, registry)
+        available = [entry.name for entry in registry.of_kind("analysis") if COMPARISON in entry.card.needs]
+        raise UserError(f"Pass an --analysis that compares runs: {list_names(available) or 'none is installed'}.")
+    check_needs(entries, capabilities, registry)
     return entries

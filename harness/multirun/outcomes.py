@@ -1,14 +1,14 @@
-"""One method on several outcomes of one corpus, and the two tables that set them side by side."""
+"""Runs one method on several outcomes of one corpus, and summarises the runs in two tables and a figure."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from ..api.findings import Figure, Findings, Series, Table
-from ..api.inference import Inference, tested_correlation
+from ..api.inference import Estimate, Inference, tested_correlation
 from ..base.errors import UserError
 from ..base.names import column_key
 from ..corpus.dataset import Dataset
@@ -24,10 +24,14 @@ from ..results.study import StudyResult
 from .overall import SIGNIFICANCE_LEVEL
 from .runner import Runner
 
+# The columns for a correlation and its confidence interval, and their cells where there is no correlation.
 R_COLUMNS = dict.fromkeys(("r", "low", "high"), ".3f")
+NO_R = (None, None, None)
 
 
 def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -> Runner:
+    """Plan a run for each outcome. The runs share one reading of the corpus's texts."""
+    # Names that differ only in case or spacing are the same column.
     names = list({column_key(name): name for name in outcomes}.values())
     if not names:
         raise UserError("Say which columns to predict: the list of outcomes is empty.")
@@ -39,33 +43,29 @@ def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -
         name: request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}}) for name in names
     }
     runner = Runner(requests, runtime, partial(make_plan, source=SharedCorpus(names)))
-    refuse_unused_options(request, (part.entry for plan in runner.plans.values() for part in plan.parts))
+    refuse_unused_options(request, (plugin.entry for plan in runner.plans.values() for plugin in plan.plugins))
     return runner
 
 
 def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyResult:
+    """Test each outcome's correlation with its predictions, with Holm's correction for the number of outcomes."""
     datasets = {name: plan.dataset for name, plan in runner.plans.items()}
-    frames = {name: _as_scores(result, datasets[name]) for name, result in results.items()}
-    tests = {name: tested_correlation(own) for name, own in frames.items() if own is not None}
-    holm = dict(zip(tests, Inference.holm([p for _, p in tests.values()]), strict=True))
-    holm = {name: own for name, own in holm.items() if not np.isnan(tests[name][1])}
-    first = next(iter(results.values())).record
-    found, others = (
-        [name for name in holm if (holm[name] < SIGNIFICANCE_LEVEL and tests[name][0].value > 0) == own]
-        for own in (True, False)
-    )
-    answers = (
-        [f"It predicts {join_with_and([f'{name} (r = {tests[name][0].value:.2f})' for name in found])} beyond chance."]
-        if found
-        else []
-    )
-    answers += [f"For {join_with_and(others)}, it cannot be told from chance."] if others else []
+    frames = {name: _as_scores(results[name], dataset) for name, dataset in datasets.items() if _has_order(dataset)}
+    tests = {name: tested_correlation(frame) for name, frame in frames.items()}
+    correlations = {name: r for name, (r, _) in tests.items()}
+    p_values = {name: p for name, (_, p) in tests.items()}
+    holm = {
+        name: holm_p
+        for name, holm_p in zip(p_values, Inference.holm(list(p_values.values())), strict=True)
+        if not np.isnan(p_values[name])
+    }
     findings = Findings(
         question=f"Which of {join_with_and(list(results))} can this method predict from what people wrote?",
-        answer=" ".join(answers) or "No outcome has an r here, so see the table.",
-        tables=[_summary(results, tests, holm), _crossed(frames, datasets)],
-        figures=[_figure(tests)] if holm else [],
+        answer=_answer(correlations, holm),
+        tables=[_outcomes_table(results, correlations, p_values, holm), _crossed_table(frames, datasets)],
+        figures=[_figure(correlations)] if holm else [],
     )
+    first = next(iter(results.values())).record
     methods = dict.fromkeys(result.record.method for result in results.values())
     return StudyResult.of(
         "outcomes",
@@ -78,38 +78,62 @@ def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyRe
     )
 
 
-def _as_scores(result: Result, dataset: Dataset) -> pd.DataFrame | None:
-    """Ordered classes, or two, count as 0, 1 and so on. A prediction is their mean under its probabilities."""
+def _has_order(dataset: Dataset) -> bool:
+    """Tell whether the outcome can be correlated: it is a score, has two classes, or has ordered classes."""
+    return len(dataset.classes) <= 2 or dataset.ordered
+
+
+def _as_scores(result: Result, dataset: Dataset) -> pd.DataFrame:
+    """Return a run's predictions with numbers in `observed` and `predicted`.
+
+    Classes are numbered from 0. The prediction is then the class number that the model's probabilities expect.
+    """
     frame, classes = result.predictions, dataset.classes
     if not classes:
         return frame
-    if len(classes) > 2 and not dataset.ordered:
-        return None
     expected = frame[[f"p_{name}" for name in classes]].to_numpy() @ np.arange(len(classes))
     return frame.assign(observed=frame["observed"].map(classes.index), predicted=expected)
 
 
-def _summary(results: Mapping[str, Result], tests: Mapping[str, Any], holm: Mapping[str, float]) -> Table:
+def _answer(correlations: Mapping[str, Estimate], holm: Mapping[str, float]) -> str:
+    """Say in words which outcomes have a significant positive correlation with their predictions."""
+    significant = [name for name, p in holm.items() if p < SIGNIFICANCE_LEVEL and correlations[name].value > 0]
+    others = [name for name in holm if name not in significant]
+    with_r = [f"{name} (r = {correlations[name].value:.2f})" for name in significant]
+    sentences = [
+        f"It predicts {join_with_and(with_r)} beyond chance." if significant else "",
+        f"For {join_with_and(others)}, it is not significantly better than chance." if others else "",
+    ]
+    return " ".join(filter(None, sentences)) or "No outcome has an r here, so see the table."
+
+
+def _outcomes_table(
+    results: Mapping[str, Result],
+    correlations: Mapping[str, Estimate],
+    p_values: Mapping[str, float],
+    holm: Mapping[str, float],
+) -> Table:
+    """Make the table that has a row for each outcome."""
     # An outcome of classes may have no r, so the table also has the first metric of each such run.
-    of_classes = {
+    class_metrics = {
         name: metric
         for name, result in results.items()
         if result.record.corpus_facts.classes and (metric := result.record.first_metric)
     }
-    f1 = {name: metric.value for name, metric in of_classes.items()}
-    label = next((metric.label for metric in of_classes.values()), "")
+    columns = {"outcome": "", "n": ",", **R_COLUMNS, "p": "#.3g", "Holm p": "#.3g"}
+    rows = [
+        [name, result.record.counts.test, *correlations.get(name, NO_R), p_values.get(name), holm.get(name)]
+        for name, result in results.items()
+    ]
+    if class_metrics:
+        columns[next(iter(class_metrics.values())).label] = ".3f"
+        for name, row in zip(results, rows, strict=True):
+            row.append(class_metrics[name].value if name in class_metrics else None)
     unit = plural(next(iter(results.values())).record.corpus_facts.unit)
-    rows = []
-    for name, result in results.items():
-        r, p = tests.get(name, ([None] * 3, None))
-        rows.append([name, result.record.counts.test, *r, p, holm.get(name), *([f1.get(name)] if f1 else [])])
     return Table(
         name="outcomes",
         title="Each outcome",
-        columns={"outcome": "", "n": ","}
-        | R_COLUMNS
-        | {"p": "#.3g", "Holm p": "#.3g"}
-        | ({label: ".3f"} if f1 else {}),
+        columns=columns,
         rows=rows,
         note=f"n is the {unit} who were tested. r is the correlation of predicted and observed scores: 1 is perfect, "
         "and 0 is chance. Low and high bound its 95% interval, p tests it against 0, and Holm p allows for having "
@@ -117,42 +141,42 @@ def _summary(results: Mapping[str, Result], tests: Mapping[str, Any], holm: Mapp
         + (
             " For binary or ordered classes, r is the correlation between a person's class number and the number "
             "that the model expects."
-            if f1
+            if class_metrics
             else ""
         ),
     )
 
 
-def _crossed(frames: Mapping[str, pd.DataFrame | None], datasets: Mapping[str, Dataset]) -> Table:
-    def rows() -> Iterator[list[Any]]:
-        scored = {name: own for name, own in frames.items() if own is not None}
-        for name, frame in scored.items():
-            for other in scored:
-                theirs = frame["id"].map(pd.Series(datasets[other].y, datasets[other].table["id"], float))
-                both = frame.assign(own=frame["observed"], observed=theirs).dropna(subset="observed")
-                r = tested_correlation(both)[0] if len(both) else [None] * 3
-                alike = both["own"].corr(both["observed"]) if min(both[["own", "observed"]].nunique()) > 1 else None
-                yield [name, other, len(both), *r, alike]
-
+def _crossed_table(frames: Mapping[str, pd.DataFrame], datasets: Mapping[str, Dataset]) -> Table:
+    """Make the table that correlates each outcome's predictions with every observed outcome."""
+    rows = []
+    for (name, frame), other in product(frames.items(), frames):
+        other_by_id = pd.Series(datasets[other].y, datasets[other].table["id"], float)
+        # These are the people who have both outcomes. The model's outcome moves to the column `target`.
+        both = frame.assign(target=frame["observed"], observed=frame["id"].map(other_by_id)).dropna(subset="observed")
+        r = tested_correlation(both)[0] if len(both) else NO_R
+        outcomes_r = both["target"].corr(both["observed"]) if min(both[["target", "observed"]].nunique()) > 1 else None
+        rows.append([name, other, len(both), *r, outcomes_r])
     return Table(
         name="crossed",
         title="Each prediction against every outcome",
         columns={"model of": "", "against": "", "n": ","} | R_COLUMNS | {"the outcomes' own r": ".3f"},
-        rows=list(rows()),
+        rows=rows,
         note="Does a model measure its own outcome, or only what the outcomes share? Each row correlates one model's "
         "predictions with an observed outcome. A specific model has its highest r against its own. One that does as "
         "well against another outcome reads what they have in common, as is likely where the outcomes' own r is high.",
     )
 
 
-def _figure(tests: Mapping[str, Any]) -> Figure:
-    y, low, high = map(list, zip(*(r for r, _ in tests.values()), strict=True))
+def _figure(correlations: Mapping[str, Estimate]) -> Figure:
+    """Plot each outcome's correlation with its confidence interval."""
+    y, low, high = map(list, zip(*correlations.values(), strict=True))
     return Figure(
         name="outcomes",
         title="How well each outcome is predicted",
         x_label="",
         y_label="r, with its 95% interval",
-        series=[Series(label="r", x=list(tests), y=y, low=low, high=high, style="points")],
+        series=[Series(label="r", x=list(correlations), y=y, low=low, high=high, style="points")],
         sideways=True,
-        note="Further right is better. An interval that crosses 0 cannot be told from chance.",
+        note="Further right is better. If an interval crosses 0, that r does not differ significantly from chance.",
     )

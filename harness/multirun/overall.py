@@ -1,4 +1,9 @@
-"""A suite's overall score: the mean r between people, with each corpus counting once, and how much of it is noise."""
+"""Computes a suite's overall score, with its confidence interval and the tests between methods.
+
+A task's score is the correlation r between people's predicted and observed scores. The overall score is the mean of
+these, weighted so that each corpus counts once however many tasks it has. The uncertainty comes from a bootstrap of
+people. The tasks of one corpus share their resamples, because they share their people.
+"""
 
 import zlib
 from collections import Counter
@@ -29,36 +34,38 @@ class TaskPredictions:
 
     name: str
     people: str
-    """Tasks that share this name are on one corpus, and its authors' ids."""
+    """A name for the people who were tested. Tasks with the same name count as one corpus, and share author ids."""
     units: pd.DataFrame
-    """`author`, `fold` and `observed`."""
+    """A row for each tested unit, with the columns `author`, `fold` and `observed`."""
     predicted: Sequence[Any]
-    """`[method, unit]`."""
+    """The predictions, as `[method, unit]`."""
 
 
 class OverallScores:
-    """Methods are known by their place in each task's `predicted`."""
+    """The scores of several methods on the same tasks. A method is known by its index in each task's `predicted`."""
 
     def __init__(self, tasks: Sequence[TaskPredictions]) -> None:
-        sharing = Counter(task.people for task in tasks)
-        everyone = {
+        """Score and resample every task. Afterwards, `scores` holds each method's overall score."""
+        tasks_per_corpus = Counter(task.people for task in tasks)
+        authors = {
             people: np.unique(np.concatenate([task.units["author"] for task in tasks if task.people == people]))
-            for people in sharing
+            for people in tasks_per_corpus
         }
-        self._by_task = {task.name: _resampled(task, everyone[task.people]) for task in tasks}
-        weights = [1 / (sharing[task.people] * len(sharing)) for task in tasks]
-        self.scores, self._resampled = (
-            np.tensordot(weights, part, 1) for part in zip(*self._by_task.values(), strict=True)
-        )
+        self._by_task = {task.name: _task_correlations(task, authors[task.people]) for task in tasks}
+        weights = [1 / (tasks_per_corpus[task.people] * len(tasks_per_corpus)) for task in tasks]
+        self.scores = np.tensordot(weights, [r for r, _ in self._by_task.values()], 1)
+        self._resampled = np.tensordot(weights, [resampled for _, resampled in self._by_task.values()], 1)
 
     def metric(self, method: int) -> Metric:
+        """Return a method's overall score, with its confidence interval."""
         return _metric("overall r", self.scores[method], self._resampled[method])
 
     def by_task(self, method: int) -> dict[str, Metric]:
+        """Return a method's r on each task, with its confidence interval."""
         return {name: _metric("r", r[method], resampled[method]) for name, (r, resampled) in self._by_task.items()}
 
     def differences(self, pairs: Sequence[tuple[int, int]]) -> list[Difference]:
-        """Each pair's first less its second. Holm's correction is over these."""
+        """Test each pair's first method minus its second, with Holm's correction for all these pairs."""
         tests = [
             normal_test(self.scores[a] - self.scores[b], self._resampled[a] - self._resampled[b]) for a, b in pairs
         ]
@@ -76,50 +83,66 @@ class OverallScores:
 
     @cached_property
     def order(self) -> list[int]:
-        """Best first."""
+        """List the methods, best first."""
         return list(np.argsort(-self.scores, kind="stable").tolist())
 
     @cached_property
     def pairs(self) -> dict[tuple[int, int], Difference]:
-        """Every method against each that is ahead of it. Any might have come out best, so all are one family."""
+        """Test each method against each that is ahead of it. The keys are `(behind, ahead)`.
+
+        Any method might have come out best, so Holm's correction covers all the pairs together.
+        """
         pairs = [(behind, ahead) for ahead, behind in combinations(self.order, 2)]
         return dict(zip(pairs, self.differences(pairs), strict=True))
 
     def rank(self, method: int) -> int:
+        """Return a method's rank, counted from 1. Methods with equal scores share a rank."""
         return 1 + int((self.scores > self.scores[method]).sum())
 
     def ranks(self, method: int) -> tuple[int, int]:
-        """The best and the worst that the tests allow, for all methods at once."""
-        apart = [pair for pair, own in self.pairs.items() if own.holm_p is not None and own.holm_p < SIGNIFICANCE_LEVEL]
+        """Return the best and the worst rank that the significant differences leave open for a method.
+
+        These ranges hold for all the methods at once.
+        """
+        significant = [
+            pair for pair, test in self.pairs.items() if test.holm_p is not None and test.holm_p < SIGNIFICANCE_LEVEL
+        ]
         return (
-            1 + sum(behind == method for behind, _ in apart),
-            len(self.scores) - sum(ahead == method for _, ahead in apart),
+            1 + sum(behind == method for behind, _ in significant),
+            len(self.scores) - sum(ahead == method for _, ahead in significant),
         )
 
 
 def _metric(label: str, value: float, resampled: NDArray[Any]) -> Metric:
+    """Make a metric of a correlation, with the percentile interval of its resampled values."""
     value, low, high = np.clip(percentile_interval(value, resampled), -1, 1)
     return Metric(label=label, value=value, low=low, high=high, method=METHOD, better="higher")
 
 
-def _resampled(task: TaskPredictions, everyone: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    authors, first, owners = np.unique(task.units["author"].to_numpy(), return_index=True, return_inverse=True)
+def _task_correlations(task: TaskPredictions, corpus_authors: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return each method's r on one task, and its bootstrap values as `[method, resample]`.
 
-    def means(values: Any) -> NDArray[Any]:
-        # Taken from each author's first value, so that a constant stays exactly constant.
+    An author's posts are averaged first. `corpus_authors` are the sorted authors of all the tasks on this corpus. The
+    bootstrap draws from them, with a seed that depends only on the corpus, so those tasks get the same draws.
+    """
+    authors, first_rows, author_of = np.unique(task.units["author"].to_numpy(), return_index=True, return_inverse=True)
+
+    def author_means(values: Any) -> NDArray[Any]:
+        # Averaging the offsets from each author's first value keeps a constant exactly constant.
         values = np.asarray(values, float)
-        return np.asarray(values[first] + np.bincount(owners, values - values[first][owners]) / np.bincount(owners))
+        offsets = values - values[first_rows][author_of]
+        return np.asarray(values[first_rows] + np.bincount(author_of, offsets) / np.bincount(author_of))
 
-    seats = np.searchsorted(everyone, authors)
-    found = resampled_correlations(
-        task.units["fold"].to_numpy()[first],
-        means(task.units["observed"]),
-        np.array([means(own) for own in task.predicted]),
-        (counts[seats] for counts in author_draws(len(everyone), zlib.crc32(task.people.encode()))),
+    rows_in_corpus = np.searchsorted(corpus_authors, authors)
+    correlations = resampled_correlations(
+        task.units["fold"].to_numpy()[first_rows],
+        author_means(task.units["observed"]),
+        np.array([author_means(predicted) for predicted in task.predicted]),
+        (counts[rows_in_corpus] for counts in author_draws(len(corpus_authors), zlib.crc32(task.people.encode()))),
     )
-    if found is None:
+    if correlations is None:
         raise UserError(
             f"The folds of {task.name} test too few people to have an r, so the suite has no overall score. "
             "Give its card fewer outer_folds."
         )
-    return found
+    return correlations

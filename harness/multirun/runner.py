@@ -86,7 +86,7 @@ class Runner:
 
     def summary_folder_name(self, *prefixes: str) -> str:
         """Name a folder for all these runs, after `prefixes`, the method, and a hash of all that decides them."""
-        method = [part.name for part in (self.first_plan.encoder, self.first_plan.head) if part]
+        method = [plugin.name for plugin in (self.first_plan.encoder, self.first_plan.head) if plugin]
         signatures = [signature(job.plan, job.features) for job in self.jobs.values()]
         return "_".join([*map(slug, [*prefixes, *method]), digest(signatures)[:8]])
 
@@ -151,10 +151,12 @@ class Runner:
 
     @cached_property
     def _backend(self) -> LocalEncoding | None:
+        """Make the one encoding backend that all the jobs share."""
         plan = self.first_plan
         return backend_for(plan.head, plan.encoder, plan.request, self._runtime)
 
     def _finished_in(self, out: Path | None) -> dict[str, Result]:
+        """Load the runs that have already finished under `out`, by name."""
         found = {name: out and job.finished_in(out / self.run_folders[name]) for name, job in self.jobs.items()}
         return {name: result for name, result in found.items() if result}
 

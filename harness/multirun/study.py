@@ -6,8 +6,7 @@ from typing import Any
 
 from ..api.findings import Findings
 from ..base.errors import WrongResult
-from ..base.plugin_errors import plugin_errors
-from ..engine.merging import checked_findings
+from ..engine.findings import findings_from
 from ..output.cells import run_facts
 from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.request import CORPUS, Request
@@ -52,14 +51,14 @@ def conduct_study(
     """Conduct the study called `name`. Its runs are saved under `runs_folder`, and finished ones there are reused."""
     registry = runtime.registry
     entry = registry.find("study", name)
+    # Which plugins the study will run is not known yet, so an option may be for any of them.
     refuse_unused_options(request, [*registry.entries, *(registry.find("encoder", encoder) for encoder in encoders)])
     study = ConfiguredPlugin.of(entry, request).build(runtime.context)
     if request.task is None and "messages" not in request.options_of(CORPUS):
         request = request.model_copy(update={"task": study.default_task})
 
     runs = StudyRuns(request, runtime, runs_folder)
-    with plugin_errors(entry.title):
-        findings = checked_findings(study.conduct(runs.run, runs.compare, encoders), entry)
+    findings = findings_from(entry, lambda: study.conduct(runs.run, runs.compare, encoders))
     if not runs.results:
         raise WrongResult(f"{entry.title} made no run.")
 

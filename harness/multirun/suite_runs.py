@@ -1,4 +1,4 @@
-"""Plans a suite's tasks, runs them, and scores the method over them all."""
+"""Plans a run for each task of a suite, scores a method over all of them, and compares such scores."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,15 +21,20 @@ from .runner import Runner
 
 
 def find_suite(name: str, registry: Registry) -> SuiteCard:
+    """Read the suite that is registered under `name`, or the TOML file at that path."""
     return read_suite(Path(name) if name.lower().endswith(".toml") else registry.find("suite", name).factory()())
 
 
 def installed_suites(registry: Registry) -> list[SuiteCard]:
+    """Read every registered suite."""
     return [find_suite(name, registry) for name in registry.names("suite")]
 
 
 def member_requests(suite: SuiteCard, request: Request, registry: Registry) -> dict[str, Request]:
-    """By the task's name, with the corpus's where a task comes twice. What the user asks for wins."""
+    """Make a request for each task of the suite. The user's head, layers and options override the suite's.
+
+    The keys are the tasks' names, or "TASK/CORPUS" for a task that the suite lists with several corpora.
+    """
     head = request.head or suite.head
     reads_layers = head is None or "layers" in registry.find("head", head).card.needs
     method = {
@@ -38,21 +43,21 @@ def member_requests(suite: SuiteCard, request: Request, registry: Registry) -> d
         "options": suite.options | request.options,
     }
     requests = [
-        request.model_copy(update=method | _located(member, suite.home, request.data)) for member in suite.tasks
+        request.model_copy(update=method | _task_and_data(member, suite.home, request.data)) for member in suite.tasks
     ]
-    found = [(task.name, corpus) for task, corpus, _ in (resolve_task(own, registry) for own in requests)]
-    uses = Counter(task for task, _ in found)
-    names = [task if uses[task] == 1 else f"{task}/{corpus}" for task, corpus in found]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise UserError(f"The suite {suite.name} lists {name} twice.")
+    resolved = [resolve_task(task_request, registry) for task_request in requests]
+    uses = Counter(task.name for task, _, _ in resolved)
+    names = [task.name if uses[task.name] == 1 else f"{task.name}/{corpus}" for task, corpus, _ in resolved]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"The suite {suite.name} lists {repeated[0]} twice.")
     return dict(zip(names, requests, strict=True))
 
 
-def _located(member: Member, home: Path, data: str | None) -> dict[str, str | None]:
+def _task_and_data(member: Member, home: Path, data: str | None) -> dict[str, str | None]:
+    """Return a member's `task` and `data`, with paths taken from the suite's folder. The user's `data` overrides."""
     task = str(home / member.task) if member.task.lower().endswith(".toml") else member.task
-    own = str(home / member.data) if member.data and (home / member.data).is_dir() else member.data
-    return {"task": task, "data": data or own}
+    member_data = str(home / member.data) if member.data and (home / member.data).is_dir() else member.data
+    return {"task": task, "data": data or member_data}
 
 
 def plan_suite(suite: SuiteCard, request: Request, runtime: Runtime) -> Runner:
@@ -73,8 +78,8 @@ def _plan_member(request: Request, runtime: Runtime, asked: Request) -> Plan:
     `asked` is the user's request, each of whose options must be used.
     """
     plan = make_plan(request, runtime)
-    refuse_unused_options(asked, (part.entry for part in plan.parts))
-    used = {CORPUS, *(owner for part in plan.parts for owner in option_owners(part.entry))}
+    refuse_unused_options(asked, (plugin.entry for plugin in plan.plugins))
+    used = {CORPUS, *(owner for plugin in plan.plugins for owner in option_owners(plugin.entry))}
     known = {*used, "encoder", *(entry.name for entry in runtime.registry.entries)}
     for key in plan.request.options:
         if key.rpartition(".")[0] not in known:
@@ -84,18 +89,19 @@ def _plan_member(request: Request, runtime: Runtime, asked: Request) -> Plan:
 
 
 def summarise_suite(suite: SuiteCard, runner: Runner, results: Mapping[str, Result]) -> SuiteResult:
+    """Score the method over the suite's finished runs, and return the scores together with the runs."""
     people = {name: plan.dataset.card.same_people_as or plan.corpus for name, plan in runner.plans.items()}
     overall = OverallScores(
         [
-            TaskPredictions(name, people[name], own.predictions, [own.predictions["predicted"]])
-            for name, own in results.items()
+            TaskPredictions(name, people[name], result.predictions, [result.predictions["predicted"]])
+            for name, result in results.items()
         ]
     )
     records = [result.record for result in results.values()]
     record = SuiteRecord(
         suite=suite.name,
         title=suite.title,
-        synthetic=any(own.corpus_facts.synthetic for own in records),
+        synthetic=any(run.corpus_facts.synthetic for run in records),
         method=records[0].method,
         overall=overall.metric(0),
         tasks={
@@ -115,29 +121,33 @@ def summarise_suite(suite: SuiteCard, runner: Runner, results: Mapping[str, Resu
 
 
 def tested_by(suites: Sequence[SuiteResult]) -> list[TaskPredictions]:
+    """Gather several methods' predictions for each task. The suites must have the same tasks, people and folds."""
     return [
         TaskPredictions(
             name,
             task.people,
             suites[0].results[name].predictions,
-            [own.results[name].predictions["predicted"] for own in suites],
+            [suite.results[name].predictions["predicted"] for suite in suites],
         )
         for name, task in suites[0].record.tasks.items()
     ]
 
 
 def compare_suites(suites: Mapping[str, SuiteResult]) -> Findings:
+    """Test each suite's overall score against the first one's."""
     (first, reference), *others = suites.items()
     for label, other in others:
-        if _splits(other) != _splits(reference):
+        if _corpora_and_splits(other) != _corpora_and_splits(reference):
             raise UserError(f"{first} and {label} ran other tasks, people or folds. A paired test needs the same.")
     overall = OverallScores(tested_by(list(suites.values())))
-    tests = overall.differences([(at, 0) for at in range(1, len(suites))])
+    tests = overall.differences([(method, 0) for method in range(1, len(suites))])
     differences = dict(zip(list(suites)[1:], tests, strict=True))
     return Findings(differences=differences, tables=[differences_table(first, overall.scores[0], differences, METHOD)])
 
 
-def _splits(suite: SuiteResult) -> dict[str, tuple[str, str]]:
+def _corpora_and_splits(suite: SuiteResult) -> dict[str, tuple[str, str]]:
+    """Return the hashes of each task's corpus and split."""
     return {
-        name: (own.record.corpus_facts.hash, own.record.corpus_facts.split_hash) for name, own in suite.results.items()
+        name: (result.record.corpus_facts.hash, result.record.corpus_facts.split_hash)
+        for name, result in suite.results.items()
     }

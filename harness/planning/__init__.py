@@ -1,1 +1,1 @@
-"""From what a user asks for to a plan that can work. No model is loaded here."""
+"""Turns what a user asks for into a plan that can work. No model is loaded here."""

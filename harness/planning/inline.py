@@ -1,14 +1,16 @@
-"""A plugin that is given as an object, as from a notebook's cell: a card, or a function that is one of the hooks."""
+"""Inline plugins, which a user passes to a Python function as objects, for example from a notebook's cell.
+
+Such an object is either a `Plugin` card or a function that is named after one of the `register_` hooks.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from ..api.analyses import Analysis, Comparison, Description, Study
 from ..api.encoders import Encoder
-from ..api.hooks import Plugin, hookimpl
+from ..api.hooks import Plugin
 from ..api.methods import Head, Strategy
 from ..base.errors import UserError
 from ..code_hashes.inline_code import code_hash
@@ -22,27 +24,26 @@ HOOKS_BY_CLASS = {
     Description: "register_analyses",
     Study: "register_studies",
 }
+# Records and saved models store this as the package of an inline plugin, so the value must not change.
 INLINE_PACKAGE = "unfiled"
 
 
 @dataclass(frozen=True)
 class InlinePlugin:
+    """The name of a `register_` hook, and a function that returns the cards to register under it."""
+
     name: str
+    """Tells inline plugins apart, as a file's name does for plugin files."""
     hook: str
     cards: Callable[[], Any]
 
-    @property
-    def module(self) -> object:
-        def register() -> Any:
-            return self.cards()
-
-        return SimpleNamespace(**{self.hook: hookimpl(register)})
-
-    def code(self) -> list[str]:
+    def code_hashes(self) -> list[str]:
+        """Hash the code of each card, so that a run's signature changes when the user edits it."""
         return [code_hash(card.factory if isinstance(card, Plugin) else card) for card in self.cards()]
 
 
 def plugin_source(given: Any) -> Path | InlinePlugin:
+    """Convert one item of the `plugins` argument to the path of a plugin file, or to an inline plugin."""
     if isinstance(given, InlinePlugin):
         return given
     if isinstance(given, str | Path):
@@ -60,4 +61,5 @@ def plugin_source(given: Any) -> Path | InlinePlugin:
 
 
 def files_of(plugins: tuple[Path | InlinePlugin, ...]) -> tuple[Path, ...]:
-    return tuple(own for own in plugins if isinstance(own, Path))
+    """Return the plugins that are files. Only these can be stored with a run or loaded by another process."""
+    return tuple(plugin for plugin in plugins if isinstance(plugin, Path))

@@ -1,4 +1,9 @@
-"""Chooses a run's plugins, and refuses a combination that cannot work before any model loads."""
+"""Chooses a run's plugins, and refuses a combination that cannot work before any model loads.
+
+Plugins are matched by capabilities, which are names such as "regression" or "encoder". A run has capabilities from
+its corpus, from its arguments, and from what its plugins' cards list under `provides`. A plugin can join the run if
+the run has every capability that its card lists under `needs`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,13 +24,14 @@ from .request import CORPUS, Request, resolve_task
 from .runtime import Runtime
 
 KINDS = ("regression", "classification")
-# For controls with classes, the inner folds are gathered into this many, since each takes a whole training.
+# Controls for classes are fitted on the head's held-out predictions. Each held-out part costs a whole training, so
+# the inner folds are merged into this many parts.
 STACKED_PARTS = 3
-# The words that the core itself provides, and what to say when one is needed and absent.
+# The capabilities that the core itself provides. Each text ends the sentence "This plugin needs ...".
 MISSING_NEEDS = {
     "regression": "a numeric outcome, and this one is classes",
     "classification": "classes, and this outcome is a score",
-    "encoder": "an encoder: pass --encoder, such as distilroberta-base",
+    "encoder": "an encoder: pass --encoder NAME (see `bench list encoder`)",
     "layers": "a head that reads pooled layers",
     "sources": "labels from two or more sources: pass --source-column, and check that it holds more than one",
     "controls": "controls: pass --controls A,B",
@@ -38,102 +44,114 @@ MISSING_NEEDS = {
 
 @dataclass(frozen=True)
 class ConfiguredPlugin:
+    """A registered plugin with validated options. Its code is not imported until `build` is called."""
+
     entry: RegistryEntry
     options: Options
 
     @classmethod
     def of(cls, entry: RegistryEntry, request: Request) -> "ConfiguredPlugin":
-        values = {name: value for owner in option_owners(entry) for name, value in request.options_of(owner).items()}
-        return cls(entry, entry.configure(values))
+        """Configure a plugin with the options that the request sets for it."""
+        return cls(entry, entry.configure(request.options_of(*option_owners(entry))))
 
     @property
     def name(self) -> str:
-        """The one that the user gave, without its path."""
+        """Return the name that the user gave. If that is a path, only its last part is kept."""
         return str(without_paths(self.entry.claimed or self.entry.name))
 
     def build(self, context: Context) -> Any:
+        """Import the plugin's class, and make an instance with these options."""
         return self.entry.build(self.options, context)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """All that one run will use: its corpus, already read and split, and its plugins, which are not yet built."""
+
     request: Request
     runtime: Runtime
     task: TaskCard
     corpus: str
+    """The name of the corpus."""
     dataset: Dataset
     head: ConfiguredPlugin
     encoder: ConfiguredPlugin | None
     strategy: ConfiguredPlugin | None
     analyses: list[ConfiguredPlugin]
     saved: StoredModel | None = None
-    """Tested in place of models that are trained here."""
+    """A saved model that the run tests, in which case the run trains nothing."""
 
     @property
     def pooled(self) -> bool:
+        """Tell whether the head reads the encoder's pooled layers, which are kept in the feature store."""
         return "layers" in self.head.entry.card.needs
 
+    @property
+    def plugins(self) -> list[ConfiguredPlugin]:
+        """List the run's encoder, strategy, head and analyses."""
+        return [plugin for plugin in (self.encoder, self.strategy, self.head, *self.analyses) if plugin]
+
     def arguments(self) -> dict[str, Any]:
-        """The request's, with a mask in place of each secret. In a study, some are for the plugins of other runs."""
+        """Return the request's arguments for storing, with a mask in place of each secret.
+
+        In a study, some options are meant for the plugins of other runs. So an option is masked if any registered
+        plugin has a secret of that name, unless it is known to be an ordinary option of this run.
+        """
         secrets = {name for entry in self.runtime.registry.entries for name in secret_fields(entry.card.options)}
-        plain = {
+        ordinary = {
             (owner, name)
-            for part in self.parts
-            for owner in option_owners(part.entry)
-            for name in type(part.options).model_fields.keys() - secret_fields(type(part.options))
+            for plugin in self.plugins
+            for owner in option_owners(plugin.entry)
+            for name in type(plugin.options).model_fields.keys() - secret_fields(type(plugin.options))
         }
         options = {}
         for key, value in self.request.options.items():
             owner, _, name = key.rpartition(".")
             name = name.replace("-", "_")
-            options[key] = MASK if name in secrets and owner != CORPUS and (owner, name) not in plain else value
-        # So that a stored run can be planned again without the secrets that came from the environment.
-        for part in self.parts:
-            given = [name for name in secret_fields(type(part.options)) if getattr(part.options, name) is not None]
-            options |= {f"{part.entry.name}.{name}": MASK for name in given}
+            options[key] = MASK if name in secrets and owner != CORPUS and (owner, name) not in ordinary else value
+        # A secret from the environment gets a mask too, so that the stored run can be planned again without it.
+        for plugin in self.plugins:
+            options |= {f"{plugin.entry.name}.{name}": MASK for name in given_secrets(plugin.options)}
         return self.request.arguments() | {"options": options}
 
-    @property
-    def parts(self) -> list[ConfiguredPlugin]:
-        return [part for part in (self.encoder, self.strategy, self.head, *self.analyses) if part]
+
+def given_secrets(options: Options) -> dict[str, Any]:
+    """Return the secret options that have a value, by name."""
+    return {name: value for name, value in options if name in secret_fields(type(options)) and value is not None}
 
 
 def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = None) -> Plan:
+    """Read the request's corpus and choose its plugins. Runs that share a `source` read their texts only once."""
     registry, context = runtime.registry, runtime.context
     task, corpus, card = resolve_task(request, registry)
-    named = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
-    head, encoder, strategy = (registry.find(kind, name) if name else None for kind, name in named.items())
-    asked = [registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
+    # Plugins are looked up first, so that a misspelt name is refused before a large corpus is read.
+    names = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
+    head, encoder, strategy = (registry.find(kind, name) if name else None for kind, name in names.items())
+    asked_analyses = [registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
 
+    head_needs = head.card.needs if head else ()
     if head and card.kind is None:
-        card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head.card.needs), None)})
-    with_validation = bool(head and "validation" in head.card.needs)
-    dataset = load_dataset(card, request.controls, with_validation, context, request.splits, source)
-    words = {dataset.kind, "validation", "training", "same-scale"}
-    if "source" in dataset.table and dataset.table["source"].nunique() > 1:
-        words.add("sources")
-    if request.controls:
-        if dataset.classes and min(fold.inner.max() + 1 for fold in dataset.folds) < STACKED_PARTS:
-            raise UserError(f"With classes, --controls needs at least {STACKED_PARTS} inner folds.")
-        check_controls(dataset.units(), request.controls)
-        words.add("controls")
+        # A head that is only for scores, or only for classes, decides how the outcome is read.
+        card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head_needs), None)})
+    dataset = load_dataset(card, request.controls, "validation" in head_needs, context, request.splits, source)
+    capabilities = _corpus_capabilities(dataset, request.controls)
 
-    head = head or _default(registry, "head", words | {"encoder", "layers"}, "--head")
+    head = head or _only_default(registry, "head", capabilities | {"encoder", "layers"}, "--head")
     if encoder and "encoder" not in head.card.needs:
         context.warn(f"The head {head.name} uses no encoder, so --encoder is not used.")
         encoder = None
     if encoder:
-        words |= {"encoder", "layers", *encoder.card.provides}
-    words |= set(head.card.provides)
-    check_needs([head], words, registry)
+        capabilities |= {"encoder", "layers", *encoder.card.provides}
+    capabilities |= set(head.card.provides)
+    check_needs([head], capabilities, registry)
     if "layers" in head.card.needs:
-        strategy = strategy or _default(registry, "strategy", words, "--layers")
-        words |= set(strategy.card.provides)
+        strategy = strategy or _only_default(registry, "strategy", capabilities, "--layers")
+        capabilities |= set(strategy.card.provides)
     elif strategy:
         raise UserError(f"The head {head.name} reads no pooled layers. Leave --layers out.")
     else:
-        words.discard("layers")
-    check_needs(filter(None, [encoder, strategy]), words, registry)
+        capabilities.discard("layers")
+    check_needs(filter(None, [encoder, strategy]), capabilities, registry)
     return Plan(
         request=request,
         runtime=runtime,
@@ -143,60 +161,78 @@ def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = 
         head=ConfiguredPlugin.of(head, request),
         encoder=ConfiguredPlugin.of(encoder, request) if encoder else None,
         strategy=ConfiguredPlugin.of(strategy, request) if strategy else None,
-        analyses=analyses_for(asked, words, request, registry),
+        analyses=analyses_for(asked_analyses, capabilities, request, registry),
     )
 
 
-def analyses_for(
-    asked: list[RegistryEntry], words: set[str], request: Request, registry: Registry
-) -> list[ConfiguredPlugin]:
-    check_needs(asked, words, registry)
-    automatic = default_entries(registry, "analysis", words)
-    return [
-        ConfiguredPlugin.of(entry, request)
-        for entry in [*automatic, *(entry for entry in asked if entry not in automatic)]
-    ]
-
-
 def checked_plan(request: Request, runtime: Runtime) -> Plan:
+    """Make a plan, and refuse an option that none of its plugins takes."""
     plan = make_plan(request, runtime)
-    refuse_unused_options(request, (part.entry for part in plan.parts))
+    refuse_unused_options(request, (plugin.entry for plugin in plan.plugins))
     return plan
 
 
+def _corpus_capabilities(dataset: Dataset, controls: tuple[str, ...]) -> set[str]:
+    """Return the capabilities that a run has before any plugin is chosen, and refuse controls that cannot be used."""
+    capabilities = {dataset.kind, "validation", "training", "same-scale"}
+    if "source" in dataset.table and dataset.table["source"].nunique() > 1:
+        capabilities.add("sources")
+    if controls:
+        if dataset.classes and min(fold.inner.max() + 1 for fold in dataset.folds) < STACKED_PARTS:
+            raise UserError(f"With classes, --controls needs at least {STACKED_PARTS} inner folds.")
+        check_controls(dataset.units(), controls)
+        capabilities.add("controls")
+    return capabilities
+
+
+def analyses_for(
+    asked: list[RegistryEntry], capabilities: set[str], request: Request, registry: Registry
+) -> list[ConfiguredPlugin]:
+    """Configure the default analyses that suit these capabilities, followed by those that were asked for."""
+    check_needs(asked, capabilities, registry)
+    defaults = default_entries(registry, "analysis", capabilities)
+    others = [entry for entry in asked if entry not in defaults]
+    return [ConfiguredPlugin.of(entry, request) for entry in [*defaults, *others]]
+
+
 def option_owners(entry: RegistryEntry) -> list[str]:
-    """The names under which `--set` reaches a plugin. A later one wins."""
+    """List the names under which `--set NAME.option=value` reaches a plugin. A later name overrides an earlier one."""
     return [*(["encoder"] if entry.kind == "encoder" else []), entry.name, *([entry.claimed] if entry.claimed else [])]
 
 
 def refuse_unused_options(request: Request, entries: Iterable[RegistryEntry]) -> None:
-    used = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in option_owners(entry))]))
+    """Raise `UserError` if the request sets an option of anything but the corpus and these plugins."""
+    owners = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in option_owners(entry))]))
     for key in request.options:
         owner = key.rpartition(".")[0]
-        if owner not in used:
-            hint = did_you_mean(owner, used) or f" It has: {list_names(used)}."
+        if owner not in owners:
+            hint = did_you_mean(owner, owners) or f" It has: {list_names(owners)}."
             raise UserError(f"--set {key}: this run has no plugin called {owner!r}.{hint}")
 
 
-def default_entries(registry: Registry, kind: str, words: set[str]) -> list[RegistryEntry]:
+def default_entries(registry: Registry, kind: str, capabilities: set[str]) -> list[RegistryEntry]:
+    """List the plugins of one kind whose cards say `default` and need no more than these capabilities."""
+    # Looking each one up by its name refuses a name that two packages share.
     return [
         registry.find(kind, entry.name)
         for entry in registry.of_kind(kind)
-        if entry.card.default and words >= set(entry.card.needs)
+        if entry.card.default and capabilities >= set(entry.card.needs)
     ]
 
 
-def _default(registry: Registry, kind: str, words: set[str], flag: str) -> RegistryEntry:
-    found = default_entries(registry, kind, words)
-    if len(found) != 1:
+def _only_default(registry: Registry, kind: str, capabilities: set[str], flag: str) -> RegistryEntry:
+    """Return the default plugin of one kind. If there is none, or several, tell the user to choose with `flag`."""
+    defaults = default_entries(registry, kind, capabilities)
+    if len(defaults) != 1:
         raise UserError(f"There is no single default {kind}. Pass {flag}: {list_names(registry.names(kind))}.")
-    return found[0]
+    return defaults[0]
 
 
-def check_needs(entries: Iterable[RegistryEntry], words: set[str], registry: Registry) -> None:
+def check_needs(entries: Iterable[RegistryEntry], capabilities: set[str], registry: Registry) -> None:
+    """Raise `UserError` if a plugin needs a capability that the run lacks, and say how to get it."""
     for entry in entries:
-        for word in entry.card.needs:
-            if word not in words:
-                givers = [other.name for other in registry.entries if word in other.card.provides]
-                cause = f"{word!r}, which nothing in this run provides. These do: {list_names(givers) or 'none'}"
-                raise UserError(f"{entry.title} needs {MISSING_NEEDS.get(word, cause)}.")
+        for need in entry.card.needs:
+            if need not in capabilities:
+                providers = [other.name for other in registry.entries if need in other.card.provides]
+                cause = f"{need!r}, which nothing in this run provides. These do: {list_names(providers) or 'none'}"
+                raise UserError(f"{entry.title} needs {MISSING_NEEDS.get(need, cause)}.")

@@ -1,4 +1,4 @@
-"""What a record may keep of a run's arguments."""
+"""Removes private paths from a run's arguments, so that its record can be shared."""
 
 import os
 import re
@@ -8,12 +8,15 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
-# As in st:./model, but not in an address or after a drive's letter.
+# A prefix before a path, as in "prefix:./model". It matches neither "https://" nor a drive letter such as "c:".
 SCHEME = re.compile(r"[a-z]{2,}:(?!//)")
 
 
 def without_paths(value: Any) -> Any:
-    """A path keeps its last part only: the rest may name a person or a project."""
+    """Return a value as JSON, with each path in it cut to its last part, and each DataFrame replaced by a word.
+
+    The folders in a path may name a person or a project. A hub id such as "owner/model" is not a path, and stays.
+    """
     if isinstance(value, pd.DataFrame):
         return "DataFrame"
     if isinstance(value, dict):
@@ -22,16 +25,19 @@ def without_paths(value: Any) -> Any:
         return [without_paths(item) for item in value]
     if isinstance(value, Path):
         return value.resolve().name
-    if isinstance(value, str) and "::" in value:
+    if not isinstance(value, str):
+        return to_jsonable_python(value)
+    # "FILE::TABLE" names one table of a file.
+    if "::" in value:
         file, _, table = value.partition("::")
         return f"{without_paths(file)}::{table}"
-    if isinstance(value, str) and "," in value and not os.path.lexists(os.path.expanduser(value)):  # noqa: PTH111
-        parts = [part.strip() for part in value.split(",")]
-        return value if without_paths(parts) == parts else ",".join(without_paths(parts))
-    if isinstance(value, str) and (scheme := SCHEME.match(value)) and not os.path.lexists(value):
+    # Commas separate several values, unless the whole text is the name of a file.
+    if "," in value and not os.path.lexists(os.path.expanduser(value)):  # noqa: PTH111
+        items = [item.strip() for item in value.split(",")]
+        return value if without_paths(items) == items else ",".join(without_paths(items))
+    if (scheme := SCHEME.match(value)) and not os.path.lexists(value):
         return scheme[0] + without_paths(value[scheme.end() :])
-    if isinstance(value, str) and len(Path(value).parts) > 1:
-        first = Path(value).parts[0]
-        if Path(value).is_absolute() or first == "~" or os.path.lexists(first):
-            return Path(value).name
+    path = Path(value)
+    if len(path.parts) > 1 and (path.is_absolute() or path.parts[0] == "~" or os.path.lexists(path.parts[0])):
+        return path.name
     return to_jsonable_python(value)

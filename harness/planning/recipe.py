@@ -1,4 +1,7 @@
-"""A run's encoder as a recipe. It travels to another process as a name and options, since a class may not."""
+"""Describes a run's encoder so that any process can build it.
+
+A plugin's class cannot always be pickled, so a worker gets the encoder's name and options, and looks it up again.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -12,39 +15,50 @@ from ..api.encoders import Encoder
 from ..api.options import secret_fields
 from ..base.errors import UserError
 from .inline import InlinePlugin, files_of
-from .plan import ConfiguredPlugin
+from .plan import ConfiguredPlugin, given_secrets
 from .registry import Registry
 
 
 @dataclass(frozen=True)
 class EncoderRecipe:
+    """What a process needs to build an encoder. It is hashable, so that a worker can keep the encoder between tasks."""
+
     name: str
-    """As it is shown: a hub id, say, where `card` is the plugin that claims it."""
+    """The name that the user gave, such as a hub id."""
     card: str
+    """The name of the registered card. For a hub id, it is the card that claims hub ids."""
     options: str
+    """The options that are not secret, as JSON."""
     secrets: tuple[tuple[str, SecretStr], ...]
-    """Apart from the options, whose JSON would mask them."""
+    """The secret options. They are kept apart because JSON would mask them."""
     plugins: tuple[Path, ...]
-    part: ConfiguredPlugin | None = field(default=None, compare=False)
-    """Stays in this process."""
+    """The plugin files that a worker must load to find the card."""
+    configured: ConfiguredPlugin | None = field(default=None, compare=False)
+    """The plugin itself, in the process that made the recipe. In any other process it is None."""
 
     @classmethod
-    def of(cls, part: ConfiguredPlugin, plugins: tuple[Path | InlinePlugin, ...]) -> Self:
-        files = tuple(path.resolve() for path in files_of(plugins))
-        names = secret_fields(type(part.options))
-        secrets = tuple(
-            (name, getattr(part.options, name)) for name in names if getattr(part.options, name) is not None
+    def of(cls, encoder: ConfiguredPlugin, plugins: tuple[Path | InlinePlugin, ...]) -> Self:
+        """Make the recipe of a configured encoder. `plugins` are the request's plugins that are not installed."""
+        return cls(
+            name=encoder.name,
+            card=encoder.entry.name,
+            options=encoder.options.model_dump_json(exclude=set(secret_fields(type(encoder.options)))),
+            secrets=tuple(given_secrets(encoder.options).items()),
+            plugins=tuple(path.resolve() for path in files_of(plugins)),
+            configured=encoder,
         )
-        return cls(part.name, part.entry.name, part.options.model_dump_json(exclude=set(names)), secrets, files, part)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Leave `configured` out when the recipe is pickled."""
         return type(self), (self.name, self.card, self.options, self.secrets, self.plugins)
 
     def build(self, context: Context) -> Encoder[Any]:
-        encoder: Encoder[Any] = (self.part or self._found_again()).build(context)
+        """Make an instance of the encoder in this process."""
+        encoder: Encoder[Any] = (self.configured or self._look_up()).build(context)
         return encoder
 
-    def _found_again(self) -> ConfiguredPlugin:
+    def _look_up(self) -> ConfiguredPlugin:
+        """Find and configure the encoder among the plugins of a worker process."""
         registry = Registry(self.plugins)
         if self.card not in registry.names("encoder"):
             raise UserError(f"It lacks the plugin that provides the encoder {self.card!r}. Install it on every worker.")

@@ -1,7 +1,6 @@
 """Finds the installed plugins, and looks them up by kind and name."""
 
 import importlib.util
-import logging
 import os
 import pkgutil
 import re
@@ -12,21 +11,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pluggy
 from pydantic import SecretStr
 
-from ..api.context import Context
-from ..api.hooks import ENTRY_POINT, Hooks, Plugin
+from ..api.context import Context, log
+from ..api.hooks import ENTRY_POINT, Hooks, Plugin, hookimpl
 from ..api.options import Options, secret_fields
 from ..base.errors import UserError, did_you_mean, first_line, list_names
 from ..base.plugin_errors import describe_exception, plugin_errors
 from ..base.secrets import MASK, remember_secret
 from .inline import INLINE_PACKAGE, InlinePlugin
 
-log = logging.getLogger("harness")
-
+# Each kind of plugin, and the hook that registers it.
 HOOKS = {
     "task": "register_tasks",
     "suite": "register_suites",
@@ -36,31 +35,41 @@ HOOKS = {
     "analysis": "register_analyses",
     "study": "register_studies",
 }
+# The hooks of these kinds give the paths of TOML files. The others give `Plugin` cards.
 TOML_KINDS = ("task", "suite")
+# Records and saved models store this as the version of a plugin that is not installed, so it must not change.
+FILE_VERSION = "file"
 
 
 @dataclass(frozen=True)
 class RegistryEntry:
-    """A card, and where it came from."""
+    """A plugin's card, with its kind and the package that registered it."""
 
     kind: str
     card: Plugin
     package: str
     version: str
     claimed: str | None = None
-    """The unregistered name that this card answered to."""
+    """The name that the user gave, if it is not registered and matched the pattern in the card's `claims`."""
 
     @property
     def name(self) -> str:
+        """Return the name on the card."""
         return self.card.name
 
     @property
     def title(self) -> str:
+        """Name the plugin for the start of a message, as in "The head mine"."""
         return f"The {self.kind} {self.name}"
 
     def configure(self, values: Mapping[str, Any]) -> Options:
-        """A secret that is not given, or only as the mask of a stored request, may come from the environment."""
-        values, secrets = {**self.card.preset, **values}, secret_fields(self.card.options)
+        """Validate option values, which override the card's preset ones.
+
+        A secret is read from the environment if it is not given, or if it is only the mask that a stored request
+        holds. Each secret is remembered, so that it can be masked in later errors and warnings.
+        """
+        values = {**self.card.preset, **values}
+        secrets = secret_fields(self.card.options)
         for name in secrets:
             if values.get(name, MASK) == MASK and os.environ.get(self.variable(name)):
                 values[name] = os.environ[self.variable(name)]
@@ -72,9 +81,14 @@ class RegistryEntry:
         return options
 
     def variable(self, option: str) -> str:
+        """Name the environment variable that may hold a secret option, such as BENCH_MINE_API_KEY."""
         return re.sub(r"\W", "_", f"BENCH_{self.name}_{option}").upper()
 
     def factory(self) -> Callable[..., Any]:
+        """Return the plugin's class, importing it if need be.
+
+        For a task or a suite, return a function without arguments that gives the path of its TOML file.
+        """
         if not isinstance(self.card.factory, str):
             return self.card.factory
         try:
@@ -84,56 +98,64 @@ class RegistryEntry:
         return factory
 
     def build(self, options: Options, context: Context) -> Any:
+        """Make an instance of the plugin's class. An exception that it raises is marked with the plugin's name."""
         with plugin_errors(self.title):
             return self.factory()(options, context)
 
 
 class Registry:
+    """The cards of all installed plugins and of any extra ones, except those that BENCH_DISABLE_PLUGINS names."""
+
     def __init__(self, extra_plugins: Iterable[Path | InlinePlugin] = ()) -> None:
+        """Collect the cards. An installed plugin that fails to load is a warning, and an extra one is an error."""
         self.extra_plugins = tuple(extra_plugins)
         self.entries: list[RegistryEntry] = []
-        self._off = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
+        self._disabled = {name.strip() for name in os.environ.get("BENCH_DISABLE_PLUGINS", "").split(",")}
         for point in entry_points(group=ENTRY_POINT):
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
-            if package in self._off:
-                continue
             try:
-                self._add(point.load(), package, version)
+                if package not in self._disabled:
+                    self._add(point.load(), package, version)
             except Exception as error:
                 log.warning("The plugin %s of %s failed to load: %s", point.name, package, describe_exception(error))
-        for file in self.extra_plugins:
-            if isinstance(file, InlinePlugin):
-                self._add(file.module, INLINE_PACKAGE, "file")
+        for plugin in self.extra_plugins:
+            if isinstance(plugin, InlinePlugin):
+                self._add(_as_module(plugin), INLINE_PACKAGE, FILE_VERSION)
                 continue
             try:
-                self._add(_import_file(file), file.name, "file")
+                self._add(_import_file(plugin), plugin.name, FILE_VERSION)
             except Exception as error:
-                raise UserError(f"The plugin file {file} failed to load: {describe_exception(error)}") from error
+                raise UserError(f"The plugin file {plugin} failed to load: {describe_exception(error)}") from error
 
     def _add(self, module: object, package: str, version: str) -> None:
-        # A manager each, so that a fault is laid at the right package's door.
+        """Call one module's hooks and add their cards. If any hook fails, none of the module's cards is added."""
+        # Each module has a manager to itself, so that an error can be traced to its package.
         manager = pluggy.PluginManager(ENTRY_POINT)
         manager.add_hookspecs(Hooks)
         manager.register(module)
         manager.check_pending()
-        self.entries += [
-            entry
+        entries = [
+            RegistryEntry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)
             for kind, hook in HOOKS.items()
             for cards in getattr(manager.hook, hook)()
             for card in cards
-            for entry in [
-                RegistryEntry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)
-            ]
-            if not self._off & {entry.name, f"{package}:{entry.name}"}
         ]
+        self.entries += [entry for entry in entries if not self._disabled & {entry.name, f"{package}:{entry.name}"}]
 
     def of_kind(self, kind: str) -> list[RegistryEntry]:
+        """List the plugins of one kind, in the order in which they were registered."""
         return [entry for entry in self.entries if entry.kind == kind]
 
     def names(self, kind: str) -> list[str]:
+        """List the names of the plugins of one kind."""
         return [entry.name for entry in self.of_kind(kind)]
 
     def find(self, kind: str, name: str) -> RegistryEntry:
+        """Return the plugin that has this name, or else the one whose card claims names like it.
+
+        Raises:
+            UserError: No plugin matches, or more than one does.
+        """
         found = [entry for entry in self.of_kind(kind) if entry.name == name] or [
             _claim(entry, entry.card.claims[1], name)
             for entry in self.of_kind(kind)
@@ -151,15 +173,24 @@ class Registry:
 
 
 def _claim(entry: RegistryEntry, option: str, name: str) -> RegistryEntry:
+    """Return a copy of the entry in which the unregistered `name` is the preset value of `option`."""
     return replace(entry, card=replace(entry.card, preset={**entry.card.preset, option: name}), claimed=name)
 
 
 def _toml_plugin(path: Path) -> Plugin:
-    card = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    return Plugin(card.get("name", path.stem), card.get("title", ""), partial(Path, path))
+    """Make a card for a task's or a suite's TOML file. The card's factory returns the file's path."""
+    fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return Plugin(fields.get("name", path.stem), fields.get("title", ""), partial(Path, path))
+
+
+def _as_module(plugin: InlinePlugin) -> object:
+    """Return an object that pluggy can register as if it were a module with the inline plugin's one hook."""
+    # `hookimpl` sets an attribute on its function, so it gets a new function and not the user's.
+    return SimpleNamespace(**{plugin.hook: hookimpl(lambda: plugin.cards())})
 
 
 def _import_file(file: Path) -> object:
+    """Run a Python file as a new module, and return the module."""
     spec = importlib.util.spec_from_file_location(f"bench_plugin_{file.stem}", file)
     if spec is None or spec.loader is None:
         raise ImportError("it is not a .py file")

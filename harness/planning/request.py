@@ -1,4 +1,4 @@
-"""The arguments of a run, from the command line or from Python, and the corpus card that they come to."""
+"""The arguments of a run, from the command line or from Python, and the task and corpus that they select."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,12 +15,17 @@ from ..corpus.cards import TaskCard, read_card
 from .inline import InlinePlugin, files_of, plugin_source
 from .registry import Registry
 
+# Options that start with "corpus." set the fields of the corpus's card, and not those of a plugin.
 CORPUS = "corpus"
+# The name of an outcome that is scored from a questionnaire's items, unless the user names it.
 ITEMS_OUTCOME = "score"
-"""What a questionnaire's outcome is called, unless the user names it."""
+# These fields of a corpus card describe the card's outcome, so they are dropped if the user predicts another.
+OUTCOME_FIELDS = ("items", "reversed_items", "reliability", "reliability_source", "language_reliability")
 
 
 class Request(Options):
+    """A run's validated arguments. `harness.run` describes most of them."""
+
     task: str | None = None
     data: str | None = None
     encoder: str | None = None
@@ -29,29 +34,30 @@ class Request(Options):
     analyses: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
     options: dict[str, Any] = Field(default_factory=dict)
-    """`plugin.option` -> value. The corpus card's fields are under `corpus.`."""
+    """Values by "plugin.option". Corpus arguments such as `messages` are kept here too, as "corpus.messages"."""
     seed: int = Field(0, ge=0, lt=2**32)
     splits: int = Field(1, ge=1, le=100)
     device: str = "auto"
     plugins: tuple[Annotated[Path | InlinePlugin, PlainValidator(plugin_source)], ...] = ()
     model: Path | None = None
-    """A saved one, to test in place of training."""
+    """The folder of a saved model, which is tested instead of training one."""
     other_scale: bool = False
+    """Whether the outcome is on another scale than the one that the saved model predicts."""
     directory: Path = Field(Path(), exclude=True)
-    """Where the corpus's relative paths start."""
+    """The folder from which the corpus's relative paths start."""
 
     @classmethod
     def of(cls, **arguments: Any) -> "Request":
+        """Make a request from a command's keyword arguments. An argument that is None counts as not given."""
         given = {name: builtin_values(value) for name, value in arguments.items() if value is not None}
         options = dict(given.pop("options", {}))
         for name in FLAGS:
             value = given.pop(name, ())
+            # An empty tuple means that it was not given. The value may be a DataFrame, which `==` cannot test.
             if not (isinstance(value, tuple) and not value):
-                options[f"{CORPUS}.{name}"] = (
-                    [value] if takes_several(name) and isinstance(value, str | int | float) else value
-                )
-        if not isinstance(given.get("layers", ""), str):
-            layers = given["layers"]
+                needs_list = takes_several(name) and isinstance(value, str | int | float)
+                options[f"{CORPUS}.{name}"] = [value] if needs_list else value
+        if not isinstance(layers := given.get("layers", ""), str):
             given["layers"] = str(layers) if isinstance(layers, int) else ",".join(map(str, layers))
         given |= {name: str(given[name]) for name in ("task", "data", "encoder") if name in given}
         return cls.parse({**given, "options": options}, "The run")
@@ -62,12 +68,15 @@ class Request(Options):
         return self.model_copy(update=changes | {"options": self.options | other.options})
 
     def arguments(self) -> dict[str, Any]:
-        unsaid = ("directory",) if self.model else ("directory", "model", "other_scale")
-        return {name: value for name, value in self if name not in unsaid} | {"plugins": files_of(self.plugins)}
+        """Return the fields that are stored with a run. Inline plugins cannot be stored, and are left out."""
+        omitted = ("directory",) if self.model else ("directory", "model", "other_scale")
+        return {name: value for name, value in self if name not in omitted} | {"plugins": files_of(self.plugins)}
 
-    def options_of(self, owner: str) -> dict[str, Any]:
+    def options_of(self, *owners: str) -> dict[str, Any]:
+        """Return the options that are set as "OWNER.option", by option. A later owner overrides an earlier one."""
         return {
             key.rpartition(".")[2].replace("-", "_"): value
+            for owner in owners
             for key, value in self.options.items()
             if key.rpartition(".")[0] == owner
         }
@@ -85,54 +94,50 @@ def builtin_values(value: Any) -> Any:
 
 
 def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, CorpusCard]:
-    """The task, the corpus's name, and its card with the request's overrides."""
+    """Return the request's task, the name of its corpus, and that corpus's card with the request's changes."""
     overrides = request.options_of(CORPUS)
-    home = request.directory
     if overrides.get("folder") is not None:
-        overrides["folder"] = home / overrides["folder"]
-    if request.task is None:
-        if "messages" not in overrides:
-            raise UserError("Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN.")
-        task = TaskCard(name=overrides.get("outcome", ITEMS_OUTCOME), corpora={"": {}})
-    else:
-        path = (
-            home / request.task
-            if request.task.lower().endswith(".toml")
-            else registry.find("task", request.task).factory()()
-        )
-        task, home = read_card(path), path.parent
-
+        overrides["folder"] = request.directory / overrides["folder"]
+    task, card_folder = _find_task(request, registry)
     fields: dict[str, Any]
     if "messages" in overrides and request.data is None:
-        messages = overrides["messages"]
-        name = (
-            _corpus_name(request.directory / Path(messages).expanduser())
-            if isinstance(messages, str | Path)
-            else "dataframe"
-        )
-        fields = {"folder": request.directory}
+        name, fields = _corpus_name(overrides["messages"], request.directory), {"folder": request.directory}
     else:
-        name, fields = _choose_corpus(task, request, home)
+        name, fields = _choose_corpus(task, request, card_folder)
     for field, flag in FLAGS.items():
         if fields.get("loader") and field in overrides and not flag.for_loaders_too:
             raise UserError(f"{flag.name} is for your own tables, and the {name} corpus has a layout of its own.")
-    if fields.get("outcome") != overrides.get("outcome", fields.get("outcome")):
-        # The card's scoring and reliability belong to the card's outcome.
-        stale = ("items", "reversed_items", "reliability", "reliability_source", "language_reliability")
-        fields = {field: value for field, value in fields.items() if field not in stale}
-    card = CorpusCard.parse(_overridden({"kind": task.kind, **fields}, overrides), f"The corpus {name}")
+    if "outcome" in overrides and overrides["outcome"] != fields.get("outcome"):
+        fields = {field: value for field, value in fields.items() if field not in OUTCOME_FIELDS}
+    card = CorpusCard.parse(_with_overrides({"kind": task.kind, **fields}, overrides), f"The corpus {name}")
     return task, name, card.model_copy(update={"outcome": ITEMS_OUTCOME}) if card.items and not card.outcome else card
 
 
-def _corpus_name(path: Path) -> str:
-    """A folder's may name a person or a project."""
+def _find_task(request: Request, registry: Registry) -> tuple[TaskCard, Path]:
+    """Return the task's card and the folder that holds it. For the user's own tables, a bare card is made up."""
+    if request.task is None:
+        overrides = request.options_of(CORPUS)
+        if "messages" not in overrides:
+            raise UserError("Say what to predict: --task NAME (see `bench list`), or --messages FILE --outcome COLUMN.")
+        return TaskCard(name=overrides.get("outcome", ITEMS_OUTCOME), corpora={"": {}}), request.directory
+    is_file = request.task.lower().endswith(".toml")
+    path = request.directory / request.task if is_file else registry.find("task", request.task).factory()()
+    return read_card(path), path.parent
+
+
+def _corpus_name(messages: Any, directory: Path) -> str:
+    """Name the user's own corpus after its file. A folder's name is not used, as it may name a person or a project."""
+    if not isinstance(messages, str | Path):
+        return "dataframe"
+    path = directory / Path(messages).expanduser()
     return "folder" if path.is_dir() else path.name.partition(".")[0]
 
 
-def _choose_corpus(task: TaskCard, request: Request, home: Path) -> tuple[str, dict[str, Any]]:
+def _choose_corpus(task: TaskCard, request: Request, card_folder: Path) -> tuple[str, dict[str, Any]]:
+    """Return the name and the fields of the corpus that `--data` selects, by its name or by a folder that holds it."""
     data, default = request.data, next(iter(task.corpora))
     folder = request.directory / (data or "")
-    # A restricted corpus is only ever a folder, so a folder that bears its name is meant as one.
+    # A restricted corpus is always given as a folder. So if a folder has that corpus's name, the folder is meant.
     if data is not None and (data not in task.corpora or (task.corpora[data].get("how_to_get") and folder.is_dir())):
         if not folder.is_dir():
             raise UserError(
@@ -148,13 +153,13 @@ def _choose_corpus(task: TaskCard, request: Request, home: Path) -> tuple[str, d
     if fields.get("how_to_get") and "folder" not in fields:
         sample = " --data sample runs without it, on synthetic data." if "sample" in task.corpora else ""
         raise UserError(f"The {name} corpus is restricted. {fields['how_to_get']}\nThen pass --data FOLDER.{sample}")
-    return name, {**fields, "folder": home / fields.get("folder", "")}
+    return name, {**fields, "folder": card_folder / fields.get("folder", "")}
 
 
-def _overridden(fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Overrides that are no fields of the card are options of its loader."""
-    own = {
+def _with_overrides(fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply overrides to a corpus card's fields. If it has a loader, those that are not fields become its options."""
+    for_card = {
         name: value for name, value in overrides.items() if name in CorpusCard.model_fields or "loader" not in fields
     }
-    loaders = {name: value for name, value in overrides.items() if name not in own}
-    return {**fields, **own, "options": {**fields.get("options", {}), **loaders}}
+    for_loader = {name: value for name, value in overrides.items() if name not in for_card}
+    return {**fields, **for_card, "options": {**fields.get("options", {}), **for_loader}}

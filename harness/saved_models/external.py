@@ -1,4 +1,7 @@
-"""External validation: an ordinary run, whose one model is a saved one and whose people are all tested."""
+"""External validation, which tests a saved model on another corpus.
+
+It is an ordinary run with a single fold, in which everyone is tested and the saved model stands in for a trained one.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -16,34 +19,39 @@ from ..planning.request import Request
 from ..planning.runtime import Runtime
 from ..results.model import StoredModel
 from .portable import refuse_another_encoder
-from .scoring import parts_of, predictions_of, read_for, restore_predictor
+from .scoring import head_and_encoder_of, predictions_of, read_corpus_for, restore_predictor
 
-# What an analysis provides if it is to run, unasked, on every external validation that meets its needs.
+# An analysis that provides this capability runs by default in every external validation that meets its needs.
 EXTERNAL = "external-validation"
 
 
 def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Plan:
+    """Plan a run that tests a saved model on everyone in the request's corpus."""
     record, registry, context = saved.record, runtime.registry, runtime.context
     if request.other_scale and record.classes:
         raise UserError("--other-scale is for scores, and this model predicts classes.")
-    head, encoder = parts_of(saved, request, registry)
+    head, encoder = head_and_encoder_of(saved, request, registry)
     asked = [registry.find("analysis", name) for name in request.analyses]
-    task, corpus, reading = read_for(saved, request, registry, context, scored=True)
+    task, corpus, reading = read_corpus_for(saved, request, registry, context, scored=True)
     dataset = dataset_from_reading(reading, tuple(record.controls), context)
     dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
     if absent := [name for code, name in enumerate(dataset.classes) if code not in dataset.y]:
         context.warn(f"Nobody here is in the class {absent[0]!r}, which counts as 0 in the macro averages.")
     if (scale := record.scale) and not request.other_scale:
-        span, (low, high) = scale.highest - scale.lowest, (dataset.y.min(), dataset.y.max())
+        # The scale is suspect if the outcome's range is under half or over twice the model's, or its mean is outside.
+        span, low, high = scale.highest - scale.lowest, dataset.y.min(), dataset.y.max()
         if not span / 2 <= high - low <= 2 * span or not scale.lowest <= dataset.y.mean() <= scale.highest:
             context.warn(
                 f"The outcome runs from {low:g} to {high:g}, and the model's from {scale.lowest:g} to "
                 f"{scale.highest:g}. If it is on another scale, pass --other-scale."
             )
-    words = {dataset.kind, *([] if request.other_scale else ["same-scale"]), *(["encoder"] if encoder else [])}
-    usual = [
-        own for own in registry.of_kind("analysis") if EXTERNAL in own.card.provides and words >= set(own.card.needs)
+    capabilities = {dataset.kind, *([] if request.other_scale else ["same-scale"]), *(["encoder"] if encoder else [])}
+    automatic = [
+        entry
+        for entry in registry.of_kind("analysis")
+        if EXTERNAL in entry.card.provides and capabilities >= set(entry.card.needs)
     ]
+    analyses = list({entry.name: entry for entry in [*automatic, *asked]}.values())
     return Plan(
         request=request.model_copy(update={"controls": tuple(record.controls), "seed": record.seed}),
         runtime=runtime,
@@ -53,25 +61,28 @@ def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Pla
         head=head,
         encoder=encoder,
         strategy=None,
-        analyses=analyses_for(list({own.name: own for own in [*usual, *asked]}.values()), words, request, registry),
+        analyses=analyses_for(analyses, capabilities, request, registry),
         saved=saved,
     )
 
 
 class SavedModelFitter(Fitter):
-    """Gives the saved model wherever a run would train one."""
+    """A fitter that gives the plan's saved model wherever a run would train one."""
 
     def check(self) -> None:
+        """Refuse an encoder that is not the one that the model was trained with."""
         if self._plan.saved and self.features:
             refuse_another_encoder(self._plan.saved.record, self.features.backend.fingerprint(), self._context)
 
     def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
+        """Return the saved model's fit for the run's one fold. Any other fit would need the training people."""
         if fold is not self._plan.dataset.folds[0] or seed is not None or not controls:
             raise UserError(f"Training again needs {MISSING_NEEDS['training']}.")
         return self._fit
 
     @cached_property
     def _fit(self) -> Fit:
+        """Restore the model and predict every unit, once."""
         saved, dataset = self._plan.saved, self._plan.dataset
         assert saved is not None
         self.check()

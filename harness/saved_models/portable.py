@@ -1,4 +1,8 @@
-"""A plugin as a saved model names it, without a path or a secret, and the same plugin found again."""
+"""Describes a model's plugins so that the model can be shared, and finds those plugins again on another machine.
+
+The description holds no path and no secret. A file that an option names, such as a lexicon, is known by its hash, so
+whoever uses the model must supply the same file.
+"""
 
 import hashlib
 import os
@@ -14,47 +18,50 @@ from ..base.secrets import looks_like_a_key
 from ..planning.inline import INLINE_PACKAGE
 from ..planning.plan import ConfiguredPlugin, option_owners
 from ..planning.privacy import SCHEME, without_paths
-from ..planning.registry import Registry, RegistryEntry
+from ..planning.registry import FILE_VERSION, Registry, RegistryEntry
 from ..planning.request import Request
 from ..results.model import ModelRecord, SavedPlugin
 
-# It follows from the device, so a model that was trained on a GPU differs in it on a CPU.
+# This part of a fingerprint depends on the device, so it differs when a model from a GPU is used on a CPU.
 PRECISION = "dtype"
+# If an encoder has this option and it was left open, it is set to the revision that the model was trained with.
 REVISION = "revision"
 
 
-def _file_hash(value: Any) -> str | None:
-    # A bare word that happens to be a file's name is no path.
-    named = isinstance(value, Path) or (isinstance(value, str) and ("." in value or os.sep in value))
-    if not named or not os.path.isfile(value):  # noqa: PTH113
-        return None
-    with Path(value).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _file_hashes(value: Any) -> list[str]:
-    return list(filter(None, map(_file_hash, value if isinstance(value, list | tuple) else [value])))
+    """Return the SHA-256 of each existing file that a value, or a list of values, names."""
+    hashes = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        # A bare word is not taken for a path, even if a file happens to have that name.
+        is_path = isinstance(item, Path) or (isinstance(item, str) and ("." in item or os.sep in item))
+        if is_path and os.path.isfile(item):  # noqa: PTH113
+            with Path(item).open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes
 
 
 def names_a_folder(name: str) -> bool:
+    """Tell whether an encoder's name, less any prefix that ends in a colon, is the path of a folder."""
     scheme = SCHEME.match(name)
     return os.path.isdir(os.path.expanduser(name[scheme.end() :] if scheme else name))  # noqa: PTH111, PTH112
 
 
-def saved_plugin(part: ConfiguredPlugin) -> SavedPlugin:
-    entry, secrets = part.entry, secret_fields(type(part.options))
-    values = {name: own for name, own in deciding_values(part.options).items() if name not in secrets}
-    files = {name: hashes for name in values if (hashes := _file_hashes(getattr(part.options, name)))}
+def saved_plugin(plugin: ConfiguredPlugin) -> SavedPlugin:
+    """Describe a plugin for a saved model. An option is left out if it holds a secret or a path."""
+    entry, secrets = plugin.entry, secret_fields(type(plugin.options))
+    values = {name: value for name, value in deciding_values(plugin.options).items() if name not in secrets}
+    files = {name: hashes for name in values if (hashes := _file_hashes(getattr(plugin.options, name)))}
     is_folder = bool(entry.claimed and names_a_folder(entry.claimed))
-    claimed = entry.card.claims[1] if entry.card.claims and entry.claimed else None
+    # The option that holds a claimed name, such as a hub id, is left out too, because that name is saved as `given`.
+    claimed_option = entry.card.claims[1] if entry.card.claims and entry.claimed else None
     options = {
-        name: own
-        for name, own in values.items()
-        if name not in (claimed, *files) and without_paths(own) == own and not _is_key(name, own)
+        name: value
+        for name, value in values.items()
+        if name not in (claimed_option, *files) and without_paths(value) == value and not _is_key(name, value)
     }
     return SavedPlugin(
         name=entry.name,
-        given=part.name if is_folder else entry.claimed or entry.name,
+        given=plugin.name if is_folder else entry.claimed or entry.name,
         is_folder=is_folder,
         package=entry.package,
         version=entry.version,
@@ -64,87 +71,103 @@ def saved_plugin(part: ConfiguredPlugin) -> SavedPlugin:
 
 
 def _is_key(name: str, value: Any) -> bool:
+    """Tell whether an option seems to hold a key or a password, although it was not declared as a secret."""
     return looks_like_a_key(name) and isinstance(value, str)
 
 
 def fingerprint_hashes(fingerprint: Mapping[str, Any]) -> dict[str, str]:
-    """A hash for each part, in which a file stands for its contents, so that it may lie anywhere."""
+    """Hash each part of an encoder's fingerprint, and each of its options, separately.
+
+    A path is hashed by its file's contents, so the file may be moved. Anything that looks like a key is left out.
+    """
     options = fingerprint.get("options")
     parts = {**fingerprint, "options": None, **options} if isinstance(options, Mapping) else fingerprint
     return {
-        name: digest(_file_hashes(own) or without_paths(own))[:16]
-        for name, own in parts.items()
-        if not _is_key(name, own)
+        name: digest(_file_hashes(value) or without_paths(value))[:16]
+        for name, value in parts.items()
+        if not _is_key(name, value)
     }
 
 
 def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], context: Context) -> None:
-    found = fingerprint_hashes(fingerprint)
-    differing = [name for name in found | record.fingerprint if found.get(name) != record.fingerprint.get(name)]
+    """Raise `UserError` unless this is the fingerprint of the model's encoder. Another precision is only a warning."""
+    hashes = fingerprint_hashes(fingerprint)
+    differing = [name for name in hashes | record.fingerprint if hashes.get(name) != record.fingerprint.get(name)]
     if differing == [PRECISION]:
         context.warn(
             "This device encodes in another precision than the model was trained in, so scores differ a little."
         )
     elif differing and record.encoder:
-        saved = record.encoder
         revision = f" at revision {record.revision}" if record.revision else ""
         raise UserError(
             f"This is not the model's encoder: they differ in {list_names(differing)}.\n"
-            f"It needs {saved.given}{revision}, from {_provider(saved)}."
+            f"It needs {record.encoder.given}{revision}, from {_provider(record.encoder)}."
         )
 
 
 def _provider(saved: SavedPlugin) -> str:
+    """Say where a saved plugin came from, for a message."""
     if saved.package == INLINE_PACKAGE:
         return "a plugin that was defined in Python"
-    return f"the plugin file {saved.package}" if saved.version == "file" else f"{saved.package} {saved.version}"
+    return f"the plugin file {saved.package}" if saved.version == FILE_VERSION else f"{saved.package} {saved.version}"
 
 
-def found_again(
+def find_saved_plugin(
     kind: str, saved: SavedPlugin, revision: str | None, request: Request, registry: Registry
 ) -> ConfiguredPlugin:
-    """Only ever a plugin that is installed, or that the user names."""
+    """Find a saved model's head or encoder, and configure it with the saved options and the request's.
+
+    The plugin must be installed, or be passed by the user. A model never causes any other code to be loaded.
+    """
     if saved.name not in registry.names(kind):
-        mend = (
+        advice = (
             "Pass it with --plugin, or as `plugins`."
-            if saved.version == "file"
+            if saved.version == FILE_VERSION
             else f"Run: pip install {saved.package}=={saved.version}"
         )
-        raise UserError(f"This model needs the {kind} {saved.name}, from {_provider(saved)}, which is not here. {mend}")
+        raise UserError(
+            f"This model needs the {kind} {saved.name}, from {_provider(saved)}, which is not here. {advice}"
+        )
     given = request.encoder if kind == "encoder" else None
     if saved.is_folder and not (given or names_a_folder(saved.given)):
         raise UserError(
             f"This model's encoder is a folder called {saved.given}, whose path was not saved. Pass it as --encoder."
         )
     entry = registry.find(kind, given or saved.given)
-    values = {name: own for name, own in saved.options.items() if name in entry.card.options.model_fields}
+    values = {name: value for name, value in saved.options.items() if name in entry.card.options.model_fields}
     if revision and given in (None, saved.given) and values.get(REVISION, "") is None:
         values[REVISION] = revision
-    values = {name: own for name, own in values.items() if entry.name == saved.name or name not in entry.card.preset}
-    asked = {name: own for owner in option_owners(entry) for name, own in request.options_of(owner).items()}
+    # If the user named another card, the saved options must not override the preset ones that make it that card.
+    values = {
+        name: value for name, value in values.items() if entry.name == saved.name or name not in entry.card.preset
+    }
+    asked = request.options_of(*option_owners(entry))
     if absent := saved.files.keys() - asked.keys() - entry.card.preset.keys():
-        raise _needs_files(entry, absent.pop(), saved)
+        raise _missing_files_error(entry, absent.pop(), saved)
     if kind == "head" and (fixed := asked.keys() & saved.options.keys()):
         raise UserError(f"--set {entry.name}.{fixed.pop()}: a saved model keeps its head's options.")
-    return _with_its_files(ConfiguredPlugin(entry, entry.configure(values | asked)), saved)
+    return _with_saved_files(ConfiguredPlugin(entry, entry.configure(values | asked)), saved)
 
 
-def _with_its_files(part: ConfiguredPlugin, saved: SavedPlugin) -> ConfiguredPlugin:
-    """In the order that they had."""
+def _with_saved_files(plugin: ConfiguredPlugin, saved: SavedPlugin) -> ConfiguredPlugin:
+    """Check that the options name the files that the model was trained with, and put those in their original order."""
     ordered = {}
-    for name, hashes in saved.files.items():
-        given = getattr(part.options, name, None)
-        if sorted(_file_hashes(given)) != sorted(hashes):
-            raise _needs_files(part.entry, name, saved)
-        if isinstance(given, list | tuple) and len(given) == len(hashes):
-            by_hash = dict(zip(_file_hashes(given), given, strict=True))
-            ordered[name] = type(given)(by_hash[own] for own in hashes)
-    return ConfiguredPlugin(part.entry, part.options.model_copy(update=ordered))
+    for name, saved_hashes in saved.files.items():
+        # The user may have named another plugin than the saved one, which lacks this option.
+        paths = dict(plugin.options).get(name)
+        hashes = _file_hashes(paths)
+        if sorted(hashes) != sorted(saved_hashes):
+            raise _missing_files_error(plugin.entry, name, saved)
+        if isinstance(paths, list | tuple) and len(paths) == len(hashes):
+            ordered[name] = type(paths)(paths[hashes.index(file_hash)] for file_hash in saved_hashes)
+    return ConfiguredPlugin(plugin.entry, plugin.options.model_copy(update=ordered))
 
 
-def _needs_files(entry: RegistryEntry, option: str, saved: SavedPlugin) -> UserError:
+def _missing_files_error(entry: RegistryEntry, option: str, saved: SavedPlugin) -> UserError:
+    """Make the error that asks the user for the files of one option."""
     hashes = saved.files[option]
     return UserError(
-        f"This model needs the files that it was trained with, and does not hold them. Their SHA-256 start with "
-        f"{list_names(own[:12] for own in hashes)}. Pass --set {entry.name}.{option}={','.join(['FILE'] * len(hashes))}"
+        "This model needs the files that it was trained with, and does not hold them. Their SHA-256 start with "
+        f"{list_names(file_hash[:12] for file_hash in hashes)}. "
+        f"Pass --set {entry.name}.{option}={','.join(['FILE'] * len(hashes))}"
     )

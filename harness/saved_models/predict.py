@@ -1,4 +1,4 @@
-"""What `bench predict` does: a table of scores, or the job of an external validation."""
+"""The work of `bench predict`: scoring new people with a saved model, or testing it against their outcomes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from ..base.plugin_errors import plugin_errors
 from ..corpus.flow import describe_step
 from ..corpus.reading import Reading, warn_of_codes
 from ..engine.fit import backend_for
-from ..engine.job import Job, warn_of_unknown_tokens
+from ..engine.job import Job, token_tally
 from ..features.encoding import Features
 from ..planning.plan import refuse_unused_options
 from ..planning.request import Request
@@ -18,11 +18,13 @@ from ..planning.runtime import Runtime
 from ..results.model import StoredModel
 from .external import SavedModelFitter, external_plan
 from .portable import refuse_another_encoder
-from .scoring import parts_of, predictions_of, read_for, restore_predictor
+from .scoring import head_and_encoder_of, predictions_of, read_corpus_for, restore_predictor
 
 
 @dataclass(frozen=True)
 class ScoredCorpus:
+    """A table with a row for each person or post, the corpus that it was made from, and the warnings given."""
+
     table: pd.DataFrame
     reading: Reading
     warnings: list[str]
@@ -32,12 +34,13 @@ class LoadedModel:
     """A saved model whose plugins are found and checked. Its encoder is loaded once, when the first texts need it."""
 
     def __init__(self, request: Request, runtime: Runtime) -> None:
+        """Load the model in the folder `request.model`, and check that its plugins and its encoder are the same."""
         assert request.model is not None
         self._runtime, context = runtime, runtime.context
         self._saved = StoredModel.load(request.model)
         self.record = self._saved.record
-        self._head, encoder = parts_of(self._saved, request, runtime.registry)
-        self._entries = [part.entry for part in (self._head, encoder) if part]
+        self._head, encoder = head_and_encoder_of(self._saved, request, runtime.registry)
+        self._entries = [plugin.entry for plugin in (self._head, encoder) if plugin]
         self._backend = backend_for(self._head, encoder, request, runtime)
         if self._backend:
             refuse_another_encoder(self.record, self._backend.fingerprint(), context)
@@ -46,8 +49,9 @@ class LoadedModel:
             self._predictor = restore_predictor(self._saved, head)
 
     def job(self, request: Request) -> Job:
+        """Return the job that tests the model against the outcomes of the request's corpus."""
         plan = external_plan(self._saved, request, self._run_runtime())
-        refuse_unused_options(request, (part.entry for part in plan.parts))
+        refuse_unused_options(request, (plugin.entry for plugin in plan.plugins))
         return Job(plan, backend=self._backend, fitter=SavedModelFitter)
 
     def _run_runtime(self) -> Runtime:
@@ -57,23 +61,29 @@ class LoadedModel:
         return runtime
 
     def scores(self, request: Request) -> ScoredCorpus:
+        """Score everyone in the request's corpus. Whoever cannot be scored gets a row that gives the reason."""
         registry, context = self._runtime.registry, self._run_runtime().context
         refuse_unused_options(request, self._entries)
-        record, (_, _, reading) = self.record, read_for(self._saved, request, registry, context, scored=False)
+        _, _, reading = read_corpus_for(self._saved, request, registry, context, scored=False)
+        # An empty reason means that the unit was not left out.
         rows = np.flatnonzero(reading.reasons == "")
         features = Features(self._backend, reading.texts, rows) if self._backend else None
         units = reading.units(features).take(rows)
-        predicted = np.full((len(reading.table), len(record.classes) or 1), np.nan)
+        predicted = np.full((len(reading.table), len(self.record.classes) or 1), np.nan)
         if len(rows):
-            warn_of_codes({}, units, tuple(record.controls), reading.card, context)
-            if features:
-                warn_of_unknown_tokens(features.stored_tally() if record.layers else features.fresh_tally(), context)
+            warn_of_codes({}, units, tuple(self.record.controls), reading.card, context)
+            # The tally is made only for its warning about unknown tokens.
+            token_tally(features, context, stored=bool(self.record.layers))
             predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)
         else:
             context.warn("Nobody could be scored.")
         return ScoredCorpus(self._table(reading, predicted), reading, context.warnings)
 
     def _table(self, reading: Reading, predicted: Any) -> pd.DataFrame:
+        """Make the table of scores with their prediction intervals, or of classes with their probabilities.
+
+        `predicted` has a row for every unit that was read, which is NaN if the unit was left out.
+        """
         record, card = self.record, reading.card
         if record.margins:
             scores = predicted[:, 0]

@@ -1,4 +1,4 @@
-"""Fits a run's method once more, on everyone, and saves that predictor."""
+"""Saves a run's method as a model, by fitting it once more on everyone."""
 
 from collections import Counter
 from pathlib import Path
@@ -18,14 +18,16 @@ from ..output.cells import describe_split
 from ..output.model_card import model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
-from ..results.model import COVERAGE, MODEL, MODEL_FILES, ModelRecord, Scale, StoredModel, TrainedOn
-from .drift import typical
+from ..results.model import COVERAGE, MODEL, MODEL_FILES, WEIGHTS, ModelRecord, Scale, StoredModel, TrainedOn
+from .drift import training_statistics
 from .portable import fingerprint_hashes, saved_plugin
 from .scoring import restore_predictor
 
+# A head provides this capability if its models can be saved and restored.
 SAVING = "saving"
-# A smaller category's slope would give its people's outcomes away.
+# If a control's category had fewer people, its coefficient would reveal their outcomes.
 SMALLEST_CATEGORY = 5
+# Before a model is saved, it is restored and must predict the same for this many units.
 CHECKED_UNITS = 32
 
 
@@ -36,17 +38,19 @@ class ModelSaver:
     """
 
     def __init__(self, job: Job, folder: Path, out: Path | None) -> None:
+        """Prepare to save the job's model in `folder`, and its run in `out`."""
         self._job, self._folder, self._out, self._context = job, folder, out, job.plan.runtime.context
         plan, title = job.plan, job.plan.head.entry.title
         if SAVING not in plan.head.entry.card.provides:
-            able = [entry.name for entry in plan.runtime.registry.of_kind("head") if SAVING in entry.card.provides]
+            savable = [entry.name for entry in plan.runtime.registry.of_kind("head") if SAVING in entry.card.provides]
             raise UserError(
-                f"{title} cannot be saved: its card does not provide `{SAVING}`. These can: {list_names(able)}."
+                f"{title} cannot be saved: its card does not provide `{SAVING}`. These can: {list_names(savable)}."
             )
         with plugin_errors(title):
             job.fitter.head.check_saving()
         for name, levels in levels_of(job.units, plan.request.controls).items():
-            people = Counter(own for own, _ in set(zip(job.units.covariate(name), job.units.authors, strict=True)))
+            categories_and_authors = set(zip(job.units.covariate(name), job.units.authors, strict=True))
+            people = Counter(category for category, _ in categories_and_authors)
             if levels and min(people.values()) < SMALLEST_CATEGORY:
                 raise UserError(
                     f"A category of the control {name!r} has under {SMALLEST_CATEGORY} people, whom a saved model "
@@ -54,38 +58,38 @@ class ModelSaver:
                 )
         if out is not None and out.resolve().is_relative_to(folder.resolve()):
             raise UserError("A run's folder holds ids and labels, so it cannot be the model's or lie in it.")
-        if (
-            Path.cwd().is_relative_to(folder.resolve())
-            or folder.is_file()
-            or (folder.is_dir() and _holds_other_files(folder))
-        ):
+        if Path.cwd().is_relative_to(folder.resolve()) or _holds_other_files(folder):
             raise UserError(f"{folder} is in use for other files. Save the model in a folder of its own.")
 
     def execute(self) -> AnalysedRun:
-        """The run, and then the model, even if an analysis has failed."""
+        """Make the run, and then save the model. The model is saved even if an analysis failed."""
         private_folder(self._folder)
-        outcome = self._job.execute(self._out)
-        self._save(outcome.result)
-        return outcome
+        analysed = self._job.execute(self._out)
+        self._save(analysed.result)
+        return analysed
 
     def _save(self, result: Result) -> None:
+        """Fit the method on everyone, check that the stored form of that model predicts the same, and write it."""
         job, title = self._job, self._job.plan.head.entry.title
         with self._context.progress("Fitting on everyone", 1):
             fit = job.fitter(job.plan.dataset.everyone)
         with plugin_errors(title):
-            parts = {"model": fit.model.save(), "usual": typical(fit.predictor, job.units)}
+            parts = {"model": fit.model.save(), "usual": training_statistics(fit.predictor, job.units)}
             record = self._record(result, list(fit.training.layers), summary_of(fit.model))
         stored = StoredModel.of(record, parts | {"controls": fit.controls.save() if fit.controls else {}}, title)
-        some = job.units.take(np.arange(min(len(job.units), CHECKED_UNITS)))
+        sample = job.units.take(np.arange(min(len(job.units), CHECKED_UNITS)))
         with plugin_errors(title):
-            before, after = (own.predict(some) for own in (fit.predictor, restore_predictor(stored, job.fitter.head)))
+            before = fit.predictor.predict(sample)
+            after = restore_predictor(stored, job.fitter.head).predict(sample)
         if before.shape != after.shape or not np.allclose(before, after, rtol=1e-6, atol=1e-6):
             raise WrongResult(f"{title}'s restore() gives a model that predicts otherwise, so none is saved.")
         stored.write(self._folder, model_card(stored.record))
 
     def _record(self, result: Result, layers: list[int], summary: dict[str, object]) -> ModelRecord:
-        plan, features, units, run = self._job.plan, self._job.features, self._job.units, result.record
-        dataset, corpus, y = plan.dataset, run.corpus_facts, plan.dataset.y
+        """Describe the model: what it predicts, what it was trained on, its plugins, and its held-out results."""
+        plan, features, units = self._job.plan, self._job.features, self._job.units
+        run, corpus = result.record, result.record.corpus_facts
+        dataset, y = plan.dataset, plan.dataset.y
         return ModelRecord(
             outcome=corpus.outcome,
             title="" if "outcome" in plan.request.options_of(CORPUS) else run.task_title,
@@ -117,18 +121,27 @@ class ModelSaver:
             summary=summary,
             evaluation=describe_split(run),
             metrics=run.metrics,
-            margins=None if dataset.classes else margins(result.predictions),
+            margins=None if dataset.classes else _margins(result.predictions),
             versions=run.versions,
         )
 
 
 def _holds_other_files(folder: Path) -> bool:
+    """Tell whether `folder` is a file, or holds anything but an earlier model. Hidden files are ignored."""
+    if not folder.is_dir():
+        return folder.is_file()
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-    return bool(names - set(MODEL_FILES)) or bool(names and MODEL not in names and MODEL_FILES[0] not in names)
+    # A README alone is somebody else's file, since a model's weights are written before its README.
+    return bool(names - set(MODEL_FILES)) or bool(names and MODEL not in names and WEIGHTS not in names)
 
 
-def margins(predictions: pd.DataFrame) -> tuple[float, float]:
-    """The held-out errors that a new one falls outside of in at most 5% of cases each, by its rank among them."""
+def _margins(predictions: pd.DataFrame) -> tuple[float, float]:
+    """Return the two numbers that are added to a predicted score to give its prediction interval.
+
+    They are held-out errors, chosen by rank as in conformal prediction. A new error falls below the first, or above the
+    second, in at most `(1 - COVERAGE) / 2` of cases each.
+    """
     errors = np.sort((predictions["observed"] - predictions["predicted"]).to_numpy())
-    outside = max(int((len(errors) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
-    return float(errors[outside - 1]), float(errors[-outside])
+    # The 1e-9 keeps rounding from taking a whole number down by one.
+    rank = max(int((len(errors) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
+    return float(errors[rank - 1]), float(errors[-rank])

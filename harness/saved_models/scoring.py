@@ -1,4 +1,4 @@
-"""A saved model with its plugins found again, and its predictions for any units."""
+"""The steps of using a saved model: finding its plugins, restoring it, reading a corpus for it, and predicting."""
 
 from typing import Any
 
@@ -22,36 +22,41 @@ from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from ..results.model import StoredModel
 from .drift import Drift, in_chunks
-from .portable import found_again
+from .portable import find_saved_plugin
 
 
-def parts_of(
+def head_and_encoder_of(
     saved: StoredModel, request: Request, registry: Registry
 ) -> tuple[ConfiguredPlugin, ConfiguredPlugin | None]:
-    """Its head and its encoder."""
+    """Find and configure the model's head, and its encoder if it has one."""
     record = saved.record
     if request.encoder and record.encoder is None:
         raise UserError(f"This model's head, {record.head.name}, uses no encoder. Leave --encoder out.")
-    encoder = found_again("encoder", record.encoder, record.revision, request, registry) if record.encoder else None
-    return found_again("head", record.head, None, request, registry), encoder
+    encoder = record.encoder and find_saved_plugin("encoder", record.encoder, record.revision, request, registry)
+    return find_saved_plugin("head", record.head, None, request, registry), encoder
 
 
 def restore_predictor(saved: StoredModel, head: Head[Any]) -> Predictor:
+    """Rebuild the fitted controls and the head's model from what was saved."""
     controls = Controls(**saved.part("controls")) if saved.record.controls else None
     return Predictor(controls, tuple(saved.record.layers), head.restore(saved.part("model")))
 
 
-def read_for(
+def read_corpus_for(
     saved: StoredModel, request: Request, registry: Registry, context: Context, *, scored: bool
 ) -> tuple[TaskCard, str, Reading]:
-    """The model's unit and word minimum hold, unless the user or a card says otherwise."""
+    """Read the corpus that a saved model is to predict. Return its task, its name and what was read.
+
+    With `scored`, its outcomes are read too, so that the model can be tested against them. The model's unit and minimum
+    of words apply, unless the user or the corpus's card sets others. Any split that the corpus has is ignored.
+    """
     record = saved.record
     if request.task is None and "messages" not in request.options_of(CORPUS):
         raise UserError("Say whom to score: --messages FILE, or --task NAME.")
     task, corpus, card = resolve_task(request, registry)
-    own: dict[str, Any] = {"min_words": record.min_words} | ({} if card.loader else {"unit": record.unit})
-    changes = {name: value for name, value in own.items() if name not in card.model_fields_set}
-    changes |= _labels_of(saved, card) if scored else {"only_source": None}
+    defaults: dict[str, Any] = {"min_words": record.min_words} | ({} if card.loader else {"unit": record.unit})
+    changes = {name: value for name, value in defaults.items() if name not in card.model_fields_set}
+    changes |= _outcome_fields(saved, card) if scored else {"only_source": None}
     card = card.model_copy(update=changes | {"split_column": None, "fold_column": None})
     if card.unit != record.unit:
         context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
@@ -67,7 +72,8 @@ def read_for(
     return task, corpus, reading
 
 
-def _labels_of(saved: StoredModel, card: CorpusCard) -> dict[str, Any]:
+def _outcome_fields(saved: StoredModel, card: CorpusCard) -> dict[str, Any]:
+    """Return the card fields that make a corpus's outcome be read as the model's was, with classes in its order."""
     record = saved.record
     if card.kind not in (None, record.kind):
         raise UserError(f"This model is for {record.kind}, and the task is {card.kind}.")
@@ -75,15 +81,16 @@ def _labels_of(saved: StoredModel, card: CorpusCard) -> dict[str, Any]:
 
 
 def predictions_of(saved: StoredModel, predictor: Predictor, units: Units, context: Context) -> NDArray[Any]:
-    """Some units at a time, with a warning if they are unlike the training ones."""
+    """Predict the units a chunk at a time, and warn if they are unlike the training units."""
     record, title = saved.record, f"The head {saved.record.head.name}"
-    drift, found = Drift(saved.part("usual"), record.trained_on.median_words), []
+    drift = Drift(saved.part("usual"), record.trained_on.median_words)
+    predictions = []
     with context.progress("Scoring", len(units)), plugin_errors(title):
         for chunk in in_chunks(units):
             shape = (len(chunk), len(record.classes)) if record.classes else (len(chunk),)
-            found.append(checked_numbers(predictor.predict(chunk), shape, f"{title}'s predict()"))
+            predictions.append(checked_numbers(predictor.predict(chunk), shape, f"{title}'s predict()"))
             drift.add(predictor, chunk)
             context.advance(len(chunk))
     for warning in drift.warnings(units):
         context.warn(warning)
-    return np.concatenate(found)
+    return np.concatenate(predictions)

@@ -1,1 +1,1 @@
-"""Work on a finished run: further analyses, reports and exports."""
+"""Work on a finished run that needs its corpus again: adding analyses, and quoting people's texts."""

@@ -1,4 +1,7 @@
-"""People's own texts beside a run's findings. They come from the corpus itself, and only on request."""
+"""Quotes people's texts beside a run's findings, for `bench report --show-text`.
+
+A run's folder holds no text, so the texts are read from the corpus again.
+"""
 
 from pathlib import Path
 from textwrap import shorten
@@ -13,32 +16,41 @@ from .replay import plan_again, stored_request
 
 QUOTED_ROWS = 15
 QUOTED_CHARACTERS = 600
+# A per-unit frame that has this column is a ranking, and its top rows are quoted.
 RANK = "rank"
 
 
 def example_texts(result: Result) -> list[Table]:
-    """The worst predictions, and the top of every ranked finding."""
-    frame = result.predictions
-    if classes := result.record.corpus_facts.classes:
-        chances = frame[[f"p_{name}" for name in classes]].to_numpy()
-        badness = -chances[range(len(frame)), [classes.index(name) for name in frame["observed"]]]
-    else:
-        badness = abs(frame["predicted"] - frame["observed"]).to_numpy()
-    lists = {"worst_predictions": frame.iloc[(-badness).argsort(kind="stable")][["id", "observed", "predicted"]]}
-    for name, ranked in PerUnit(result.per_unit).held.items():
-        if RANK in (pd.read_csv(ranked, nrows=0) if isinstance(ranked, Path) else ranked):
-            lists[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])
+    """Return tables that quote the texts of the worst predictions, and of the top of every ranked finding."""
+    rankings = {"worst_predictions": _worst_first(result)}
+    for name, held in PerUnit(result.per_unit).held.items():
+        # A large frame is held as the path of its file, and only its header is read unless it is a ranking.
+        if RANK in (pd.read_csv(held, nrows=0) if isinstance(held, Path) else held):
+            rankings[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])
     request = stored_request(result).model_copy(update={"analyses": ()})
     dataset = plan_again(result, request, Runtime.quiet(request.plugins)).dataset
-    rows, texts = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True)), dataset.texts
+    rows_by_id = dict(zip(dataset.table["id"], dataset.spool_rows, strict=True))
     return [
         Table(
             name=name,
             title=f"{name.replace('_', ' ').capitalize()}, with their texts",
-            columns=dict.fromkeys([*top.columns, "text"], ""),
+            columns=dict.fromkeys([*ranking.columns, "text"], ""),
             note="People's own words, with the most extreme first. Each is cut short.",
-            rows=[[*row, shorten(" / ".join(texts[rows[row["id"]]]), QUOTED_CHARACTERS)] for _, row in top.iterrows()],
+            rows=[
+                [*row, shorten(" / ".join(dataset.texts[rows_by_id[row["id"]]]), QUOTED_CHARACTERS)]
+                for _, row in ranking.head(QUOTED_ROWS).iterrows()
+            ],
         )
-        for name, ranked in lists.items()
-        for top in [ranked.head(QUOTED_ROWS)]
+        for name, ranking in rankings.items()
     ]
+
+
+def _worst_first(result: Result) -> pd.DataFrame:
+    """Sort the predictions by their absolute error, or for classes by the probability given to the true class."""
+    frame = result.predictions
+    if classes := result.record.corpus_facts.classes:
+        probabilities = frame[[f"p_{name}" for name in classes]].to_numpy()
+        quality = probabilities[range(len(frame)), [classes.index(name) for name in frame["observed"]]]
+    else:
+        quality = -abs(frame["predicted"] - frame["observed"]).to_numpy()
+    return frame.iloc[quality.argsort(kind="stable")][["id", "observed", "predicted"]]

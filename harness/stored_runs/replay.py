@@ -1,4 +1,4 @@
-"""Plans a finished run again, for work that needs more than its folder holds: its corpus, or its models."""
+"""Plans a finished run again, for work that needs its corpus or its models, which its folder does not hold."""
 
 import os
 from pathlib import Path
@@ -15,50 +15,65 @@ from ..results.folder import REQUEST, Result, request_of
 from ..results.model import StoredModel
 from ..saved_models.external import external_plan
 
+# The paths in these options are resolved from the request's `directory`, so they need no change.
 CARD_OPTIONS = {f"{CORPUS}.{field}" for field in CorpusCard.model_fields}
 
 
 def stored_request(result: Result) -> Request:
-    """With its relative paths starting where the run was started, unless that folder is gone."""
+    """Return the request that made a run, with its relative paths starting where the run was started.
+
+    If that folder no longer exists, they start from the current one.
+    """
     stored = request_of(result)
-    request, home = Request.parse(stored["request"], REQUEST), Path(stored["directory"])
-    if not home.is_dir() or home.samefile("."):
-        home = Path()
+    request, started_in = Request.parse(stored["request"], REQUEST), Path(stored["directory"])
+    if not started_in.is_dir() or started_in.samefile("."):
+        started_in = Path()
     changes = {
-        "directory": home,
-        "options": {key: own if key in CARD_OPTIONS else _anchored(own, home) for key, own in request.options.items()},
-        # One that is gone may only have held an analysis.
-        "plugins": tuple(home / path for path in files_of(request.plugins) if (home / path).is_file()),
+        "directory": started_in,
+        "options": {
+            key: value if key in CARD_OPTIONS else _from_folder(value, started_in)
+            for key, value in request.options.items()
+        },
+        # A plugin file that no longer exists is left out. It may have held only an analysis, which is not needed now.
+        "plugins": tuple(started_in / path for path in files_of(request.plugins) if (started_in / path).is_file()),
     }
+    # An encoder that is not a registered name may be the relative path of a model's folder.
     registered = [plugin.name for plugin in result.record.plugins]
     if request.encoder and request.encoder not in registered:
-        scheme = found[0] if (found := SCHEME.match(request.encoder)) else ""
-        if (folder := home / request.encoder.removeprefix(scheme)).is_dir():
+        scheme = match[0] if (match := SCHEME.match(request.encoder)) else ""
+        if (folder := started_in / request.encoder.removeprefix(scheme)).is_dir():
             changes["encoder"] = f"{scheme}{folder}"
     return request.model_copy(update=changes)
 
 
-def _anchored(value: Any, home: Path) -> Any:
-    """A plugin's option is a path if it names a file there, or a folder by more than a bare word."""
+def _from_folder(value: Any, started_in: Path) -> Any:
+    """Put `started_in` before an option's value if the value is a path there.
+
+    It is taken for a path if it names a file, or if it names a folder and holds a path separator.
+    """
     if isinstance(value, list):
-        return [_anchored(item, home) for item in value]
-    if not isinstance(value, str) or home == Path():
+        return [_from_folder(item, started_in) for item in value]
+    if not isinstance(value, str) or started_in == Path():
         return value
-    # Unlike Path's, these take any text, however long.
-    if os.path.isfile(home / value) or (os.sep in value and os.path.isdir(home / value)):  # noqa: PTH112, PTH113
-        return str(home / value)
-    return ",".join(_anchored(part, home) for part in value.split(",")) if "," in value else value
+    # An option can be any text, and the methods of `Path` raise an error for one that is too long to be a file's name.
+    path = started_in / value
+    if os.path.isfile(path) or (os.sep in value and os.path.isdir(path)):  # noqa: PTH112, PTH113
+        return str(path)
+    return ",".join(_from_folder(part, started_in) for part in value.split(",")) if "," in value else value
 
 
 def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
+    """Plan a finished run from its stored request, and refuse if its corpus or its saved model has changed."""
+    # A DataFrame is stored as None.
     if lacking := [name for name, value in request.options_of(CORPUS).items() if value is None]:
         raise UserError(
             "This run was made from a DataFrame, so its texts cannot be read again. "
             f"To analyse it, give harness.analyse the same {' and '.join(lacking)}."
         )
-    # So that the corpus's warnings are not given twice.
+    # A context does not repeat a warning that it holds, so the corpus's warnings are not shown a second time.
     runtime.context.warnings += result.record.warnings
-    facts, saved = result.record.corpus_facts, request.model and StoredModel.load(request.directory / request.model)
+    facts = result.record.corpus_facts
+    saved = request.model and StoredModel.load(request.directory / request.model)
     if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:
         raise UserError(f"{request.model} now holds another model than this run tested. Run it again.")
     plan = external_plan(saved, request, runtime) if saved else make_plan(request, runtime)

@@ -1,95 +1,98 @@
-"""Checks heads, strategies and analyses, by whole runs."""
+"""Checks heads, strategies and analyses, by making whole runs with them on the trial corpus."""
 
-from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 import pandas as pd
 
-from ..api.arrays import are_probabilities
 from ..base.plugin_errors import in_one_line
+from ..engine.fit import NotProbabilities
 from ..planning.plan import KINDS
-from ..planning.registry import Registry, RegistryEntry
+from ..planning.registry import RegistryEntry
 from ..planning.request import Request
-from ..results.folder import Result
+from ..planning.runtime import Runtime
 from ..saved_models.saving import SAVING
 from .processes import require_same_in_new_process
 from .samples import AWKWARD
 from .saving import check_saving
-from .trial import require_private, trial_arguments, trial_corpus, trial_run
+from .trial import PEOPLE, TRAINING_PEOPLE, predicted_numbers, require_private, trial_corpus, trial_request, trial_run
 from .verdicts import Checks, Inconclusive, require, require_same
 
+# The run argument that selects each of these kinds of plugin.
 ARGUMENTS = {"head": "head", "strategy": "layers"}
+# The batching check leaves out this many people at each end of the test set.
+LEFT_OUT = 6
 
 
-def suited_arguments(entry: RegistryEntry, registry: Registry, request: Request) -> dict[str, Any]:
-    """Those of a run that meets the plugin's needs."""
+def suited_request(entry: RegistryEntry, request: Request, runtime: Runtime) -> Request:
+    """Make a trial request that meets a plugin's needs, with a head and a strategy that provide what it asks for."""
     needs = set(entry.card.needs)
-    kind, unsuited = KINDS[::-1] if "classification" in needs else KINDS
-    arguments = trial_arguments(request, kind) | {"controls": ["age"] if "controls" in needs else []}
-    helpers = [
-        other for other in registry.entries if needs & set(other.card.provides) and unsuited not in other.card.needs
+    kind, other_kind = reversed(KINDS) if "classification" in needs else KINDS
+    providers = [
+        other
+        for other in runtime.registry.entries
+        if needs & set(other.card.provides) and other_kind not in other.card.needs
     ]
-    for other in [entry, *helpers]:
-        if other.kind in ARGUMENTS:
-            arguments.setdefault(ARGUMENTS[other.kind], other.name)
-    return arguments
+    # The plugin itself is preferred, and then the first provider. They come last here, so that they override.
+    method = {ARGUMENTS[other.kind]: other.name for other in reversed([entry, *providers]) if other.kind in ARGUMENTS}
+    return trial_request(request, kind, controls=["age"] if "controls" in needs else [], **method)
 
 
-def _predicted(result: Result) -> pd.DataFrame:
-    return result.predictions.set_index("id").filter(regex="^p").select_dtypes("number")
+def method_checks(entry: RegistryEntry, request: Request, runtime: Runtime) -> Checks:
+    """Return the checks of a head, a strategy or an analysis."""
+    analyses = (entry.name,) if entry.kind == "analysis" else ()
+    request = suited_request(entry, request, runtime).model_copy(update={"analyses": analyses})
+    corpus, run = trial_corpus(), partial(trial_run, request, runtime)
+    first_run = cache(run)
 
-
-def _fresh_predictions(arguments: dict[str, Any]) -> pd.DataFrame:
-    return _predicted(trial_run(arguments, trial_corpus()))
-
-
-def method_checks(entry: RegistryEntry, registry: Registry, request: Request) -> Checks:
-    arguments, corpus = suited_arguments(entry, registry, request), trial_corpus()
-    arguments |= {"options": request.options, "analyses": [entry.name] if entry.kind == "analysis" else []}
-    run = partial(trial_run, arguments)
-    base = cache(lambda: run(corpus))
+    def predictions(messages: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Return the predictions for these messages, or else those of the first run."""
+        return predicted_numbers((first_run() if messages is None else run(messages=messages)).predictions)
 
     def deterministic() -> None:
-        first, again = base(), run(corpus)
-        require_same(_predicted(first), _predicted(again), "a second run's predictions differ")
-        findings = [(own.record.metrics, own.record.tables) for own in (first, again)]
-        require(findings[0] == findings[1], "a second run's findings differ")
+        first, again = first_run().record, run()
+        require_same(predictions(), predicted_numbers(again.predictions), "a second run's predictions differ")
+        require((first.metrics, first.tables) == (again.metrics, again.record.tables), "a second run's findings differ")
 
     def batching() -> None:
-        # From both ends of the test set, so that those who stay change places too.
-        fewer = _predicted(run(corpus.drop(index=[*range(48, 54), *range(66, 72)])))
-        require_same(_predicted(base()).loc[fewer.index], fewer, "predictions change with who else is tested")
+        # People are dropped from both ends of the test set, so that those who stay change their positions too.
+        dropped = [*range(TRAINING_PEOPLE, TRAINING_PEOPLE + LEFT_OUT), *range(PEOPLE - LEFT_OUT, PEOPLE)]
+        fewer = predictions(corpus.drop(index=dropped))
+        require_same(predictions().loc[fewer.index], fewer, "predictions change with who else is tested")
 
-    def awkward(units: list[list[str]]) -> Callable[[], object]:
-        texts = [text for unit in units for text in unit] * 2
-        extra = corpus.iloc[[*range(len(texts) // 2), *range(-len(texts) // 2, 0)]].assign(message=texts)
-        return lambda: run(pd.concat([corpus, extra]))
+    def run_with_texts(units: list[list[str]]) -> None:
+        """Run with each of these texts added to one training person's messages, and to one test person's."""
+        texts = [text for unit in units for text in unit]
+        extra = pd.concat([corpus.head(len(texts)), corpus.tail(len(texts))]).assign(message=texts * 2)
+        run(messages=pd.concat([corpus, extra]))
 
     def probabilities() -> None:
+        """Run the head on classes. The run itself refuses predictions that are not probabilities."""
         try:
-            result = trial_run(arguments | {"outcome": "classification"}, corpus)
+            run(outcome="classification")
+        except NotProbabilities:
+            raise
         except Exception as error:
             raise Inconclusive(
                 f"if it is for scores only, list `regression` among its needs. {in_one_line(error)}"
             ) from error
-        require(
-            are_probabilities(_predicted(result).to_numpy()),
-            "each row must be probabilities that sum to 1, not logits or logarithms",
-        )
 
-    checks: dict[str, Callable[[], object]] = {"shape and finite values": base, "determinism": deterministic}
+    checks: Checks = {"shape and finite values": first_run, "determinism": deterministic}
     if entry.kind == "head":
         checks["a new process"] = lambda: require_same_in_new_process(
-            _predicted(base()), partial(_fresh_predictions, arguments), "the predictions"
+            predictions(), partial(_predictions_in_new_process, request), "the predictions"
         )
         if "regression" not in entry.card.needs:
             checks["probabilities"] = probabilities
         if SAVING in entry.card.provides:
-            checks["saving"] = partial(check_saving, arguments)
+            checks["saving"] = partial(check_saving, request, runtime)
     return checks | {
         "batching": batching,
-        "order": lambda: require_same(_predicted(base()), _predicted(run(corpus[::-1])), "reversed rows differ"),
-        "privacy": lambda: require_private(base().record.as_json()),
-        **{title: awkward(units) for title, units in AWKWARD.items()},
+        "order": lambda: require_same(predictions(), predictions(corpus[::-1]), "reversed rows differ"),
+        "privacy": lambda: require_private(first_run().record.as_json()),
+        **{title: partial(run_with_texts, units) for title, units in AWKWARD.items()},
     }
+
+
+def _predictions_in_new_process(request: Request) -> pd.DataFrame:
+    """Run the request in a process that has no runtime yet."""
+    return predicted_numbers(trial_run(request, Runtime.quiet(request.plugins)).predictions)

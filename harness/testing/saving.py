@@ -1,33 +1,28 @@
-"""Checks a head that provides `saving`: its model is safe to share, and predicts the same in a new process."""
+"""Checks a head that provides `saving`. Its model must be safe to share, and predict the same in a new process."""
 
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import pandas as pd
 from safetensors.numpy import load
 
 from ..base.errors import UserError
+from ..engine.job import Job
+from ..planning.plan import checked_plan
 from ..planning.request import Request
 from ..planning.runtime import Runtime
 from ..results.model import StoredModel
 from ..saved_models.predict import LoadedModel
 from ..saved_models.saving import ModelSaver
 from .processes import require_same_in_new_process
-from .trial import require_private, trial_corpus, trial_job
+from .trial import PEOPLE, predicted_numbers, require_private, trial_corpus
 from .verdicts import Inconclusive, require
 
 
-def _scores(folder: Path, arguments: dict[str, Any]) -> Any:
-    request = Request.of(model=folder, messages=trial_corpus(), **arguments)
-    table = LoadedModel(request, Runtime.quiet(request.plugins)).scores(request).table
-    return table.filter(regex="^p").select_dtypes("number").to_numpy()
-
-
-def check_saving(arguments: dict[str, Any]) -> None:
-    corpus = trial_corpus()
-    job = trial_job(arguments, corpus)
+def check_saving(request: Request, runtime: Runtime) -> None:
+    """Save the model of a trial request, search it for private data, and predict with it in a new process."""
+    job = Job(checked_plan(request, runtime))
     with tempfile.TemporaryDirectory() as folder:
         try:
             saver = ModelSaver(job, Path(folder), None)
@@ -35,23 +30,29 @@ def check_saving(arguments: dict[str, Any]) -> None:
             raise Inconclusive(str(refusal)) from refusal
         saver.execute().result_or_raise()
         saved = StoredModel.load(Path(folder))
+        # Latin-1 decodes any bytes, so the weights can be searched as text.
         require_private(saved.record.as_json() + saved.weights.decode("latin-1"), "the saved model")
-        values = [*load(saved.weights).values(), *saved.record.values.values()]
+        sizes = [size for array in load(saved.weights).values() for size in array.shape]
+        sizes += [len(value) for value in saved.record.values.values() if isinstance(value, list | dict)]
         require(
-            not any(len(corpus) in _sizes(own) for own in values),
+            PEOPLE not in sizes,
             "the saved model holds something for each training unit, such as its label or its vector",
         )
+        # A saved model keeps its head's options, except for those that name files.
         files = {
-            key: own for key, own in arguments["options"].items() if key.rpartition(".")[2] in saved.record.head.files
+            key: value for key, value in request.options.items() if key.rpartition(".")[2] in saved.record.head.files
         }
-        given = {
-            "encoder": saved.record.encoder and arguments["encoder"],
-            "plugins": arguments["plugins"],
-            "options": files,
-        }
-        expected = job.fitter(job.plan.dataset.everyone).predictor.predict(job.units).reshape(len(corpus), -1)
-        require_same_in_new_process(expected, partial(_scores, Path(folder), given), "the saved model's predictions")
+        scoring = Request.of(
+            model=folder,
+            messages=trial_corpus(),
+            encoder=request.encoder if saved.record.encoder else None,
+            plugins=request.plugins,
+            options=files,
+        )
+        expected = job.fitter(job.plan.dataset.everyone).predictor.predict(job.units).reshape(PEOPLE, -1)
+        require_same_in_new_process(expected, partial(_scores_in_new_process, scoring), "the saved model's predictions")
 
 
-def _sizes(value: Any) -> tuple[int, ...]:
-    return value.shape if isinstance(value, np.ndarray) else (len(value),) if isinstance(value, list | dict) else ()
+def _scores_in_new_process(request: Request) -> pd.DataFrame:
+    """Load the request's model and score its corpus, in a process that has no runtime yet."""
+    return predicted_numbers(LoadedModel(request, Runtime.quiet(request.plugins)).scores(request).table)

@@ -1,8 +1,8 @@
-"""How checks are run, and how one passes, fails or cannot tell."""
+"""Runs conformance checks, and provides the assertions that they are written with."""
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 from unittest.mock import patch
 
@@ -13,17 +13,20 @@ from ..base.errors import WrongResult
 from ..base.plugin_errors import in_one_line
 from ..base.secrets import looks_like_a_key
 
+# Two arrays are the same if they differ by no more than this share of the first one's largest absolute value.
 TOLERANCE = 1e-4
 
-Checks = Mapping[str, Callable[[], object]]
-"""By title. The first is the one that the others stand on."""
+Checks = dict[str, Callable[[], object]]
+"""Checks by their titles. A check fails by raising an exception. The others all depend on the first."""
 
 
 class Inconclusive(Exception):
-    """This check cannot run on this plugin, which is no fault of the plugin's."""
+    """A check cannot run on this plugin. That is not the plugin's fault, so it is only a warning."""
 
 
 class Verdict(NamedTuple):
+    """How one check ended. `word` is what `bench plugin check` prints before the check's title."""
+
     word: Literal["ok", "warn", "skip", "FAIL"]
     title: str
     reason: str = ""
@@ -32,22 +35,31 @@ class Verdict(NamedTuple):
         return f"{self.title}: {self.reason}" if self.reason else self.title
 
 
-def attempted(checks: Checks) -> Iterator[Verdict]:
-    """A problem is told once, however many checks meet it."""
-    told: dict[str, str] = {}
+def run_checks(checks: Checks, options: type[Options]) -> Iterator[Verdict]:
+    """Run a plugin's checks with a temporary feature store, and then look for keys among its `options`.
+
+    If the first check does not pass, the rest are skipped. A failure that several checks meet is reported once.
+    """
+    first_check_by_reason: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as store:
-        for at, (title, check) in enumerate(checks.items()):
+        for number, (title, check) in enumerate(checks.items()):
             with patch.dict(os.environ, BENCH_CACHE_DIR=store):
-                verdict = _attempt(title, check)
-            if verdict.word == "FAIL" and told.setdefault(verdict.reason, title) != title:
-                verdict = Verdict("skip", title, f"it fails as {told[verdict.reason]} does")
+                verdict = _run_check(title, check)
+            if verdict.word == "FAIL" and first_check_by_reason.setdefault(verdict.reason, title) != title:
+                verdict = Verdict("skip", title, f"it fails as {first_check_by_reason[verdict.reason]} does")
             yield verdict
-            if at == 0 and verdict.word != "ok" and len(checks) > 1:
+            if number == 0 and verdict.word != "ok" and len(checks) > 1:
                 yield Verdict("skip", ", ".join(list(checks)[1:]))
-                return
+                break
+    for name, field in options.model_fields.items():
+        # An option's name is only a hint that it holds a key, so this is a warning and not a failure.
+        if looks_like_a_key(name) and str in (field.annotation, *get_args(field.annotation)):
+            yield Verdict(
+                "warn", "secrets", f"{name} looks like a key, and records keep it. Declare it as pydantic.SecretStr"
+            )
 
 
-def _attempt(title: str, check: Callable[[], object]) -> Verdict:
+def _run_check(title: str, check: Callable[[], object]) -> Verdict:
     try:
         check()
     except Inconclusive as reason:
@@ -57,28 +69,14 @@ def _attempt(title: str, check: Callable[[], object]) -> Verdict:
     return Verdict("ok", title)
 
 
-def with_secrets_check(checks: Checks, options: type[Options]) -> Checks:
-    """A warning only, since a name is just a hint."""
-
-    def warn() -> None:
-        raise Inconclusive(f"{exposed[0]} looks like a key, and records keep it. Declare it as pydantic.SecretStr")
-
-    fields = options.model_fields.items()
-    exposed = [
-        name
-        for name, field in fields
-        if looks_like_a_key(name) and str in (field.annotation, *get_args(field.annotation))
-    ]
-    return {**checks, "secrets": warn} if exposed else checks
-
-
 def require(condition: Any, problem: str) -> None:
+    """Fail the check with this problem unless the condition holds."""
     if not condition:
         raise WrongResult(problem)
 
 
-def gap(first: Any, second: Any) -> float:
-    """The largest difference, or 0 where all are within the tolerance."""
+def largest_difference(first: Any, second: Any) -> float:
+    """Return the largest difference between two arrays: 0 if it is within the tolerance, infinity if shapes differ."""
     first, second = np.asarray(first, float), np.asarray(second, float)
     if first.shape != second.shape:
         return np.inf
@@ -87,4 +85,5 @@ def gap(first: Any, second: Any) -> float:
 
 
 def require_same(first: Any, second: Any, problem: str) -> None:
-    require(not gap(first, second), f"{problem}, by up to {gap(first, second):.2g}")
+    """Fail the check with this problem unless the two arrays are the same, within the tolerance."""
+    require(not largest_difference(first, second), f"{problem}, by up to {largest_difference(first, second):.2g}")

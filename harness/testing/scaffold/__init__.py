@@ -9,23 +9,15 @@ from ...base.errors import UserError
 from ...base.files import cannot_write
 from ...planning.registry import HOOKS, TOML_KINDS, Registry
 
-SAMPLE = "--task ddep --data sample"
+# These kinds have templates of their own, but are registered under the hook of another kind.
 REGISTERED_AS = {"comparison": "analysis", "message-encoder": "encoder"}
-FIRST_COMMANDS = {
-    "task": "bench run --task {name} --head mean",
-    "suite": "bench suite {name} --head mean",
-    "encoder": f"bench run {SAMPLE} --encoder {{name}}",
-    "message-encoder": f"bench run {SAMPLE} --encoder {{name}}",
-    "strategy": f"bench run {SAMPLE} --encoder distilroberta-base --layers {{name}}",
-    "head": f"bench run {SAMPLE} --encoder distilroberta-base --head {{name}}",
-    "analysis": f"bench run {SAMPLE} --head mean --analysis {{name}}",
-    "comparison": "bench compare RUN RUN --analysis {name}",
-    "study": f"bench study {{name}} {SAMPLE} --encoder distilroberta-base",
-}
 
 
 def write_package(folder: Path, kind: str) -> tuple[Path, str]:
-    """Returns the file that holds the plugin's code, and a command that uses it."""
+    """Write a package with a working plugin of this kind, named after `folder`, and a test of it.
+
+    Return the file that holds the plugin's code, and a command that uses the plugin.
+    """
     name, registered_as = folder.name, REGISTERED_AS.get(kind, kind)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise UserError(f"{name!r} cannot name a package. Use letters, digits and hyphens, starting with a letter.")
@@ -33,15 +25,17 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
         raise UserError(f"The {registered_as} {name!r} exists already. Choose another name.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists, and is left as it is. Choose another name.")
+    # A message encoder's module and class are simply called encoder.
     noun = kind.rpartition("-")[2]
     module = f"personbench_{name.lower().replace('-', '_')}"
-    code = "suite.toml" if kind == "suite" else f"{kind}.py"
+    code_template = "suite.toml" if kind == "suite" else f"{kind}.py"
+    # The keys are templates, without their ".jinja", and the values are the files that they become.
     files = {"pyproject.toml": "pyproject.toml", "test.py": "tests/test_conformance.py"}
     if kind in TOML_KINDS:
         files |= {"task_hook.py": f"{module}/__init__.py", f"{kind}.toml": f"{module}/{kind}.toml"}
     else:
         files["card.py"] = f"{module}/__init__.py"
-    files.setdefault(code, f"{module}/{noun}.py")
+    files.setdefault(code_template, f"{module}/{noun}.py")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True, trim_blocks=True
     )
@@ -52,4 +46,4 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
             (folder / target).write_text(templates.get_template(f"{template}.jinja").render(values))
     except OSError as error:
         raise cannot_write(folder, error) from error
-    return folder / files[code], FIRST_COMMANDS[kind].format(name=name)
+    return folder / files[code_template], templates.get_template("first_command.jinja").render(values).strip()

@@ -129,4 +129,4 @@ def test_a_fit_holds_one_predictor(tables):
     run = live_run(messages=tables[0], outcomes=tables[1], **given)
     for fit in run.fits:
         np.testing.assert_allclose(fit.predictor.predict(run.units.take(fit.fold.test)), fit.predictions)
-        assert not any(own is fit.training for own in vars(fit.model).values())
+        assert not any(value is fit.training for value in vars(fit.model).values())

@@ -117,7 +117,7 @@ def test_mistakes_are_refused_before_anything_is_encoded(tiny, arguments, said):
 
 
 def test_ridge_without_an_encoder_says_so():
-    assert "--encoder" in refusal("run", "--task", "ddep", "--data", "sample")
+    assert "pass --encoder NAME (see `bench list encoder`)" in refusal("run", "--task", "ddep", "--data", "sample")
 
 
 def test_an_earlier_run_in_the_same_folder_is_kept(run):

@@ -28,7 +28,7 @@ def test_each_metric_has_every_splits_value_and_the_first_splits_interval(run, m
     several, singles = run(4, splits=3, out="run", **method), [run(seed, **method) for seed in (4, 5, 6)]
     assert (several.record.encoded, several.record.fits) == (60, singles[0].record.fits)
     for name, metric in several.metrics.items():
-        assert metric.by_split == [own.metrics[name].value for own in singles]
+        assert metric.by_split == [single.metrics[name].value for single in singles]
         assert metric.model_copy(update={"by_split": []}) == singles[0].metrics[name]
     loaded = harness.Result.load("run")
     for frame, single in zip([loaded.predictions, *loaded.further_splits], singles, strict=True):
@@ -50,8 +50,8 @@ def test_a_comparison_is_tested_on_the_first_split_and_shows_the_others(run):
     run(splits=3, out="a"), run(splits=4, layers="last", out="b")
     singles = [harness.compare({"a": run(seed), "b": run(seed, layers="last")}).differences["b"] for seed in range(3)]
     findings = harness.compare({"a": "a", "b": "b"})
-    assert findings.differences["b"] == singles[0].model_copy(update={"by_split": [own.value for own in singles]})
-    assert table_rows(findings, "splits")[0]["splits with p < .05"] == sum(own.p < 0.05 for own in singles)
+    assert findings.differences["b"] == singles[0].model_copy(update={"by_split": [single.value for single in singles]})
+    assert table_rows(findings, "splits")[0]["splits with p < .05"] == sum(single.p < 0.05 for single in singles)
     assert "compared on 3" in bench("compare", "a", "b").stderr
 
 

@@ -32,7 +32,7 @@ def test_compare(run, tables):
     assert row["p"] < 0.05
     assert "variance doubled" in bench("compare", "a", "b").stdout
     plain = bench_json("compare", "a", "b", "--set", "paired-t.corrected=false")
-    errors = [(own.predictions["predicted"] - own.predictions["observed"]) ** 2 for own in (second, first)]
+    errors = [(one.predictions["predicted"] - one.predictions["observed"]) ** 2 for one in (second, first)]
     assert plain["paired_t"][0]["p"] == pytest.approx(ttest_rel(*errors).pvalue)
     assert "too many differences" in plain["notes"][0]
     assert row["detectable"] == pytest.approx(2**0.5 * plain["paired_t"][0]["detectable"])
@@ -50,13 +50,18 @@ def test_python_gets_the_same_as_typed_values(run):
     first, second = run(out="a"), run(head="mean", encoder=None, out="b")
     (row,) = bench_json("compare", "a", "b")["paired_t"]
     for given in ({"ridge": first, "mean": second}, {"ridge": "a", "mean": Path("b")}):
-        ((label, own),) = harness.compare(given).differences.items()
-        assert (label, own.value, own.p, own.holm_p) == ("mean", row["difference"], row["p"], row["Holm p"])
+        ((label, difference),) = harness.compare(given).differences.items()
+        assert (label, difference.value, difference.p, difference.holm_p) == (
+            "mean",
+            row["difference"],
+            row["p"],
+            row["Holm p"],
+        )
     absolute = harness.compare({"ridge": first, "mean": second}, options={"paired-t.errors": "absolute"})
-    assert absolute.differences["mean"].value < own.value
+    assert absolute.differences["mean"].value < difference.value
     with pytest.raises(harness.UserError, match="no plugin called 'ridge'"):
         harness.compare({"ridge": first, "mean": second}, options={"ridge.alphas": 1})
-    assert harness.compare([first, second]).differences["mean"] == own
+    assert harness.compare([first, second]).differences["mean"] == difference
     with pytest.raises(harness.UserError, match="Give the runs in a list, or by label"):
         harness.compare(first)
 

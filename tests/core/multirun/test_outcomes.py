@@ -49,7 +49,7 @@ def test_the_tables_are_scipys(table, tiny):
     flags = ["run", "--messages", "people.csv", "--split-column", "part", "--encoder", tiny]
     flags += [part for name in NAMES for part in ("--outcome", name)]
     assert list(bench_json(*flags, "--dry-run")) == NAMES
-    assert "noise, it cannot be told from chance" in " ".join(
+    assert "noise, it is not significantly better than chance" in " ".join(
         bench(*flags, "--out", "out", "--save-model", "models").stdout.split()
     )
     assert {path.name for path in Path("out/tables").iterdir()} == {
@@ -79,4 +79,4 @@ def test_repeated_answers_are_averaged_as_for_one_outcome(table):
 def test_any_name_gets_a_folder_of_its_own(table):
     table = table.assign(**{"tables": table["score"], "a/b": table["age"], "a:b": table["noise"]})
     results = harness.run(messages=table, outcome=["tables", "a/b", "a:b"], head="mean", out="out")
-    assert len({own.folder for own in results.values()} - {Path("out/tables")}) == 3
+    assert len({result.folder for result in results.values()} - {Path("out/tables")}) == 3

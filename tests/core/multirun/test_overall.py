@@ -15,7 +15,7 @@ from harness.multirun import overall as scoring
 QUALITIES = (0.9, 0.8, 0.1)
 
 
-def task(name, people, authors, seed, folds=4):
+def make_task(name, people, authors, seed, folds=4):
     random = np.random.default_rng(seed)
     y = random.normal(size=authors.max() + 1)[authors] + random.normal(size=len(authors))
     units = pd.DataFrame({"author": authors, "fold": authors % folds, "observed": y})
@@ -26,12 +26,16 @@ def task(name, people, authors, seed, folds=4):
 @pytest.fixture
 def tasks():
     posts = np.repeat(np.arange(60), np.arange(60) % 7 + 1)
-    return [task("a", "one", np.arange(80), 0), task("b", "one", np.arange(10, 90), 1), task("c", "two", posts, 2)]
+    return [
+        make_task("a", "one", np.arange(80), 0),
+        make_task("b", "one", np.arange(10, 90), 1),
+        make_task("c", "two", posts, 2),
+    ]
 
 
-def plain_scores(own):
+def plain_scores(task):
     """Of the methods that vary."""
-    people = own.units.join(pd.DataFrame(np.transpose(own.predicted[:3]))).groupby("author").mean()
+    people = task.units.join(pd.DataFrame(np.transpose(task.predicted[:3]))).groupby("author").mean()
     folds = [people.to_numpy()[people["fold"] == fold] for fold in range(4)]
     return np.mean([np.corrcoef(fold[:, 1:].T)[0, 1:] for fold in folds], axis=0)
 
@@ -48,13 +52,13 @@ def test_each_corpus_counts_once_and_a_constant_as_zero(tasks):
 
 def test_intervals_tests_and_ranks_are_those_of_a_plain_bootstrap(tasks):
     resampled = 0
-    for own, weight, everyone in zip(tasks, (1 / 4, 1 / 4, 1 / 2), (90, 90, 60), strict=True):
+    for task, weight, everyone in zip(tasks, (1 / 4, 1 / 4, 1 / 2), (90, 90, 60), strict=True):
         random, people, value = (
-            np.random.default_rng(zlib.crc32(own.people.encode())),
-            own.units["author"].nunique(),
-            plain_scores(own),
+            np.random.default_rng(zlib.crc32(task.people.encode())),
+            task.units["author"].nunique(),
+            plain_scores(task),
         )
-        means = own.units.join(pd.DataFrame(np.transpose(own.predicted[:3]))).groupby("author").mean()
+        means = task.units.join(pd.DataFrame(np.transpose(task.predicted[:3]))).groupby("author").mean()
         rows = means.reindex(range(everyone)).to_numpy()
         draws = (rows[random.integers(everyone, size=everyone)] for _ in range(2000))
         found = [
@@ -68,20 +72,20 @@ def test_intervals_tests_and_ranks_are_those_of_a_plain_bootstrap(tasks):
         2 * norm.sf(abs(overall.scores[a] - overall.scores[b]) / (resampled[:, a] - resampled[:, b]).std(ddof=1))
         for a, b in overall.pairs
     ]
-    assert [own.holm_p for own in overall.pairs.values()] == pytest.approx(multipletests(p_values, method="holm")[1])
+    assert [test.holm_p for test in overall.pairs.values()] == pytest.approx(multipletests(p_values, method="holm")[1])
     assert [overall.ranks(method) for method in range(4)] == [(1, 2), (1, 2), (3, 4), (3, 4)]
 
 
 def test_a_single_test_set_has_pearsons_r_and_no_correction():
-    own = task("a", "one", np.arange(400), 0, folds=1)
-    expected, found = pearsonr(own.units["observed"], own.predicted[0]), scoring.OverallScores([own]).metric(0)
+    task = make_task("a", "one", np.arange(400), 0, folds=1)
+    expected, found = pearsonr(task.units["observed"], task.predicted[0]), scoring.OverallScores([task]).metric(0)
     assert found.value == pytest.approx(expected.statistic)
     assert (found.low, found.high) == pytest.approx(expected.confidence_interval(), abs=0.01)
 
 
 def test_folds_without_an_r_are_refused():
     with pytest.raises(UserError, match="too few people"):
-        scoring.OverallScores([task("a", "one", np.arange(12), 0)])
+        scoring.OverallScores([make_task("a", "one", np.arange(12), 0)])
 
 
 def test_the_interval_covers_and_equal_methods_are_seldom_called_worse():

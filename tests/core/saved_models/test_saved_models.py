@@ -11,7 +11,11 @@ from safetensors.numpy import load_file
 
 import harness
 from benchmarks.coverage import ENCODER
-from support import PINNED_CORPUS, PINNED_MODEL, ROOT, SAD, bench, live_run, make_tables, refusal, shell
+from harness.engine.job import Job
+from harness.planning.plan import make_plan
+from harness.planning.request import Request
+from harness.planning.runtime import Runtime
+from support import PINNED_CORPUS, PINNED_MODEL, ROOT, SAD, bench, make_tables, refusal, shell
 
 SHARED = {"open-ridge.min_people": 5}
 LEXICON = {"open-ridge.lexica": "lexicon.csv"}
@@ -48,23 +52,39 @@ def numbers(table):
     return table.sort_values("id").filter(regex="^p").select_dtypes("number").to_numpy()
 
 
-def test_every_head_predicts_the_same_in_a_new_process_with_an_empty_store(waves, tiny):
+def job_for(messages, method):
+    return Job(make_plan(Request.of(messages=messages, **method), Runtime.quiet()))
+
+
+def run_here(program, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE_DIR", "empty")
+    exec(program)
+
+
+def run_in_a_new_process(program, monkeypatch):
+    shell(sys.executable, "-c", program, env={**os.environ, "BENCH_CACHE_DIR": "empty"})
+
+
+@pytest.mark.parametrize("run_program", [run_here, pytest.param(run_in_a_new_process, marks=pytest.mark.slow)])
+def test_every_head_predicts_the_same_with_an_empty_store(waves, tiny, run_program, monkeypatch):
     expected, given = {}, {}
-    for name, own in METHODS.items():
-        method = {"encoder": tiny, "split_column": "part", "device": "cpu"} | own
+    for name, changes in METHODS.items():
+        method = {"encoder": tiny, "split_column": "part", "device": "cpu"} | changes
+        method["options"] = {"corpus.inner_folds": 3, **method.get("options", {})}
         harness.run(messages="wave1.csv", save_model=name, **method)
-        run, new = (live_run(messages=wave, **method) for wave in ("wave1.csv", "wave2.csv"))
-        expected[name] = run.refit(run.everyone).predictor.predict(new.units)
+        training = job_for("wave1.csv", method)
+        predictor = training.fitter(training.plan.dataset.everyone).predictor
+        expected[name] = predictor.predict(job_for("wave2.csv", method).units)
         given[name] = {"encoder": method["encoder"], "options": LEXICON if name == "open-ridge" else {}}
     Path("wave1.csv").unlink()
     program = (
-        f"import harness\nfor name, own in {given}.items():\n"
-        "    harness.load_model(name, device='cpu', **own).predict('wave2.csv').to_csv(name + '.csv')"
+        f"import harness\nfor name, arguments in {given}.items():\n"
+        "    harness.load_model(name, device='cpu', **arguments).predict('wave2.csv').to_csv(name + '.csv')"
     )
-    shell(sys.executable, "-c", program, env={**os.environ, "BENCH_CACHE_DIR": "empty"})
-    for name, own in expected.items():
+    run_program(program, monkeypatch)
+    for name, predictions in expected.items():
         found = numbers(pd.read_csv(f"{name}.csv", dtype={"id": str}))
-        np.testing.assert_allclose(found.reshape(own.shape), own, atol=1e-6, rtol=0, err_msg=name)
+        np.testing.assert_allclose(found.reshape(predictions.shape), predictions, atol=1e-6, rtol=0, err_msg=name)
         assert sorted(path.name for path in Path(name).iterdir()) == ["README.md", "model.json", "weights.safetensors"]
     trained = [name for name in load_file("finetune/weights.safetensors") if name.startswith("model/")]
     assert not any("embedding" in name for name in trained)
@@ -198,15 +218,15 @@ def test_no_byte_of_a_saved_model_is_private(tiny, monkeypatch):
     inner = table["score"][table["score"].between(table["score"].min(), table["score"].max(), "neither")].unique()
     planted = ["patient", "zyxwort", "clinic-77", "ward-9", "private-words", "qwterm", "qwcategory", "-secret"]
     planted += [str(Path.cwd()), *table["message"], *(f"{score:.7f}"[:-1] for score in inner)]
-    planted = [own.encode(encoding) for own in planted for encoding in ("utf-8", "utf-16-le", "utf-32-le")]
+    planted = [text.encode(encoding) for text in planted for encoding in ("utf-8", "utf-16-le", "utf-32-le")]
     planted += [np.array(score).tobytes() for score in inner]
     for name, method in methods.items():
         harness.run(
             **{"messages": home / "ward-9.csv", "outcome": "score", "split_column": "part"} | method, save_model=name
         )
         content = b"".join(path.read_bytes() for path in Path(name).iterdir())
-        assert [own for own in planted if own in content] == []
-        assert not any({60, 240} & set(own.shape) for own in load_file(f"{name}/weights.safetensors").values())
+        assert [secret for secret in planted if secret in content] == []
+        assert not any({60, 240} & set(array.shape) for array in load_file(f"{name}/weights.safetensors").values())
     assert "tired" in Path("b/model.json").read_text()
 
     moved = Path(shutil.move(home, "elsewhere"))

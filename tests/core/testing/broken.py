@@ -5,6 +5,7 @@ import numpy as np
 import harness
 
 SHAPE = "shape and finite values: .*"
+NOT_PROBABILITIES = "must give probabilities that sum to 1"
 
 
 def letters(text):
@@ -48,10 +49,15 @@ PLUGINS = {
     "column": ("regression", lambda units: np.ones((len(units), 1)), SHAPE + r"shape \[24, 1\], not \[24\]"),
     "row-number": ("regression", lambda units: np.arange(len(units)), "batching"),
     "peeking": ("regression", lambda units: units.words - units.words.mean(), "batching"),
-    "head-hashing": ("regression", lambda units: [hash(own[0]) % 997 for own in units.texts()], "a new process"),
+    "head-hashing": ("regression", lambda units: [hash(texts[0]) % 997 for texts in units.texts()], "a new process"),
     "class-names": ("classification", lambda units: ["high"] * len(units), SHAPE + "not an array of numbers"),
-    "logits": ("classification", logits, "probabilities"),
-    "log-probabilities": ("classification", lambda units: np.log(np.full((len(units), 2), 0.5)), "probabilities"),
+    "logits": ("classification", logits, SHAPE + NOT_PROBABILITIES),
+    "logits-for-classes": ("scores-or-classes", logits, "probabilities: .*" + NOT_PROBABILITIES),
+    "log-probabilities": (
+        "classification",
+        lambda units: np.log(np.full((len(units), 2), 0.5)),
+        SHAPE + NOT_PROBABILITIES,
+    ),
     "bare-layers": ("strategy", lambda depth: (depth,), SHAPE + "returned tuple, not a Selection"),
     "too-deep": ("strategy", lambda depth: harness.Selection((depth + 1,)), SHAPE + "layers 0 to 4"),
     "analysis-raises": ("analysis", lambda run: 1 / 0, SHAPE + "ZeroDivisionError"),
@@ -92,14 +98,18 @@ def cards(*kinds):
 
 
 def class_of(kind, function):
-    model = type("Model", (harness.Model,), {"predict": lambda self, units: function(units)})
+    def fit(self, training):
+        # A head for both kinds of outcome is sound for scores, and calls its function only for classes.
+        predict = (lambda units: units.words) if kind == "scores-or-classes" and not training.classes else function
+        return type("Model", (harness.Model,), {"predict": staticmethod(predict)})()
+
     base, methods = {
         "encoder": (harness.Encoder, {"encode": lambda self, units: function(units)}),
         "strategy": (harness.Strategy, {"choose": lambda self, depth, scorer: function(depth)}),
         "analysis": (harness.Analysis, {"analyse": lambda self, run: function(run)}),
         "comparison": (harness.Comparison, {"compare": lambda self, frames: function(frames)}),
         "study": (harness.Study, {"conduct": lambda self, run, compare, encoders: function(run)}),
-    }.get(kind, (harness.Head, {"fit": lambda self, training: model()}))
+    }.get(kind, (harness.Head, {"fit": fit}))
     return type("Broken", (base,), {"__module__": __name__, **methods})
 
 
@@ -115,7 +125,7 @@ def register_strategies():
 
 @harness.hookimpl
 def register_heads():
-    return cards("head", "regression", "classification")
+    return cards("head", "scores-or-classes", "regression", "classification")
 
 
 @harness.hookimpl

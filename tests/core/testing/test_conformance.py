@@ -10,9 +10,16 @@ import harness
 from core.testing import broken
 from harness.planning.registry import Registry
 from harness.planning.request import Request
-from harness.testing import check_encoder, check_plugin
+from harness.planning.runtime import Runtime
+from harness.testing import check_encoder, check_plugin, toy
+from harness.testing.conformance import CHECKS_BY_KIND
 from harness.testing.methods import method_checks
-from support import ARCHITECTURES, bench
+from support import ARCHITECTURES, bench, needs_corpus
+
+BUILT_IN = Registry()
+BUILT_IN_METHODS = [entry.name for entry in BUILT_IN.entries if entry.kind not in ("encoder", "task", "suite")]
+# Only a real new process shows these plugins' faults.
+HASHING = ("hashing", "head-hashing")
 
 
 def encoder_with(fault):
@@ -36,42 +43,88 @@ FAULTS = {
 }
 
 
-def test_a_sound_encoder_passes_and_one_that_no_new_process_can_import_is_a_warning():
+def test_a_sound_encoder_passes_and_one_that_no_new_process_can_import_is_a_warning(real_processes):
     with pytest.warns(UserWarning, match="a new process cannot import the plugin"):
         check_encoder(encoder_with(lambda features, texts: features))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
 @pytest.mark.parametrize("check", FAULTS)
-def test_each_fault_is_caught_by_its_own_check(check):
+def test_each_fault_is_caught_by_the_check_that_is_made_for_it(check):
     with pytest.raises(AssertionError, match=f"\n{check}: "):
         check_encoder(encoder_with(FAULTS[check]))
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_the_transformer_encoder_conforms(models, architecture, monkeypatch):
-    if architecture != "roberta":
-        monkeypatch.setenv("BENCH_IN_CHECK", "1")  # spares the new process
-    assert bench("plugin", "check", models(architecture)).stdout.count("ok  ") >= 9
-
-
-@pytest.mark.parametrize(
-    "name", [entry.name for entry in Registry().entries if entry.kind not in ("encoder", "task", "suite")]
-)
-def test_the_built_in_methods_conform(name, tiny):
-    tuned = ["--encoder", tiny, "--set", "finetune.epochs=1"]
-    flags = {"list": ["--set", "list.layers=1,2"], "finetune": tuned, "annotation": tuned}.get(name, [])
-    flags += {"open-ridge": ["--set", "open-ridge.min_people=5"], "screening": ["--set", "screening.cutoff=0.5"]}.get(
-        name, []
-    )
-    verdicts = bench("plugin", "check", name, *flags, "--set", "corpus.inner_folds=3").stdout.splitlines()
+def assert_conforms(name, *flags):
+    verdicts = bench("plugin", "check", name, *flags).stdout.splitlines()
     assert {line.split()[0] for line in verdicts} == {"ok"}
+    return [line.removeprefix("ok").strip() for line in verdicts]
 
 
-@pytest.mark.parametrize(("name", "said"), [(name, said) for name, (_, _, said) in broken.PLUGINS.items()])
-def test_a_plugin_that_is_broken_in_one_way_is_caught(name, said):
+def flags_for(name, encoder):
+    """Give a built-in method the options that it needs, and make it quick."""
+    finetuning = ["--encoder", encoder, "--set", "finetune.epochs=1"]
+    flags = {
+        "list": ["--set", "list.layers=1,2"],
+        "finetune": finetuning,
+        "annotation": finetuning,
+        "open-ridge": ["--set", "open-ridge.min_people=5"],
+        "screening": ["--set", "screening.cutoff=0.5"],
+    }
+    return [*flags.get(name, []), "--set", "corpus.inner_folds=3"]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_transformer_encoder_conforms(models, architecture):
+    assert len(assert_conforms(models(architecture))) == 10
+
+
+@pytest.mark.slow
+def test_the_transformer_encoder_conforms_in_a_new_process(tiny):
+    assert "a new process" in assert_conforms(tiny)
+
+
+@pytest.mark.parametrize("name", BUILT_IN_METHODS)
+def test_the_built_in_methods_conform(name, tiny, monkeypatch):
+    # A study may share its name with a task, whose check would download a corpus.
+    monkeypatch.setitem(CHECKS_BY_KIND, "task", lambda *arguments: {})
+    assert_conforms(name, *flags_for(name, tiny))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BUILT_IN.names("head"))
+def test_the_built_in_heads_conform_in_a_new_process(name, tiny):
+    assert {"a new process", "saving"} <= set(assert_conforms(name, *flags_for(name, tiny)))
+
+
+@pytest.mark.slow
+@needs_corpus("manifestos")
+def test_a_task_and_a_study_of_one_name_are_both_checked(tiny):
+    assert {"the corpus manifestos", "findings"} <= set(assert_conforms("annotation", *flags_for("annotation", tiny)))
+
+
+def test_a_suite_is_checked_with_any_head_that_needs_no_encoder(monkeypatch):
+    Path("mine.toml").write_text('tasks = [{ task = "ddep", data = "sample" }]\nhead = "ridge"\n')
+    Path("mine.py").write_text("import harness\n@harness.hookimpl\ndef register_suites():\n    yield 'mine.toml'\n")
+    monkeypatch.setenv("BENCH_DISABLE_PLUGINS", "mean")
+    assert assert_conforms("mine", "--plugin", "mine.py") == ["the card", "its tasks"]
+    monkeypatch.setenv("BENCH_DISABLE_PLUGINS", "mean,open-ridge")
+    assert "warn  its tasks: every installed head" in bench("plugin", "check", "mine", "--plugin", "mine.py").stdout
+
+
+def assert_caught(name):
     shown = bench("plugin", "check", name, "--plugin", broken.__file__, status=1).stdout
-    assert len(re.findall(f"^FAIL  {said}", shown, re.M)) == 1, shown
+    assert len(re.findall(f"^FAIL  {broken.PLUGINS[name][2]}", shown, re.M)) == 1, shown
+
+
+@pytest.mark.parametrize("name", [name for name in broken.PLUGINS if name not in HASHING])
+def test_a_plugin_that_is_broken_in_one_way_is_caught(name):
+    assert_caught(name)
+
+
+@pytest.mark.parametrize("name", HASHING)
+def test_a_plugin_that_relies_on_hash_is_caught(name, real_processes):
+    assert_caught(name)
 
 
 @pytest.mark.parametrize("name", ["encoder-raises", "encoder-raises-on-two", "head-raises", "analysis-raises"])
@@ -95,17 +148,17 @@ def test_check_plugin_raises_with_every_failure():
     ("loader", "said"),
     [
         ("None", "returned NoneType, not a Corpus"),
-        ("harness.Corpus(units.assign(outcome=[hash(own) % 99 for own in units['id']]), texts)", "in each process"),
+        ("harness.Corpus(units.assign(outcome=[hash(name) % 99 for name in units['id']]), texts)", "in each process"),
         ("harness.Corpus(units.assign(outcome=np.random.rand(40)), texts)", "a second load"),
         ("harness.Corpus(units, texts)", "without the column 'outcome'"),
     ],
 )
-def test_a_broken_task_is_caught(loader, said, tmp_path, monkeypatch):
+def test_a_broken_task_is_caught(loader, said, tmp_path, monkeypatch, real_processes):
     Path("mine.toml").write_text('[corpora.toy]\nloader = "my_task:load"\naccess = "synthetic"\n')
     Path("my_task.py").write_text(f"""
 import harness, numpy as np, pandas as pd
 units = pd.DataFrame({{"id": list(map(str, range(40)))}})
-texts = lambda: ((own, "hello " + own) for own in units["id"])
+texts = lambda: ((name, "hello " + name) for name in units["id"])
 def load(card):
     return {loader}
 @harness.hookimpl
@@ -165,8 +218,8 @@ def register_heads():
 )
 def test_a_head_that_provides_saving(more, shift, said):
     Path("level.py").write_text(SAVED_HEAD.format(more=more, shift=shift))
-    request = Request.of(plugins=["level.py"])
-    registry = Registry(request.plugins)
-    check = method_checks(registry.find("head", "level"), registry, request)["saving"]
+    request = Request.of(plugins=["level.py", toy.__file__])
+    runtime = Runtime.quiet(request.plugins)
+    check = method_checks(runtime.registry.find("head", "level"), request, runtime)["saving"]
     with pytest.raises(harness.UserError, match=said) if said else nullcontext():
         check()
