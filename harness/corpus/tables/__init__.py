@@ -1,1 +1,1 @@
-"""The files that users bring: each kind to rows of text, and those to a corpus."""
+"""Reads the files that users bring. Each kind of file becomes rows of text, and those rows become a corpus."""

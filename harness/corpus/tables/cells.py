@@ -1,68 +1,72 @@
-"""A cell as text. A few know more than their text says."""
+"""Turns any cell of a table into text. Two subclasses of `str` keep what the text alone would lose."""
 
 import unicodedata
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ...api.tokens import count_words
 
-# A float cannot tell whole numbers apart beyond this, and spreadsheets keep 15 digits.
+# Spreadsheets keep 15 digits, and floats hardly more, so a whole number from here on may have been rounded.
 EXACT_INTEGERS = 1e15
-LONGEST_SHOWN = 40
+# Error messages quote a cell only within both of these limits.
+MAX_QUOTED_CHARACTERS = 40
+MAX_QUOTED_WORDS = 2
 
 
 class Labelled(str):
-    """A number of SPSS, Stata or R, with the name that it has as a class or a category."""
+    """A number from SPSS, Stata or R that has a value label, such as "1" with the label "low"."""
 
     label: str
 
-    @classmethod
-    def each(cls, cells: Any, labels: Mapping[Any, Any]) -> list[Any]:
-        named = {value: cls(as_text(value)) for value in labels}
-        for value, cell in named.items():
-            cell.label = as_text(labels[value])
-        return [named.get(cell, cell) for cell in cells]
 
-
-class Several(str):
-    """A list or an object."""
+class NestedCell(str):
+    """A cell that holds a list or an object, as those of JSON and Parquet may."""
 
     texts: list[str] | None
-    """None unless it is a list of strings."""
-
-    @classmethod
-    def of(cls, cell: Any) -> Self:
-        items = [cell] if isinstance(cell, Mapping) else [item for item in cell if item is not None]
-        several = cls(items or "")
-        several.texts = list(map(as_text, items)) if all(isinstance(item, str) for item in items) else None
-        return several
+    """Its items, if it is a list of strings. Otherwise None."""
 
 
 def as_text(cell: Any) -> str:
+    """Return a cell as stripped, normalised text. A missing value becomes "", and 3.0 becomes "3"."""
     if isinstance(cell, str):
         return cell if isinstance(cell, Labelled) else unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, list | tuple | Mapping | np.ndarray):
-        return Several.of(cell)
+        items = [cell] if isinstance(cell, Mapping) else [item for item in cell if item is not None]
+        nested = NestedCell(items or "")
+        nested.texts = list(map(as_text, items)) if all(isinstance(item, str) for item in items) else None
+        return nested
+    # Only NaN and its kin differ from themselves.
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, bytes):
         return as_text(cell.decode())
     if isinstance(cell, float) and cell.is_integer():
+        # The exponent lets a rounded id be recognised and refused.
         return str(int(cell)) if abs(cell) < EXACT_INTEGERS else f"{cell:E}"
     return str(cell)
 
 
-def named(cell: str) -> str:
-    return getattr(cell, "label", cell)
+def with_labels(cells: Any, labels: Mapping[Any, Any]) -> list[Any]:
+    """Replace each cell whose value is a key of `labels` with a `Labelled` one."""
+    labelled = {value: Labelled(as_text(value)) for value in labels}
+    for value, cell in labelled.items():
+        cell.label = as_text(labels[value])
+    return [labelled.get(cell, cell) for cell in cells]
+
+
+def label_of(cell: str) -> str:
+    """Return a cell's value label if it has one, or else the cell."""
+    return cell.label if isinstance(cell, Labelled) else cell
 
 
 def may_be_writing(cell: str) -> bool:
-    return len(cell) > LONGEST_SHOWN or count_words(cell) > 2
+    """Return whether a cell is long enough to be what someone wrote, and so must not be shown."""
+    return len(cell) > MAX_QUOTED_CHARACTERS or count_words(cell) > MAX_QUOTED_WORDS
 
 
 def shown(cell: object) -> str:
-    """For an error. A cell in the wrong column may be what someone wrote."""
+    """Quote a cell for an error message. A long one may be someone's private text, so only its length is given."""
     text = as_text(cell)
     return f"a text of {len(text):,} characters" if may_be_writing(text) else repr(str(text))

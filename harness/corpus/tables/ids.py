@@ -1,20 +1,20 @@
-"""Who is who. Ids are text, so two spellings of one would quietly make two people."""
+"""Checks people's ids. Ids are compared as text, so two spellings of one id would quietly make two people."""
 
 import re
-from collections.abc import Mapping
+
+import pandas as pd
 
 from ...base.errors import UserError
-from .cells import Several, shown
+from .cells import NestedCell, shown
 
+# A spreadsheet saves a long number as, for example, 1.23457E+17.
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
-_WHOLE = re.compile(r"(\d+)[.,]0+")
-
-FirstRows = Mapping[str, int]
-"""Each id, and the row that it first stands in."""
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
 
 def checked_id(cell: str, table: str, row: object) -> str:
-    if not cell or isinstance(cell, Several):
+    """Return the cell as an id, or refuse it if it is blank or was rounded. Errors name the `table` and the `row`."""
+    if not cell or isinstance(cell, NestedCell):
         raise UserError(f"{table}, row {row}, has no id. Fill it in, or delete the row.")
     if _ROUNDED.fullmatch(cell):
         raise UserError(
@@ -25,25 +25,29 @@ def checked_id(cell: str, table: str, row: object) -> str:
 
 
 def loose_id(name: str) -> str:
-    whole = _WHOLE.fullmatch(name)
+    """Return what all spellings of an id share. "7", "007" and "7.0" give the same, and so do "p1" and "P1"."""
+    whole = _WHOLE_NUMBER.fullmatch(name)
     return (whole[1] if whole else name).casefold().lstrip("0")
 
 
-def refuse_respelt_within(ids: FirstRows, table: str) -> None:
-    seen: dict[str, str] = {}
-    for name, row in ids.items():
-        if (other := seen.setdefault(loose_id(name), name)) != name:
+def refuse_respelt_within(ids: pd.Series, table: str) -> None:
+    """Refuse a table that has two spellings of one id. `ids` is indexed by row number."""
+    first_seen: dict[str, tuple[object, str]] = {}
+    for row, name in ids.drop_duplicates().items():
+        earlier_row, earlier_name = first_seen.setdefault(loose_id(name), (row, name))
+        if earlier_name != name:
             raise UserError(
-                f"{table} has the id {shown(other)} in row {ids[other]} and {shown(name)} in row {row}. If they are "
-                "one person, spell them alike; if two, pass --set corpus.exact_ids=true."
+                f"{table} has the id {shown(earlier_name)} in row {earlier_row} and {shown(name)} in row {row}. "
+                "If they are one person, spell them alike; if two, pass --set corpus.exact_ids=true."
             )
 
 
-def refuse_respelt_between(writers: FirstRows, scored: FirstRows, messages: str, outcomes: str) -> None:
-    unscored = {loose_id(name): name for name in writers if name not in scored}
-    for name, row in scored.items():
-        if name not in writers and (other := unscored.get(loose_id(name))):
+def refuse_respelt_between(writers: pd.Series, scored: pd.Series, messages_table: str, outcomes_table: str) -> None:
+    """Refuse an id that is spelt one way among the `writers` of messages, and another among those who are `scored`."""
+    unscored = {loose_id(name): name for name in writers[~writers.isin(scored)]}
+    for row, name in scored[~scored.isin(writers)].items():
+        if other := unscored.get(loose_id(name)):
             raise UserError(
-                f"{messages} has the id {shown(other)} where {outcomes} has {shown(name)}, in row {row}. "
+                f"{messages_table} has the id {shown(other)} where {outcomes_table} has {shown(name)}, in row {row}. "
                 "Ids are text: spell them alike in both."
             )

@@ -1,11 +1,10 @@
-"""The loader for a user's own tables: messages with outcomes beside them, or in a table of their own."""
+"""Makes a corpus of a user's tables. The outcomes stand beside the messages, or in a second table."""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...api.corpora import Corpus, CorpusCard
@@ -13,160 +12,201 @@ from ...api.options import Options
 from ...base.errors import UserError
 from ...base.names import column_key
 from . import values
-from .cells import named, shown
+from .cells import label_of, shown
 from .delimited import SEPARATORS
-from .ids import FirstRows, checked_id, refuse_respelt_between, refuse_respelt_within
+from .ids import checked_id, refuse_respelt_between, refuse_respelt_within
 from .outcomes import Outcomes, read_outcomes
 from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is_kept
 from .source import SourceTable, read_table
 
 
 def load(card: CorpusCard, outcomes: Sequence[str]) -> list[Corpus]:
-    """A corpus for each outcome, all of the same units and texts. With none, one whose outcomes are missing."""
+    """Return a corpus for each outcome column. They all have the same units (people or posts) and texts.
+
+    With no `outcomes`, return one corpus in which every unit's outcome is missing.
+    """
+    # Only a loader of a plugin's takes options, so any that are given here are refused.
     Options.parse(card.options, "A corpus of tables")
     if card.messages is None:
         raise UserError("The corpus names no messages. Pass --messages FILE, or set `messages` in the card.")
     if not all(outcomes):
         raise UserError("Say which column to predict: --outcome COLUMN.")
-    scores, apart = list(card.items or outcomes) if outcomes else [], card.outcomes is not None
-    messages, posts = _read_messages(card, [] if apart else scores)
-    table, id_column = _read_scores(card, posts.id_column, scores) if apart else (messages, posts.id_column)
-
-    roles = {"split": card.split_column, "fold": card.fold_column, "source": card.source_column}
-    with_messages = {
-        role: name for role, name in roles.items() if name and apart and not table.has(name) and messages.has(name)
-    }
-    beside = {role: name for role, name in roles.items() if name and role not in with_messages}
-    covariates = _other_columns(table, [id_column, *scores, *posts.text_columns, *POST_COLUMNS, *beside.values()])
-
-    if apart:
-        rows = table.frame(list(dict.fromkeys([id_column, *scores, *card.keep, *beside.values(), *covariates])))
-        ids = pd.Series(
-            [checked_id(cell, table.name, row) for row, cell in rows[id_column].items()], rows.index, object
-        )
-        in_messages, owners = posts.distinct(list(with_messages.values()), [], {})
-    else:
-        rows, owners = posts.distinct([*scores, *beside.values()], covariates, card.keep)
-        ids, covariates = owners["id"], [name for name in covariates if name in rows]
-    if not card.exact_ids:
-        refuse_respelt_within(writers := _first_rows(owners["author"]), messages.name)
-        if apart:
-            refuse_respelt_within(listed := _first_rows(ids), table.name)
-            refuse_respelt_between(writers, listed, messages.name, table.name)
-
-    kept = rows.loc[[is_kept(cells, card.keep) for cells in rows[list(card.keep)].to_numpy()]]
-    answers = values.without_codes(kept, card.missing)
-    found = []
-    for name in outcomes:
-        # Beside the messages, an answer counts once however many rows repeat it.
-        own = kept[list(dict.fromkeys([*card.keep, *(card.items or [name]), *beside.values()]))]
-        repeated = (
-            np.zeros(len(own), bool)
-            if apart
-            else own.set_index(ids[own.index]).reset_index(allow_duplicates=True).duplicated().to_numpy()
-        )
-        found.append(read_outcomes(answers[~repeated], ids, card.model_copy(update={"outcome": name}), table.name))
-    found = found or [Outcomes(pd.Series(dtype=float))]
-    everyone = (pd.concat([owners["author"], ids]) if apart and not outcomes else ids).unique()
-    units = pd.DataFrame({at: own.by_id.reindex(everyone) for at, own in enumerate(found)})
-    for role, name in beside.items():
-        units[role] = _constant(kept[name], ids, table.name)
-    known = _first_given(answers[covariates], ids, units.index)
-
-    if apart and card.unit == "post":
-        units, known = (frame.reindex(owners["author"]).set_axis(owners["id"]) for frame in (units, known))
-    for role, name in with_messages.items():
-        units[role] = _constant(in_messages[name], owners["id"], messages.name)
-    if card.unit == "post":
-        units["author"] = owners.set_index("id")["author"]
-    shared = units.drop(columns=range(len(found))).rename_axis("id").reset_index()
-    return [
-        Corpus(
-            shared.assign(outcome=units[at].to_numpy()),
-            posts.stream,
-            covariates=known.reset_index(drop=True),
-            cronbach_alpha=own.cronbach_alpha,
-            classes=own.classes,
-            columns={} if _is_folder(card) else _chosen(messages, posts),
-            warnings=[*posts.warnings, *own.warnings],
-        )
-        for at, own in enumerate(found)
-    ]
+    return _UserTables(card, outcomes).corpora()
 
 
 def locate(source: Any, card: CorpusCard) -> Any:
+    """Return the path of a file that the card names, which is relative to its folder. A DataFrame stays as it is."""
     return source if isinstance(source, pd.DataFrame) else (card.folder or Path()) / Path(source).expanduser()
 
 
+class _UserTables:
+    """All that a user's tables say about the units, apart from the texts.
+
+    The *outcome table* is the second table if there is one, and otherwise the table of messages. A *role* is
+    "split", "fold" or "source". Its column is looked for in the outcome table first, and then among the messages.
+
+    Attributes:
+        rows: The needed cells of the outcome table, indexed by row number.
+        row_ids: The id that each of those rows is about. In a second table it is always a person's.
+        message_rows: The needed cells of the table of messages, without repeats, indexed by row number.
+        message_ids: The unit's `id` and the `author` of each of those rows.
+    """
+
+    def __init__(self, card: CorpusCard, outcomes: Sequence[str]) -> None:
+        """Read both tables, and check their ids."""
+        self.card, self.outcomes = card, outcomes
+        self.two_tables = card.outcomes is not None
+        score_columns = list(card.items or outcomes) if outcomes else []
+        self.posts = _open_messages(card, [] if self.two_tables else score_columns)
+        self.table, id_column = _open_outcomes(card, self.posts, score_columns)
+
+        given = {"split": card.split_column, "fold": card.fold_column, "source": card.source_column}
+        self.message_roles = {
+            role: name
+            for role, name in given.items()
+            if name and self.posts.table.has(name) and not self.table.has(name)
+        }
+        self.roles = {role: name for role, name in given.items() if name and role not in self.message_roles}
+        needed = [*score_columns, *self.roles.values()]
+        self.covariates = _other_columns(self.table, [id_column, *needed, *self.posts.text_columns, *POST_COLUMNS])
+
+        if self.two_tables:
+            self.rows = self.table.frame(list(dict.fromkeys([id_column, *needed, *card.keep, *self.covariates])))
+            ids = [checked_id(cell, self.table.name, row) for row, cell in self.rows[id_column].items()]
+            self.row_ids = pd.Series(ids, self.rows.index, object)
+            self.message_rows, self.message_ids = self.posts.distinct_rows(list(self.message_roles.values()), [], {})
+        else:
+            self.rows, self.message_ids = self.posts.distinct_rows(needed, self.covariates, card.keep)
+            self.row_ids = self.message_ids["id"]
+        if not card.exact_ids:
+            refuse_respelt_within(self.message_ids["author"], self.posts.table.name)
+        if not card.exact_ids and self.two_tables:
+            refuse_respelt_within(self.row_ids, self.table.name)
+            refuse_respelt_between(self.message_ids["author"], self.row_ids, self.posts.table.name, self.table.name)
+
+    def corpora(self) -> list[Corpus]:
+        """Return a corpus for each outcome, from the rows that pass the card's filter `keep`."""
+        card = self.card
+        kept = self.rows.loc[[is_kept(cells, card.keep) for cells in self.rows[list(card.keep)].to_numpy()]]
+        answers = values.without_codes(kept, card.missing)
+        outcomes = [self._read_outcome(name, answers) for name in self.outcomes] or [Outcomes(pd.Series(dtype=float))]
+
+        unit_ids, lookup_ids = self._unit_ids()
+        roles = {role: _one_value_each(kept[name], self.row_ids, self.table.name) for role, name in self.roles.items()}
+        units = pd.DataFrame(roles).reindex(lookup_ids).set_axis(unit_ids)
+        for role, name in self.message_roles.items():
+            units[role] = _one_value_each(self.message_rows[name], self.message_ids["id"], self.posts.table.name)
+        if card.unit == "post":
+            units["author"] = self.message_ids.set_index("id")["author"]
+        # `distinct_rows` has dropped the covariates that vary within a unit.
+        covariates = _first_given(answers.filter(self.covariates), self.row_ids, lookup_ids)
+        return [
+            Corpus(
+                units.reset_index(names="id").assign(outcome=outcome.by_id.reindex(lookup_ids).to_numpy()),
+                self.posts.stream,
+                covariates=covariates,
+                cronbach_alpha=outcome.cronbach_alpha,
+                classes=outcome.classes,
+                columns={} if _is_folder(card) else _chosen_columns(self.posts),
+                warnings=[*self.posts.warnings, *outcome.warnings],
+            )
+            for outcome in outcomes
+        ]
+
+    def _read_outcome(self, name: str, answers: pd.DataFrame) -> Outcomes:
+        """Read one outcome from `answers`, which are the kept rows with the user's missing codes blanked."""
+        if not self.two_tables:
+            # Beside the messages, an answer counts once, however many of a unit's rows repeat it.
+            columns = list(dict.fromkeys([*self.card.keep, *(self.card.items or [name]), *self.roles.values()]))
+            with_ids = pd.concat([self.row_ids, self.rows[columns]], axis=1, ignore_index=True).loc[answers.index]
+            answers = answers[~with_ids.duplicated()]
+        return read_outcomes(answers, self.row_ids, self.card.model_copy(update={"outcome": name}), self.table.name)
+
+    def _unit_ids(self) -> tuple[Any, Any]:
+        """Return each unit's id, and the id under which the outcome table lists it."""
+        if self.two_tables and self.card.unit == "post":
+            return self.message_ids["id"], self.message_ids["author"]
+        # If no outcome is needed, a writer whom the second table does not list is a unit too.
+        unlisted_too = self.two_tables and not self.outcomes
+        ids = (pd.concat([self.message_ids["author"], self.row_ids]) if unlisted_too else self.row_ids).unique()
+        return ids, ids
+
+
 def _is_folder(card: CorpusCard) -> bool:
+    """Return whether the card's messages are a folder of text files."""
     return not isinstance(card.messages, pd.DataFrame) and locate(card.messages, card).is_dir()
 
 
-def _read_messages(card: CorpusCard, scored: list[str]) -> tuple[SourceTable, Posts]:
+def _open_messages(card: CorpusCard, score_columns: list[str]) -> Posts:
+    """Open the table of messages, which must have an id column, the text columns and `score_columns`."""
     if _is_folder(card):
-        if scored:
+        if score_columns:
             raise UserError("A folder of texts holds no scores. Pass those as --outcomes FILE.")
+        # A folder's columns have fixed names. The card's id column is then that of the second table.
         card = card.model_copy(update={"id_column": None, "text_columns": ()})
-    wanted = [
-        *([] if card.id_column == ROW_NUMBER else [card.id_column or ID_COLUMNS]),
-        *(card.text_columns or [TEXT_COLUMNS]),
-    ]
+    id_columns = [] if card.id_column == ROW_NUMBER else [card.id_column or ID_COLUMNS]
     table = read_table(
         locate(card.messages, card),
-        [*wanted, *scored],
+        [*id_columns, *(card.text_columns or [TEXT_COLUMNS]), *score_columns],
         encoding=card.encoding,
         separator=card.separator,
         quoting=card.quoting,
     )
-    posts = Posts(table, card)
-    posts.warn_of_row_numbers()
-    return table, posts
+    return Posts(table, card)
 
 
-def _read_scores(card: CorpusCard, messages_id: str, scored: list[str]) -> tuple[SourceTable, str]:
-    choices = [card.outcomes_id_column] if card.outcomes_id_column else [card.id_column or messages_id, *ID_COLUMNS]
-    source = locate(card.outcomes, card)
-    # The two files may be from different tools, so a usual separator is left for the header to tell.
-    separator = None if card.separator in SEPARATORS else card.separator
-    table = read_table(source, [choices, *scored], encoding=card.encoding, separator=separator, quoting=card.quoting)
-    return table, next(filter(table.has, choices))
+def _open_outcomes(card: CorpusCard, posts: Posts, score_columns: list[str]) -> tuple[SourceTable, str]:
+    """Return the table that holds the outcomes, and the name of its id column."""
+    if card.outcomes is None:
+        return posts.table, posts.id_column
+    id_names = (
+        [card.outcomes_id_column] if card.outcomes_id_column else [card.id_column or posts.id_column, *ID_COLUMNS]
+    )
+    table = read_table(
+        locate(card.outcomes, card),
+        [id_names, *score_columns],
+        encoding=card.encoding,
+        # The two files may be from different tools, so a usual separator is left for the header to tell.
+        separator=None if card.separator in SEPARATORS else card.separator,
+        quoting=card.quoting,
+    )
+    return table, next(filter(table.has, id_names))
 
 
-def _chosen(table: SourceTable, posts: Posts) -> dict[str, str]:
-    def spelt(name: str) -> str:
-        return "the row number" if name == ROW_NUMBER else table.columns[table.position(name)]
+def _chosen_columns(posts: Posts) -> dict[str, str]:
+    """Name the columns that are read as the id and as the text, as the file spells them, for the user to check."""
 
-    return {"id": spelt(posts.id_column), "text": ", ".join(map(spelt, posts.text_columns))}
+    def spelling(name: str) -> str:
+        return "the row number" if name == ROW_NUMBER else posts.table.columns[posts.table.position(name)]
+
+    return {"id": spelling(posts.id_column), "text": ", ".join(map(spelling, posts.text_columns))}
 
 
 def _other_columns(table: SourceTable, used: list[str]) -> list[str]:
+    """List the columns that may be covariates: those that are not `used`, and have a name that no other has."""
     counts = Counter(map(column_key, table.columns))
     taken = {"", *map(column_key, used)}
     return [name for name in table.columns if column_key(name) not in taken and counts[column_key(name)] == 1]
 
 
-def _first_rows(ids: pd.Series) -> FirstRows:
-    first = ids.drop_duplicates()
-    return dict(zip(first, first.index, strict=True))
-
-
-def _first_given(rows: pd.DataFrame, ids: pd.Series, units: pd.Index) -> pd.DataFrame:
-    """For each unit, each column's first cell that is not blank."""
-    known: dict[str, list[str]] = {}
-    for unit, cells in zip(ids[rows.index], rows.to_numpy().tolist(), strict=True):
-        first = known.get(unit)
-        known[unit] = [b if values.is_missing(a) else a for a, b in zip(first, cells, strict=True)] if first else cells
+def _first_given(rows: pd.DataFrame, row_ids: pd.Series, wanted_ids: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each wanted id, with that id's first cell in each column that is not missing."""
+    merged: dict[str, list[str]] = {}
+    for unit, cells in zip(row_ids[rows.index], rows.to_numpy().tolist(), strict=True):
+        pairs = zip(merged.get(unit, cells), cells, strict=True)
+        merged[unit] = [new if values.is_missing(old) else old for old, new in pairs]
     blank = [""] * rows.shape[1]
-    return pd.DataFrame([known.get(unit, blank) for unit in units], units, rows.columns, dtype=object)
+    return pd.DataFrame([merged.get(unit, blank) for unit in wanted_ids], columns=rows.columns, dtype=object)
 
 
-def _constant(cells: pd.Series, ids: pd.Series, table: str) -> pd.Series:
-    given = cells[cells != ""].map(named).astype(object)
-    first = given.groupby(ids[given.index]).transform("first")
-    for row, cell, earlier in zip(given.index, given, first, strict=True):
-        if not values.same_label(cell, earlier):
+def _one_value_each(cells: pd.Series, row_ids: pd.Series, table: str) -> pd.Series:
+    """Return each id's value in a split, fold or source column, and refuse an id whose rows disagree."""
+    given = cells[cells != ""].map(label_of).astype(object)
+    by_id = given.groupby(row_ids[given.index])
+    for row, cell, first in zip(given.index, given, by_id.transform("first"), strict=True):
+        if not values.same_label(cell, first):
             raise UserError(
-                f"{table}, row {row}: {shown(ids[row])} has several values of {cells.name!r} ({shown(earlier)}, "
+                f"{table}, row {row}: {shown(row_ids[row])} has several values of {cells.name!r} ({shown(first)}, "
                 f"{shown(cell)}). Give each person one: nobody may be on both sides of a split."
             )
-    return given.groupby(ids[given.index]).first()
+    return by_id.first()

@@ -1,4 +1,4 @@
-"""One outcome a unit, from a table's column or from a questionnaire's items."""
+"""Finds one outcome for each unit (a person or a post), from a table's column or from a questionnaire's items."""
 
 from dataclasses import dataclass, field
 
@@ -7,36 +7,44 @@ import pandas as pd
 from ...api.corpora import CorpusCard
 from ...base.errors import UserError
 from . import values
-from .cells import Labelled, named, shown
+from .cells import Labelled, label_of, shown
 
 
 @dataclass(frozen=True)
 class Outcomes:
+    """The values of one outcome, and what was learned in reading them."""
+
     by_id: pd.Series
+    """The score or the class of each unit that has one, indexed by the unit's id."""
     cronbach_alpha: float | None = None
     classes: tuple[str, ...] = ()
-    """Where they are labelled numbers: in the order of those."""
+    """If the classes are the value labels of numbers, as in an SPSS file, those labels in the numbers' order."""
     warnings: list[str] = field(default_factory=list)
 
 
 def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: str) -> Outcomes:
+    """Read the card's outcome from rows of text. `ids` has each row's unit, and errors name the `table`.
+
+    Unless the card states the kind of outcome, it is a score if most cells are numbers, and otherwise a class.
+    """
     if card.items:
         return _from_items(rows, ids, card, table)
     cells = rows[card.outcome]
     if card.kind == "regression" or (card.kind is None and values.mostly_numbers(cells)):
-        return Outcomes(_one_each(values.numbers(cells, table, card.decimal), ids, card, table))
+        return Outcomes(_one_per_unit(values.numbers(cells, table, card.decimal), ids, card, table))
     given = {cell for cell in cells if not values.is_missing(cell)}
-    by_number = any(isinstance(cell, Labelled) for cell in given) and all(values.mostly_numbers([own]) for own in given)
-    classes = tuple(dict.fromkeys(map(named, sorted(given, key=float)))) if by_number else ()
-    return Outcomes(_one_each(values.labels(cells), ids, card, table), classes=classes)
+    numbered = any(isinstance(cell, Labelled) for cell in given) and all(map(values.is_number, given))
+    classes = tuple(dict.fromkeys(map(label_of, sorted(given, key=float)))) if numbered else ()
+    return Outcomes(_one_per_unit(values.labels(cells), ids, card, table), classes=classes)
 
 
-def _one_each(outcome: pd.Series, ids: pd.Series, card: CorpusCard, table: str) -> pd.Series:
+def _one_per_unit(outcome: pd.Series, ids: pd.Series, card: CorpusCard, table: str) -> pd.Series:
+    """Reduce a value for each row to one for each id. The card's `repeats` says what to do if a unit's rows differ."""
     given = outcome.dropna()
     by_id = given.groupby(ids[given.index])
     conflicts = given != by_id.transform("first")
     if conflicts.any() and card.repeats == "refuse":
-        row = values.first_row(conflicts)
+        row = conflicts[conflicts].index[0]
         raise UserError(
             f"{table}, row {row}: {shown(ids[row])} has {card.outcome} {shown(given[row])} here and "
             f"{shown(by_id.first()[ids[row]])} above. Keep one, or pass --set corpus.repeats=first (or mean)."
@@ -47,27 +55,33 @@ def _one_each(outcome: pd.Series, ids: pd.Series, card: CorpusCard, table: str) 
 
 
 def _from_items(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: str) -> Outcomes:
+    """Score a questionnaire as the sum or the mean of its items. Whoever lacks an item has no score."""
     if not set(card.reversed_items) <= set(card.items):
         raise UserError("Each of the card's reversed_items must be one of its items too.")
     low, high = card.item_range
     answers = pd.DataFrame({item: values.numbers(rows[item], table, card.decimal) for item in card.items})
-    # Questionnaires code "no answer" as 0, -1 or 99.
+    # Questionnaires code "no answer" as 0, -1 or 99, so an answer outside the scale counts as missing.
     outside = (answers < low) | (answers > high)
     items = answers.mask(outside)
     items[list(card.reversed_items)] = low + high - items[list(card.reversed_items)]
     scores = items.sum(axis=1, skipna=False) if card.item_score == "sum" else items.mean(axis=1, skipna=False)
-    by_id, complete, warnings = _one_each(scores, ids, card, table), items.dropna(), []
+    by_id = _one_per_unit(scores, ids, card, table)
+    complete = items.dropna()
+    first_of_each_unit = complete[~ids[complete.index].duplicated()]
+    outcomes = Outcomes(by_id, cronbach_alpha(first_of_each_unit))
     if dropped := set(ids[rows.index][outside.any(axis=1)]) - set(by_id.index):
-        warnings.append(
+        outcomes.warnings.append(
             f"{len(dropped):,} of {ids[rows.index].nunique():,} people have no score, because an answer lies outside "
             f"item_range, {low:g} to {high:g}. The answers run from {answers.min().min():g} to "
             f"{answers.max().max():g}. If that is the scale, pass --set corpus.item_range=LOW,HIGH."
         )
-    return Outcomes(by_id, cronbach_alpha(complete[~ids[complete.index].duplicated()]), warnings=warnings)
+    return outcomes
 
 
 def cronbach_alpha(items: pd.DataFrame) -> float | None:
-    count, total_variance = items.shape[1], items.sum(axis=1).to_numpy().var() if len(items) else 0
+    """Return the internal consistency of a scale, or None if it has one item or its total does not vary."""
+    count = items.shape[1]
+    total_variance = items.sum(axis=1).to_numpy().var() if len(items) else 0
     if count < 2 or not total_variance > 0:
         return None
     return float(count / (count - 1) * (1 - items.to_numpy().var(axis=0).sum() / total_variance))

@@ -1,7 +1,6 @@
-"""A user's table, found under whatever title rows, and read by column name."""
+"""Finds a user's table in a file by the names of its columns, below any title rows, and reads it by those names."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,80 +15,109 @@ from ...base.errors import UserError, did_you_mean, first_line, list_names
 from ...base.files import DISK_FULL
 from ...base.names import column_key
 from ..text_files import NotText
+from . import formats
 from .cells import as_text, may_be_writing
 from .delimited import Delimited
-from .formats import DELIMITED, KINDS, READ_ERRORS, READERS, Dialect, Rows, Tables, frame_rows, suffix_of, tables_in
 
+# The header is looked for in this many rows at the top of a table.
 HEADER_WITHIN = 30
-# Qualtrics puts the questions, and then these, under its header.
+# Qualtrics puts two rows under its header: the questions, and then cells that start with `IMPORT_ID`.
+QUALTRICS_ROWS = 2
 IMPORT_ID = '{"ImportId"'
+# Of the rows that have too few cells, this many are noted, and this many are listed in a warning.
+NOTED_ROWS, LISTED_ROWS = 30, 5
 
 
 @dataclass(frozen=True)
 class SourceTable:
+    """A table whose header has been found. Columns match by name, whatever their case, spaces, `_` and `-`.
+
+    Attributes:
+        name: What messages call the table: its path, followed by "::NAME" if the file can hold several tables.
+        columns: The names in the header, as the file spells them.
+    """
+
     name: str
     columns: list[str]
-    _rows: Rows
-    _header_row: int
-    _told: set[int] = field(default_factory=set)
+    _rows: formats.Rows
+    _rows_above_data: int
+    _reported_rows: set[int] = field(default_factory=set)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
-        positions = defaultdict(list)
-        for at, name in enumerate(self.columns):
-            positions[column_key(name)].append(at)
-        return dict(positions)
+        """The positions of the columns that have each normalised name."""
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.columns):
+            positions.setdefault(column_key(name), []).append(position)
+        return positions
 
     @property
     def file_name(self) -> str:
-        """Without its folders, so that a record may hold it."""
+        """The file's name without its folders, which may be private, so that a run's record may hold it."""
         file = Path(self.name.partition("::")[0])
         return "the folder" if file.is_dir() else file.name
 
     def has(self, column: str) -> bool:
+        """Return whether the table has a column of this name."""
         return column_key(column) in self._positions
 
     def position(self, column: str) -> int:
-        found = self._positions.get(column_key(column), [])
-        exact = [at for at in found if self.columns[at] == column]
-        if len(exact or found) > 1:
+        """Return a column's position, from 0. Raise `UserError` if no column, or more than one, has that name."""
+        alike = self._positions.get(column_key(column), [])
+        found = [position for position in alike if self.columns[position] == column] or alike
+        if len(found) > 1:
             raise UserError(f"{self.name} has several columns called {column!r}. Rename all but one.")
         if not found:
-            raise UserError(_missing(self.name, column, self.columns))
-        return (exact or found)[0]
+            raise UserError(_no_column_message(self.name, column, self.columns))
+        return found[0]
 
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-        """Streams each row's number and the named cells, as stripped text. Blank rows are passed over."""
+        """Stream the rows below the header, without the blank ones.
+
+        Args:
+            columns: The names of the columns to read.
+
+        Yields:
+            Each row's number in the file, from 1, and its cells in those columns as stripped text.
+
+        Raises:
+            UserError: A column is missing, or a row cannot be read.
+        """
         positions = [self.position(column) for column in columns]
-        short: list[int] = []
-        width, needed = max(at for at, name in enumerate(self.columns, 1) if name), max(positions, default=-1) + 1
-        # Beside a sheet's table there may be notes, but in a text file a further cell is a message cut in two.
-        bounded = isinstance(self._rows, Delimited)
-        with _reading(self.name):
-            for number, row in islice(enumerate(self._rows(), 1), self._header_row, None):
-                if len(row) < needed:
-                    if len(short) < HEADER_WITHIN and any(map(as_text, row)):
-                        short.append(number)
-                    row = [*row, *[""] * (needed - len(row))]
-                elif len(row) > width and bounded and any(map(as_text, row[width:])):
+        needed_width = max(positions, default=-1) + 1
+        header_width = max(number for number, name in enumerate(self.columns, 1) if name)
+        short_rows: list[int] = []
+        with _read_errors(self.name):
+            for number, row in islice(enumerate(self._rows(), 1), self._rows_above_data, None):
+                if len(row) < needed_width:
+                    if len(short_rows) < NOTED_ROWS and any(map(as_text, row)):
+                        short_rows.append(number)
+                    row = [*row, *[""] * (needed_width - len(row))]
+                # Beside a sheet's table there may be notes, but in a text file a further cell is a message cut in two.
+                elif (
+                    len(row) > header_width
+                    and isinstance(self._rows, Delimited)
+                    and any(map(as_text, row[header_width:]))
+                ):
                     raise UserError(
                         f"{self.name}, row {number}, has more cells than its header has names. "
                         "Put quotes around text that holds the separator, or name the last column."
                     )
-                cells = [as_text(row[at]) for at in positions]
+                cells = [as_text(row[position]) for position in positions]
                 if any(cells) or any(map(as_text, row)):
                     yield number, cells
-        if untold := [number for number in short if number not in self._told]:
-            self._told.update(short)
+        # A table is read several times, but each short row is reported once.
+        if unreported := [number for number in short_rows if number not in self._reported_rows]:
+            self._reported_rows.update(short_rows)
             log.warning(
                 "%s has fewer cells than its header in row %s. If a text has a line break there, the rest of it is "
                 "lost and taken for a person: put quotes around it.",
                 self.name,
-                ", ".join(map(str, untold[:5])) + (" and more" if untold[5:] else ""),
+                ", ".join(map(str, unreported[:LISTED_ROWS])) + (" and more" if unreported[LISTED_ROWS:] else ""),
             )
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
-        """The named columns as stripped text, indexed by row number."""
+        """Return all that `rows(columns)` gives, as a DataFrame of text that is indexed by row number."""
         rows = dict(self.rows(columns))
         return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(columns), dtype=object)
 
@@ -102,47 +130,95 @@ def read_table(
     separator: str | None = None,
     quoting: str | None = None,
 ) -> SourceTable:
-    """Open the table whose header has the `wanted` columns; a nested list means any one of its names.
+    """Open a table in the way that the harness opens a user's messages and outcomes.
 
-    `source` is a DataFrame, or any kind of file that `--messages` takes. `FILE::NAME` picks a sheet, a database's
-    table or an R object where several have those columns.
+    The header is the first of the top 30 rows that has all the wanted columns. Names match whatever their case,
+    spaces, underscores and hyphens. Every cell is read as text, so the id "007" stays as it is.
+
+    Args:
+        source: A DataFrame, or the path of any kind of file that `--messages` takes. "FILE::NAME" picks a sheet, a
+            database's table or an R object, where several have the wanted columns.
+        wanted: The names of the columns that the table must have. A nested list stands for any one of its names.
+        encoding: The character encoding of a text file. By default it is detected.
+        separator: The character between the cells of delimited text. By default the header shows it.
+        quoting: With "off", every quotation mark is part of its cell. With "on", quoted cells are accepted even if
+            they seem to hold whole rows of the table.
+
+    Returns:
+        The table. Its `columns` lists the header's names, and `has(name)` tells whether one is there.
+        `rows(names)` streams each row's number and those cells, and `frame(names)` gives them as a DataFrame.
+
+    Raises:
+        UserError: The file cannot be read, or not exactly one of its tables has the wanted columns.
+
+    Example:
+        >>> table = harness.read_table(pd.DataFrame({"User ID": ["007"], "text": ["hello"]}), ["user_id"])
+        >>> list(table.rows(["user_id", "text"]))
+        [(2, ['007', 'hello'])]
     """
-    choices = [{column_key(name) for name in ([names] if isinstance(names, str) else names)} for names in wanted]
+    choices = [[names] if isinstance(names, str) else names for names in wanted]
     found: dict[str, SourceTable] = {}
-    near: list[tuple[int, int, str, list[str]]] = []
+    other_rows: list[tuple[str, list[str]]] = []
     faults: list[UserError] = []
-    for name, rows in _open(source, Dialect(encoding, separator, quoting)):
-        top = _top(name, rows, faults)
+    for name, rows in _open(source, formats.Dialect(encoding, separator, quoting)):
+        top = _top_rows(name, rows, faults)
         for number, row in enumerate(top[:HEADER_WITHIN], 1):
-            keys = set(map(column_key, row))
-            matches = sum(not keys.isdisjoint(names) for names in choices)
-            if matches == len(choices):
+            if not _absent_columns(choices, row):
+                # Delimited text comes once for each separator, and the one that gives the most columns is right.
                 if name not in found or len(row) > len(found[name].columns):
-                    found[name] = SourceTable(name, row, rows, number + _further_headers(name, top[number:]))
+                    found[name] = SourceTable(name, row, rows, number + _qualtrics_rows(name, top[number:]))
                 break
-            near.append((matches, min(sum(map(bool, row)), 2), name, row))
+            other_rows.append((name, row))
     if len(found) > 1:
         raise UserError(f"Several tables have those columns. Name one: {list_names(found)}.")
     if found:
         return next(iter(found.values()))
-    matches, _, name, header = max(near, key=lambda candidate: candidate[:2], default=(0, 0, "", []))
-    if not matches and isinstance(source, str | Path):
-        _refuse_other_kind(Path(str(source).partition("::")[0]))
-    if not matches and faults:
+
+    # No row is the header. The error is about the row that comes closest, and a title of one cell comes last.
+    name, header = min(
+        other_rows,
+        key=lambda named: (len(_absent_columns(choices, named[1])), -min(sum(map(bool, named[1])), 2)),
+        default=("", []),
+    )
+    absent = _absent_columns(choices, header)
+    partly_matches = len(absent) < len(choices)
+    if not partly_matches and isinstance(source, str | Path):
+        _refuse_unknown_kind(Path(str(source).partition("::")[0]))
+    if not partly_matches and faults:
         raise faults[0]
     if not any(header):
         raise UserError(f"{'The DataFrame' if isinstance(source, pd.DataFrame) else source} is empty.")
-    keys = set(map(column_key, header))
-    absent = next(names for names, own in zip(wanted, choices, strict=True) if keys.isdisjoint(own))
-    raise UserError(_missing(name, absent if isinstance(absent, str) else absent[0], header, surely_header=matches > 0))
+    raise UserError(_no_column_message(name, absent[0], header, surely_header=partly_matches))
 
 
-def _top(name: str, rows: Rows, faults: list[UserError]) -> list[list[str]]:
-    """Under the wrong separator, sound quotes look faulty. A real fault is met again when the rows are read."""
+def _open(source: str | Path | pd.DataFrame, dialect: formats.Dialect) -> formats.Tables:
+    """List the tables in `source`, or the one that its "::NAME" picks, under the names that messages call them by."""
+    if isinstance(source, pd.DataFrame):
+        return [("The DataFrame", partial(formats.frame_rows, source))]
+    file, _, chosen = str(source).partition("::")
+    path = Path(file).expanduser()
+    if not (path.is_file() or path.is_dir()):
+        raise UserError(f"There is no file {path}.")
+    try:
+        with _read_errors(file):
+            tables = formats.tables_in(path, dialect)
+    except NotText as error:
+        _refuse_unknown_kind(path)
+        raise UserError(f"{error}\n{formats.KINDS}") from None
+    if chosen and chosen not in dict(tables):
+        raise UserError(f"{file} has no table {chosen!r}. It has: {list_names(dict(tables))}.")
+    return [(f"{file}::{name}" if name else file, rows) for name, rows in tables if chosen in ("", name)]
+
+
+def _top_rows(name: str, rows: formats.Rows, faults: list[UserError]) -> list[list[str]]:
+    """Read the rows in which a header may be. In delimited text, stop at an error and add it to `faults`.
+
+    Under the wrong separator, sound quotes look faulty. A real fault is met again when the table is read.
+    """
     top = []
     try:
-        with _reading(name):
-            for row in islice(rows(), HEADER_WITHIN + 2):
+        with _read_errors(name):
+            for row in islice(rows(), HEADER_WITHIN + QUALTRICS_ROWS):
                 top.append(list(map(as_text, row)))
     except UserError as fault:
         if not isinstance(rows, Delimited):
@@ -151,60 +227,53 @@ def _top(name: str, rows: Rows, faults: list[UserError]) -> list[list[str]]:
     return top
 
 
-def _further_headers(name: str, below: list[list[str]]) -> int:
-    for count, row in enumerate(below[:2], 1):
+def _absent_columns(choices: Sequence[Sequence[str]], row: list[str]) -> list[str]:
+    """List the wanted columns that a row lacks. Each is a choice among names, and is listed under the first."""
+    keys = set(map(column_key, row))
+    return [names[0] for names in choices if keys.isdisjoint(map(column_key, names))]
+
+
+def _qualtrics_rows(name: str, below_header: list[list[str]]) -> int:
+    """Count the rows that a Qualtrics export has between its header and its data. Any other table has none."""
+    for count, row in enumerate(below_header[:QUALTRICS_ROWS], 1):
         if any(cell.startswith(IMPORT_ID) for cell in row):
             log.info("%s is from Qualtrics: its question row and its ImportId row are passed over.", name)
             return count
     return 0
 
 
-def _missing(table: str, column: str, header: list[str], *, surely_header: bool = True) -> str:
-    """A file without a header would have its first person's text listed as a column."""
-    headless = any(re.fullmatch(r"-?[\d.,]+", name) for name in header)
-    hidden = set() if surely_header else {name for name in header if may_be_writing(name) or (headless and " " in name)}
-    names = [name for name in header if name and name not in hidden]
-    others = sum(map(bool, header)) - len(names)
-    has = ", and ".join(filter(None, [list_names(names), f"{others} that may be texts" if others else ""]))
-    return f"{table} has no column {column!r}.{did_you_mean(column, header)} It has: {has}.\n" + (
+def _no_column_message(table: str, column: str, header: list[str], *, surely_header: bool = True) -> str:
+    """Say that a column is missing, and list those that there are.
+
+    In a file without a header, `header` is the first person's row. So unless it is `surely_header`, the cells
+    that may be what someone wrote are counted and not shown.
+    """
+    has_numbers = any(re.fullmatch(r"-?[\d.,]+", name) for name in header)
+    hidden = [name for name in header if not surely_header and (may_be_writing(name) or (has_numbers and " " in name))]
+    listed = list_names(name for name in header if name and name not in hidden)
+    contents = ", and ".join(filter(None, [listed, f"{len(hidden)} that may be texts" if hidden else ""]))
+    return f"{table} has no column {column!r}.{did_you_mean(column, header)} It has: {contents}.\n" + (
         "If something other than a comma, tab, semicolon or bar lies between its cells, pass --separator."
         if len(header) == 1
         else "Name the columns with --id-column, --text-column and --outcome; scores in another file need --outcomes."
     )
 
 
-def _refuse_other_kind(path: Path) -> None:
-    if suffix_of(path) not in (*DELIMITED, *READERS) and not path.is_dir():
-        raise UserError(
-            f"{path} is a {suffix_of(path)} file, and holds no delimited table with those columns.\n{KINDS}"
-        )
-
-
-def _open(source: str | Path | pd.DataFrame, dialect: Dialect) -> Tables:
-    if isinstance(source, pd.DataFrame):
-        return [("The DataFrame", partial(frame_rows, source))]
-    file, _, chosen = str(source).partition("::")
-    path = Path(file).expanduser()
-    if not (path.is_file() or path.is_dir()):
-        raise UserError(f"There is no file {path}.")
-    try:
-        with _reading(file):
-            tables = tables_in(path, dialect)
-    except NotText as error:
-        _refuse_other_kind(path)
-        raise UserError(f"{error}\n{KINDS}") from None
-    if chosen and chosen not in dict(tables):
-        raise UserError(f"{file} has no table {chosen!r}. It has: {list_names(dict(tables))}.")
-    return [(f"{file}::{name}" if name else file, rows) for name, rows in tables if chosen in ("", name)]
+def _refuse_unknown_kind(path: Path) -> None:
+    """If a file's suffix is none that is read, raise an error that says so and lists the kinds that are."""
+    suffix = formats.suffix_of(path)
+    if suffix not in (*formats.DELIMITED_SUFFIXES, *formats.READERS) and not path.is_dir():
+        raise UserError(f"{path} is a {suffix} file, and holds no delimited table with those columns.\n{formats.KINDS}")
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _read_errors(name: str) -> Iterator[None]:
+    """Turn the errors of the libraries that read files into a `UserError`. A full disk is not the file's fault."""
     try:
         yield
-    except READ_ERRORS as error:
-        if getattr(error, "errno", None) in DISK_FULL:
+    except formats.READ_ERRORS as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
             raise
-        unreadable = isinstance(error, UnicodeError)
-        mend = "Pass the right --encoding." if unreadable else "Check that it is whole, and is what its name says."
-        raise UserError(f"Cannot read {name}: {first_line(error)[:160]}\n{mend}") from error
+        bad_bytes = isinstance(error, UnicodeError)
+        advice = "Pass the right --encoding." if bad_bytes else "Check that it is whole, and is what its name says."
+        raise UserError(f"Cannot read {name}: {first_line(error)[:160]}\n{advice}") from error

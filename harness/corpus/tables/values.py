@@ -11,122 +11,137 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...base.errors import UserError
-from .cells import Labelled, named, shown
+from .cells import Labelled, label_of, shown
 
 SPREADSHEET_ERRORS = ("#null!", "#value!", "#div/0!", "#ref!", "#name?", "#num!")
+# The cells, in lower case, that always mean "no answer".
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "\\n", ".", *SPREADSHEET_ERRORS})
-LONGEST_NUMBER = 400
-# Its square must be a number too.
+MAX_NUMBER_CHARACTERS = 400
+# The square of a score must fit in a float too.
 LARGEST = 1e150
-_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
-_CODE = re.compile(r"-?(9*[7-9]|9+[0-9]|6{2,}|7{2,}|8{2,})")
-_GROUPING = r"[ '\u00a0\u202f\u2019]"
+UNICODE_MINUS = "\u2212"
+_WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
+# Surveys often code "no answer" as a number such as 7, -9, 98, 666 or 999.
+_MISSING_CODE = re.compile(r"-?(9*[7-9]|9+[0-9]|6{2,}|7{2,}|8{2,})")
+# Besides a point or a comma, spaces and apostrophes may separate thousands.
+_SPACER = r"[ '\u00a0\u202f\u2019]"
+# The pattern of a number, for each decimal mark.
 _NUMBERS = {
     decimal: re.compile(
-        rf"[+-]?((\d+|[1-9]\d{{0,2}}(({group}|{_GROUPING})\d{{3}})+)({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?"
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}(({thousands}|{_SPACER})\d{{3}})+)({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?"
     )
-    for decimal, mark, group in ((".", r"\.", ","), (",", ",", r"\."))
+    for decimal, mark, thousands in ((".", r"\.", ","), (",", ",", r"\."))
 }
 
 
-def first_row(flags: pd.Series) -> Any:
-    """The label of the first row that is flagged."""
-    return flags.idxmax()
-
-
 def is_missing(cell: str) -> bool:
+    """Return whether a cell is blank, or a mark such as NA."""
     return cell.casefold() in MISSING
 
 
-def without_codes(cells: pd.DataFrame, codes: Sequence[str]) -> pd.DataFrame:
-    """With each cell that the user declares missing left empty. `-99` also stands for `-99.0`."""
-    known = {_label(code).casefold() for code in codes}
-    if not known:
-        return cells
-    rows = [["" if _label(cell).casefold() in known else cell for cell in row] for row in cells.to_numpy()]
-    return pd.DataFrame(rows, cells.index, cells.columns, dtype=object)
-
-
-def _fits(cell: str, decimal: str) -> bool:
-    return len(cell) < LONGEST_NUMBER and bool(_NUMBERS[decimal].fullmatch(cell.replace("\u2212", "-")))
+def is_number(cell: str, decimal_marks: str = ".,") -> bool:
+    """Return whether a cell is a number when it is read with one of these decimal marks."""
+    cell = cell.replace(UNICODE_MINUS, "-")
+    return len(cell) < MAX_NUMBER_CHARACTERS and any(_NUMBERS[mark].fullmatch(cell) for mark in decimal_marks)
 
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
-    """A stray word among scores is a typo, not a reason to treat each score as a class."""
-    fitting = [_fits(cell, ".") or _fits(cell, ",") for cell in cells if not is_missing(cell)]
-    return not fitting or 2 * sum(fitting) > len(fitting)
+    """Return whether most given cells are numbers. A stray word among scores is a typo, and makes them no classes."""
+    flags = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return not flags or 2 * sum(flags) > len(flags)
 
 
-class _NoNumber(Exception):
-    """Carries the cell, and why."""
-
-
-def _parsed(cells: Sequence[str], decimal: str | None) -> list[float]:
-    counts = Counter(cell for cell in cells if not is_missing(cell))
-    misfits = {mark: [cell for cell in counts if not _fits(cell, mark)] for mark in ([decimal] if decimal else ".,")}
-    mark = min(misfits, key=lambda mark: sum(counts[cell] for cell in misfits[mark]))
-    if misfits[mark]:
-        raise _NoNumber(
-            misfits[mark][0],
-            "is not a number like the others. Correct it, leave it empty, or declare it with --missing.",
-        )
-    if not decimal and not any(misfits.values()) and (doubtful := next((cell for cell in counts if "," in cell), None)):
-        raise _NoNumber(doubtful, "may have a decimal comma or a thousands separator. Pass --decimal , or --decimal .")
-    grouping = re.compile(rf"[{',' if mark == '.' else '.'}]|{_GROUPING}")
-    parsed = {cell: float(grouping.sub("", cell).replace(",", ".").replace("\u2212", "-")) for cell in counts}
-    if huge := next((cell for cell, number in parsed.items() if abs(number) > LARGEST), None):
-        raise _NoNumber(huge, "is too large. Correct it.")
-    return [parsed.get(cell, np.nan) for cell in cells]
+def without_codes(cells: pd.DataFrame, codes: Sequence[str]) -> pd.DataFrame:
+    """Blank each cell that holds one of the user's `codes` for a missing value. "-99" also stands for "-99.0"."""
+    known = {_without_zero_fraction(code).casefold() for code in codes}
+    if not known:
+        return cells
+    rows = [
+        ["" if _without_zero_fraction(cell).casefold() in known else cell for cell in row] for row in cells.to_numpy()
+    ]
+    return pd.DataFrame(rows, cells.index, cells.columns, dtype=object)
 
 
 def numbers(cells: pd.Series, table: str, decimal: str | None) -> pd.Series:
-    """`cells` is indexed by row number and named after its column. Missing values become NaN."""
-    try:
-        return pd.Series(_parsed(cells.tolist(), decimal), cells.index, float, cells.name)
-    except _NoNumber as fault:
-        cell, why = fault.args
-        raise UserError(
-            f"{table}, row {first_row(cells == cell)}, column {cells.name!r}: {shown(cell)} {why}"
-        ) from None
+    """Read a column of text as floats, with NaN for missing values.
 
+    Without a `decimal` mark, the one that fits more cells is used. `cells` is indexed by row number and named after
+    its column, so that an error can point to a cell of the `table`.
+    """
 
-def _label(cell: str) -> str:
-    return _WHOLE.sub(r"\1", cell)
+    def refusal(cell: str, problem: str) -> UserError:
+        row = cells[cells == cell].index[0]
+        return UserError(f"{table}, row {row}, column {cells.name!r}: {shown(cell)} {problem}")
+
+    counts = Counter(cell for cell in cells.tolist() if not is_missing(cell))
+    misfits = {mark: [cell for cell in counts if not is_number(cell, mark)] for mark in decimal or ".,"}
+    mark = min(misfits, key=lambda mark: sum(counts[cell] for cell in misfits[mark]))
+    if misfits[mark]:
+        raise refusal(
+            misfits[mark][0],
+            "is not a number like the others. Correct it, leave it empty, or declare it with --missing.",
+        )
+    both_marks_fit = not decimal and not any(misfits.values())
+    if both_marks_fit and (ambiguous := [cell for cell in counts if "," in cell]):
+        raise refusal(
+            ambiguous[0], "may have a decimal comma or a thousands separator. Pass --decimal , or --decimal ."
+        )
+    thousands = re.compile(rf"[{',' if mark == '.' else '.'}]|{_SPACER}")
+    parsed = {cell: float(thousands.sub("", cell).replace(",", ".").replace(UNICODE_MINUS, "-")) for cell in counts}
+    if too_large := [cell for cell, number in parsed.items() if abs(number) > LARGEST]:
+        raise refusal(too_large[0], "is too large. Correct it.")
+    return pd.Series([parsed.get(cell, np.nan) for cell in cells.tolist()], cells.index, float, cells.name)
 
 
 def same_label(first: str, second: str) -> bool:
-    return _label(first).casefold() == _label(second).casefold()
+    """Return whether two cells name the same class. Case does not count, and "2.0" is the same as "2"."""
+    return _without_zero_fraction(first).casefold() == _without_zero_fraction(second).casefold()
 
 
 def labels(cells: pd.Series) -> pd.Series:
-    """Classes as text, with `2.0` the same class as `2`. Missing values become None."""
-    return pd.Series(
-        [None if is_missing(cell) else _label(named(cell)) for cell in cells], cells.index, object, cells.name
-    )
+    """Read a column of text as the names of classes, with None for missing values. "2.0" becomes "2"."""
+    names = [None if is_missing(cell) else _without_zero_fraction(label_of(cell)) for cell in cells]
+    return pd.Series(names, cells.index, object, cells.name)
 
 
 def covariate(cells: Sequence[str], decimal: str | None) -> NDArray[Any]:
-    """Floats, or else categories. Those that differ only in case are one, under its commonest spelling."""
+    """Read a column of text as floats if that is possible, or else as the names of categories.
+
+    Numbers that all have value labels are categories. Categories that differ only in case become one, under its
+    commonest spelling.
+    """
     given = [cell for cell in cells if not is_missing(cell)]
     if not given or not all(isinstance(cell, Labelled) for cell in given):
-        with suppress(_NoNumber):
-            return np.array(_parsed(cells, decimal))
-    names = {cell: _label(named(cell)) for cell in given}
+        with suppress(UserError):
+            return numbers(pd.Series(cells, dtype=object), "The covariates", decimal).to_numpy()
+    names = {cell: _without_zero_fraction(label_of(cell)) for cell in given}
     counts = Counter(names[cell] for cell in given)
+    # The commonest spelling comes last, and so replaces the others.
     spellings = {name.casefold(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
     return np.array([spellings[names[cell].casefold()] if cell in names else None for cell in cells], object)
 
 
 def likely_codes(scores: NDArray[Any]) -> list[float]:
-    """Such as -99 or 999, where they lie further from the other scores than those do from one another."""
-    values = np.unique(scores[~np.isnan(scores)])
-    coded = np.array([bool(_CODE.fullmatch(f"{value:.10g}")) for value in values], bool)
-    if (~coded).sum() < 2:
+    """Return the values, such as -99 or 999, that look like codes for "no answer".
+
+    Such a value has the digits of a usual code. It also lies at least the other scores' range away from them, or
+    is negative where they are not.
+    """
+    distinct = np.unique(scores[~np.isnan(scores)])
+    has_code_digits = np.array([bool(_MISSING_CODE.fullmatch(f"{value:.10g}")) for value in distinct], bool)
+    ordinary = distinct[~has_code_digits]
+    if len(ordinary) < 2:
         return []
-    low, high, found = values[~coded].min(), values[~coded].max(), []
-    for value in sorted(values[coded], key=abs):
+    low, high = ordinary.min(), ordinary.max()
+    codes = []
+    for value in sorted(distinct[has_code_digits], key=abs):
         if value >= 2 * high - low or value <= 2 * low - high or value < 0 <= low:
-            found.append(float(value))
+            codes.append(float(value))
         else:
             low, high = min(low, value), max(high, value)
-    return found
+    return codes
+
+
+def _without_zero_fraction(cell: str) -> str:
+    """Turn "2.0" or "2,00" into "2", and leave any other text as it is."""
+    return _WHOLE_NUMBER.sub(r"\1", cell)

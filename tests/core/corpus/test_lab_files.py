@@ -63,7 +63,7 @@ def test_a_labelled_number_is_a_score_a_class_or_a_category_and_declared_codes_a
 def test_a_column_that_r_imported_keeps_its_labels_and_missing_values():
     labels = xarray.DataArray([1.0, 2.0], coords={"dim_0": ["low", "high"]}, dims=["dim_0"])
     attributes = {"labels": labels, "na_values": np.array([9.0]), "na_range": np.array([90.0, 99.0])}
-    cells = packages._haven(np.array([2.0, 9.0, 95.0, 5.0]), attributes)
+    cells = packages._haven_column(np.array([2.0, 9.0, 95.0, 5.0]), attributes)
     assert (cells.tolist(), cells[0].label) == (["2", None, None, 5], "high")
 
 
