@@ -45,9 +45,6 @@ class Splittable(Protocol):
     def _split(self, blocks: int) -> SplitModel:
         """Divide the model so that its last `blocks` blocks are trainable."""
 
-    def shape(self) -> tuple[int, int]:
-        """Return the number of layers, and the width of each."""
-
 
 class Examples(Protocol):
     """A list of texts whose frozen layers' output is ready to be given to a classifier."""

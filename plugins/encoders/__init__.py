@@ -1,4 +1,7 @@
-"""Transformer encoders. `TransformerEncoder` and `TransformerOptions` are public."""
+"""The built-in encoders, which turn texts into features with Hugging Face models.
+
+Only `TransformerEncoder` and `TransformerOptions` are public.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,29 +15,44 @@ from .transformer import TransformerEncoder
 
 __all__ = ["TransformerEncoder", "TransformerOptions"]
 
-# Pinned, so that a name gives the same numbers for good. XLNet's published weights are untried, so it has no pin.
+# Each built-in name has a label, a hub id, a commit and a number of parameters. The commit is pinned so that the name
+# always gives the same features. XLNet has no pinned commit, because its published weights have not been tried here.
 MODELS = {
-    "bert-base-uncased": ("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),
-    "roberta-base": ("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"),
-    "roberta-large": ("FacebookAI/roberta-large", "722cf37b1afa9454edce342e7895e588b6ff1d59"),
-    "distilroberta-base": ("distilbert/distilroberta-base", "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"),
-    "albert-base-v2": ("albert/albert-base-v2", "8e2f239c5f8a2c0f253781ca60135db913e5c80c"),
-    "xlnet-base-cased": ("xlnet/xlnet-base-cased", None),
-}
-PARAMETERS = {
-    "bert-base-uncased": 109_482_240,
-    "roberta-base": 124_645_632,
-    "roberta-large": 355_359_744,
-    "distilroberta-base": 82_118_400,
-    "albert-base-v2": 11_683_584,
+    "bert-base-uncased": (
+        "BERT-base",
+        "google-bert/bert-base-uncased",
+        "86b5e0934494bd15c9632b12f734a8a67f723594",
+        109_482_240,
+    ),
+    "roberta-base": (
+        "RoBERTa-base",
+        "FacebookAI/roberta-base",
+        "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+        124_645_632,
+    ),
+    "roberta-large": (
+        "RoBERTa-large",
+        "FacebookAI/roberta-large",
+        "722cf37b1afa9454edce342e7895e588b6ff1d59",
+        355_359_744,
+    ),
+    "distilroberta-base": (
+        "DistilRoBERTa",
+        "distilbert/distilroberta-base",
+        "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+        82_118_400,
+    ),
+    "albert-base-v2": ("ALBERT-base", "albert/albert-base-v2", "8e2f239c5f8a2c0f253781ca60135db913e5c80c", 11_683_584),
+    "xlnet-base-cased": ("XLNet-base", "xlnet/xlnet-base-cased", None, None),
 }
 
 
 @hookimpl
 def register_encoders() -> Iterator[Plugin]:
-    for name, (model, revision) in MODELS.items():
-        card = TransformerEncoder.card(name, model, revision=revision)
-        yield replace(card, citations=[OF_MODELS[name]], parameters=PARAMETERS.get(name))
+    """Yield a card for each built-in model, and two cards that take any other hub id or folder."""
+    for name, (label, hub_id, commit, parameters) in MODELS.items():
+        card = TransformerEncoder.card(name, hub_id, revision=commit)
+        yield replace(card, label=label, citations=[OF_MODELS[name]], parameters=parameters)
     yield Plugin(
         "transformer",
         "Any other hub id or local folder that is given to --encoder",
@@ -42,8 +60,13 @@ def register_encoders() -> Iterator[Plugin]:
         options=TransformerOptions,
         provides=["token-states"],
         claims=("(?!st:).+", "model"),
+        label="a transformer model",
         methods=describe_pooling,
-        glossary={"encoder.prefix": "Words put before each text, as that encoder's makers ask."},
+        glossary={
+            "encoder.pooling=messages": "Each message counts equally in a person's mean, however long it is.",
+            "encoder.prefix": "Words put before each text, as that encoder's makers ask.",
+            "encoder.window": "The most tokens that the encoder reads at once. A longer message is read in parts.",
+        },
     )
     yield Plugin(
         "sentence-transformer",
@@ -52,6 +75,7 @@ def register_encoders() -> Iterator[Plugin]:
         options=SentenceOptions,
         claims=("st:.*", "model"),
         citations=[SENTENCE_BERT],
+        label="a sentence-transformers model",
         methods="The model's vector for each message was averaged over each {unit}'s messages.",
         glossary={
             "st:": "A sentence-transformers model, which gives its makers' own vector for a text and has no layers to "

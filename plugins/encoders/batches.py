@@ -1,5 +1,6 @@
-"""Forms batches by length under a token budget, and runs them as fast as the device allows."""
+"""Groups token sequences of similar length into batches, and runs a model on them within the device's memory."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,47 +14,58 @@ from harness import UserError
 from ..streams import in_streams
 from .accelerator import is_accelerator, without_cudnn_attention
 
-# Tokens x width in a batch. A CPU is fastest while a batch's activations stay in its cache.
+# The default size of a batch, as its tokens times the model's width. A CPU is fastest while a batch's activations stay
+# in its cache.
 BATCH_ELEMENTS = {"cpu": 768 * 768, "mps": 8192 * 768, "cuda": 32768 * 1024}
-# A window joins a batch only if it is at least this share of the longest.
-LEAST_FILL = 0.8
-# Of the budget.
-OWN_BATCH_FROM = 0.2
+# To limit padding, a sequence joins a batch only if it is at least this share of the length of the batch's longest.
+MIN_LENGTH_SHARE = 0.8
+# On a GPU, the sequences of one length get batches to themselves if they fill this share of the token budget.
+MIN_UNPADDED_FILL = 0.2
 
 Forward = Callable[[NDArray[Any]], torch.Tensor]
-Done = list[tuple[NDArray[Any], torch.Tensor]]
+"""A function that takes the indices of a batch's sequences, and returns the model's output with a row for each."""
 
 
 class BatchRunner:
+    """Runs a model without gradients, on batches of at most `budget` tokens each, padding included.
+
+    Without a `budget`, one is chosen for the device and the model's `width`. It is lowered if memory runs out.
+    """
+
     def __init__(self, device: torch.device, width: int, budget: int | None) -> None:
         self.budget = budget or BATCH_ELEMENTS.get(device.type, BATCH_ELEMENTS["mps"]) // width
         self._device = device
 
     def run(self, forward: Forward, lengths: NDArray[Any]) -> Iterator[tuple[NDArray[Any], torch.Tensor]]:
-        """Yields rows of `lengths`, and what `forward` makes of them, in a fixed order."""
-        work = partial(self._within_memory, forward, lengths=lengths)
-        for done in in_streams(work, list(self._batches(lengths)), self._device):
-            yield from done
+        """Batch sequences of these `lengths`. Yield each batch's indices and its output, in a reproducible order."""
+        run_batch = partial(self._run_within_memory, forward, lengths=lengths)
+        for outputs in in_streams(run_batch, list(self._batches(lengths)), self._device):
+            yield from outputs
 
     def _batches(self, lengths: NDArray[Any]) -> Iterator[NDArray[Any]]:
-        order = np.argsort(-lengths, kind="stable")
+        """Yield the indices of each batch's sequences. Every sequence is in exactly one batch."""
+        remaining = np.argsort(-lengths, kind="stable")
         if is_accelerator(self._device):
-            # Where a length is common enough to fill the device, its windows need no padding, and so no mask.
-            common = np.bincount(lengths, lengths)[lengths[order]] >= self.budget * OWN_BATCH_FROM
-            for length in np.unique(lengths[order[common]])[::-1]:
+            # A batch of equally long sequences needs no padding and so no attention mask, which is faster on a GPU.
+            tokens_by_length = np.bincount(lengths, weights=lengths)
+            is_common = tokens_by_length[lengths[remaining]] >= self.budget * MIN_UNPADDED_FILL
+            for length in np.unique(lengths[remaining[is_common]])[::-1]:
                 rows = np.flatnonzero(lengths == length)
-                yield from np.array_split(rows, -(-len(rows) // max(self.budget // length, 1)))
-            order = order[~common]
-        start = 0
-        while start < len(order):
-            longest = lengths[order[start]]
-            rows = order[start : start + max(1, self.budget // longest)]
-            rows = rows[lengths[rows] >= LEAST_FILL * longest]
-            start += len(rows)
+                yield from np.array_split(rows, math.ceil(len(rows) / max(self.budget // length, 1)))
+            remaining = remaining[~is_common]
+        while len(remaining):
+            longest = lengths[remaining[0]]
+            rows = remaining[: max(1, self.budget // longest)]
+            rows = rows[lengths[rows] >= MIN_LENGTH_SHARE * longest]
+            remaining = remaining[len(rows) :]
             yield rows
 
-    def _within_memory(self, forward: Forward, rows: NDArray[Any], lengths: NDArray[Any]) -> Done:
+    def _run_within_memory(
+        self, forward: Forward, rows: NDArray[Any], lengths: NDArray[Any]
+    ) -> list[tuple[NDArray[Any], torch.Tensor]]:
+        """Run one batch, halving it until its parts fit in memory. Return each part's indices and output."""
         tokens = len(rows) * int(lengths[rows].max())
+        # The budget may have been lowered since this batch was formed.
         if tokens <= self.budget or len(rows) == 1:
             try:
                 with torch.no_grad(), without_cudnn_attention(self._device):
@@ -65,4 +77,4 @@ class BatchRunner:
                         "--set encoder.window."
                     ) from error
                 self.budget = tokens // 2
-        return [done for half in np.array_split(rows, 2) for done in self._within_memory(forward, half, lengths)]
+        return [part for half in np.array_split(rows, 2) for part in self._run_within_memory(forward, half, lengths)]

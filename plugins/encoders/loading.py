@@ -1,4 +1,4 @@
-"""Why a model could not be loaded. The libraries raise many kinds of error, and often name the wrong cause."""
+"""Turns a failure to load a model, or a model that would give wrong features, into a `UserError`."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,69 +7,59 @@ from typing import Any
 
 from harness import UserError
 
-REFUSALS = {401: "private or misspelt", 403: "forbidden here, or misspelt", 404: "not found"}
+# Some of the libraries' messages go on to list hundreds of architectures.
+MAX_REASON_CHARACTERS = 500
+NEEDS_REMOTE_CODE = (
+    "The model {!r} needs remote code of its own, which personbench never runs. "
+    "If you trust it, load it in a plugin: `bench plugin new NAME --kind message-encoder`."
+)
 
 
 @contextmanager
-def loading(model: str, part: str = "model", *, revision: str | None = None) -> Iterator[None]:
+def loading(model: str, what: str = "model") -> Iterator[None]:
+    """Raise any error from within the block as a `UserError` that names the model and gives the library's message.
+
+    The libraries raise many kinds of error, so all are caught. `what` is "model" or "tokenizer of".
+    """
     try:
         yield
-    except UserError:
-        raise
     except Exception as error:
-        reason = shorten(str(error).strip().partition("\n")[0], 160)
+        # transformers would advise an argument that a user of personbench cannot pass.
+        if "trust_remote_code" in str(error):
+            raise UserError(NEEDS_REMOTE_CODE.format(model)) from error
+        reason = shorten(str(error), MAX_REASON_CHARACTERS)
+        # The libraries often blame the connection when the hub has answered 403 or 404. The first error tells which.
+        if error.__cause__:
+            reason += f" (Caused by: {_original_cause(error)})"
         raise UserError(
-            next(filter(None, (_explained(model, revision, cause) for cause in _chain(error))), None)
-            or f"Cannot load the {part} {model!r}: {reason}\n"
-            "Check the name and your connection, or pass a folder that holds the whole model."
+            f"Cannot load the {what} {model!r}: {reason}\n"
+            "Check the name, your access and your connection, or pass a folder that holds the whole model."
         ) from error
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__
-
-
-def _explained(model: str, revision: str | None, error: BaseException) -> str | None:
-    kind, status = type(error).__name__, getattr(getattr(error, "response", None), "status_code", None)
-    if kind == "GatedRepoError":
-        return f"The model {model!r} is gated. Accept its terms on the hub, then log in with `hf auth login`."
-    if kind == "RevisionNotFoundError":
-        return f"The model {model!r} has no such revision. Check the one that --set or its card names."
-    if kind.endswith("EntryNotFoundError") and status == 404:
-        return f"{model!r} is on the hub, but lacks a file that transformers needs. Is it such a model?"
-    if "trust_remote_code" in str(error):
-        return needs_remote_code(model)
-    if status == 404 and revision and kind != "RepositoryNotFoundError":
-        return f"The hub has no revision {revision!r} of the model {model!r}. Check both."
-    if status in REFUSALS:
-        return (
-            f"The hub answered {status} for the model {model!r}: it is {REFUSALS[status]}. "
-            "Check the name and your access, or pass a local folder."
-        )
-    return None
-
-
-def needs_remote_code(model: str) -> str:
-    return (
-        f"The model {model!r} needs remote code of its own, which personbench never runs. "
-        "If you trust it, load it in a plugin: `bench plugin new NAME --kind message-encoder`."
-    )
+def _original_cause(error: BaseException) -> str:
+    """Return the first line of the error at the start of a chain of `raise ... from`."""
+    return _original_cause(error.__cause__) if error.__cause__ else str(error).partition("\n")[0]
 
 
 def refuse_missing_weights(model: str, config: Any, missing: Iterable[str]) -> None:
-    """A pooler is not read, and nor is an encoder-decoder's second half. A decoder alone may call itself `decoder`."""
-    unread = ("pooler.", "decoder.") if getattr(config, "is_encoder_decoder", False) else ("pooler.",)
-    if lacking := sorted(key for key in missing if not key.startswith(unread)):
+    """Raise a `UserError` if `missing` names a weight that encoding uses. transformers would make it random."""
+    # Encoding uses no pooler, and no second half of an encoder-decoder. A model that is only a decoder may name all its
+    # weights "decoder.", and those are used.
+    unused = ("pooler.", "decoder.") if getattr(config, "is_encoder_decoder", False) else ("pooler.",)
+    if lacking := sorted(name for name in missing if not name.startswith(unused)):
+        # `auto_map` names the model's own classes, which the weights were probably saved from.
         if getattr(config, "auto_map", None):
-            raise UserError(needs_remote_code(model))
+            raise UserError(NEEDS_REMOTE_CODE.format(model))
         raise UserError(f"{model} lacks {len(lacking)} weights, such as {lacking[0]}; they would be random.")
 
 
-def refuse_unembedded(model: str, config: Any, tokenizer: Any, highest: int) -> None:
-    """Only once such a token turns up, since many tokenizers have spare ones that no text gives."""
-    if highest >= (getattr(config, "vocab_size", None) or float("inf")):
+def refuse_unembedded(model: str, config: Any, tokenizer: Any, highest_id: int) -> None:
+    """Raise a `UserError` if the model has no embedding for `highest_id`, the highest token id in some texts.
+
+    Comparing the two vocabularies' sizes would refuse too much: many tokenizers have spare tokens that no text yields.
+    """
+    if highest_id >= (getattr(config, "vocab_size", None) or float("inf")):
         raise UserError(
             f"The tokenizer of {model} has {len(tokenizer):,} tokens, and its model has embeddings for "
             f"{config.vocab_size:,}. Save the tokenizer that it was trained with."

@@ -1,4 +1,4 @@
-"""A checkpoint's configuration, tokenizer and weights, each loaded when it is first needed."""
+"""Loads a transformer's configuration, tokenizer and weights, and runs it to get every layer's states."""
 
 from functools import cached_property, partial
 from typing import Any
@@ -20,116 +20,149 @@ from .options import TransformerOptions
 from .windows import Windower
 
 DEFAULT_WINDOW = 512
+# A speed-up is tried on this text before it is trusted.
 PROBE = "The bus was late again, so I walked the whole way."
 
 
 class Network:
+    """A transformer on a device. Its configuration is loaded at once, and its tokenizer and weights when first used.
+
+    Attributes:
+        depth: The number of blocks. The model has one more layer of states: that of the input embeddings.
+        width: The size of one token's state in one layer.
+        runner: Forms batches that suit the device, and runs them.
+    """
+
     def __init__(self, checkpoint: Checkpoint, options: TransformerOptions, device: str, dtype: str) -> None:
         self.device = torch.device(device)
         self._source, self._options, self._dtype = checkpoint.source, options, dtype
-        self._where: dict[str, Any] = {"revision": checkpoint.revision, "trust_remote_code": False}
-        with loading(self._source, revision=checkpoint.revision):
-            self.config = AutoConfig.from_pretrained(self._source, **self._where)
+        self._hub_arguments: dict[str, Any] = {"revision": checkpoint.revision, "trust_remote_code": False}
+        with loading(self._source):
+            self.config = AutoConfig.from_pretrained(self._source, **self._hub_arguments)
             self.depth: int = self.config.num_hidden_layers
             self.width: int = self.config.hidden_size
-        # Nothing is generated, so nothing is worth remembering between calls.
+        # No text is generated, so the model need not keep a cache of past tokens (which XLNet calls "mems").
         self.config.use_cache = self.config.use_mems_eval = self.config.use_mems_train = False
         self.runner = BatchRunner(self.device, self.width, options.batch_tokens)
-        self._needs_mask = True
+        self._always_needs_mask = True
 
     @cached_property
     def model(self) -> Any:
+        """The frozen model that encodes, with the speed-ups that suit the device."""
         model = self.load(self._dtype)
         if is_accelerator(self.device):
-            self._tune(model)
+            self._speed_up_for_gpu(model)
         else:
             multiply_with_onednn(model)
         return model
 
-    def _tune(self, model: Any) -> None:
-        """Each shortcut is taken only if it gives the library's own states, on a probe."""
-        inputs, _ = self.windower.inputs(self.windower.beginnings([PROBE])[0], np.zeros(2, int), self.device)
+    def _speed_up_for_gpu(self, model: Any) -> None:
+        """Fuse the attention's projections, and find out whether unpadded batches can do without an attention mask.
 
-        def states(given: dict[str, Any]) -> torch.Tensor:
+        Each of the two is used only if the model then still gives the same states for a short text.
+        """
+        windows, _ = self.windower.first_windows([PROBE])
+        inputs, _ = self.windower.inputs(windows, np.array([0, 0]), self.device)
+
+        def states(arguments: dict[str, Any]) -> torch.Tensor:
             with torch.no_grad(), without_cudnn_attention(self.device):
-                return torch.stack(model(**given, output_hidden_states=True).hidden_states).float()
+                return torch.stack(model(**arguments, output_hidden_states=True).hidden_states).float()
 
-        def is_unchanged(given: dict[str, Any]) -> bool:
-            rounding = max(4 * torch.finfo(getattr(torch, self._dtype)).eps, 1e-5)
+        def is_unchanged(arguments: dict[str, Any]) -> bool:
+            # The tolerance allows for a few rounding errors in the model's number type.
+            tolerance = max(4 * torch.finfo(getattr(torch, self._dtype)).eps, 1e-5)
             try:
-                return bool((states(given) - expected).norm() <= rounding * expected.norm())
+                return bool((states(arguments) - expected).norm() <= tolerance * expected.norm())
             except (RuntimeError, TypeError, ValueError, AttributeError):
                 return False
 
-        # A model whose layers cannot be pooled is refused later, with the reason.
         try:
             expected = states(inputs)
         except RuntimeError:
+            # The layers differ in shape. `hidden_states` refuses such a model later, and gives the reason.
             return
         fuse_projections(model, partial(is_unchanged, inputs))
-        self._needs_mask = not is_unchanged(_unmasked(inputs))
+        self._always_needs_mask = not is_unchanged(_without_mask(inputs))
 
     def load(self, dtype: str) -> Any:
+        """Load a new, frozen copy of the model onto the device, with weights of this type and no speed-ups."""
         logging.disable_progress_bar()
         with loading(self._source):
             model, report = AutoModel.from_pretrained(
-                self._source, config=self.config, dtype=getattr(torch, dtype), output_loading_info=True, **self._where
+                self._source,
+                config=self.config,
+                dtype=getattr(torch, dtype),
+                output_loading_info=True,
+                **self._hub_arguments,
             )
         refuse_missing_weights(self._source, self.config, report["missing_keys"])
-        # XLNet's attention weights ignore `dtype`. Buffers, such as rotary frequencies, must keep their precision.
+        # XLNet's attention weights ignore `dtype`, so the weights are converted here. Converting the whole model would
+        # also convert its buffers, such as rotary frequencies, which must keep their precision.
         for weight in model.parameters():
             weight.data = weight.data.to(getattr(torch, dtype))
-        return self._encoder_of(model).eval().requires_grad_(False).to(self.device)
+        return self._without_decoder(model).eval().requires_grad_(False).to(self.device)
 
-    @cached_property
-    def parameters(self) -> int:
-        return sum(weight.numel() for weight in self._skeleton.parameters())
+    def count_parameters(self) -> int:
+        """Count the model's parameters without loading its weights."""
+        return sum(weight.numel() for weight in self._weightless_model.parameters())
 
     @cached_property
     def windower(self) -> Windower:
+        """The model's tokenizer, wrapped so that it cuts messages into windows that the model can read."""
         with loading(self._source, "tokenizer of"):
-            tokenizer = AutoTokenizer.from_pretrained(self._source, split_special_tokens=True, **self._where)
+            # With `split_special_tokens`, a "[SEP]" that someone wrote is read as ordinary text.
+            tokenizer = AutoTokenizer.from_pretrained(self._source, split_special_tokens=True, **self._hub_arguments)
+        # If the tokenizer's files are missing, transformers makes one that has almost nothing but special tokens.
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
             raise UserError(f"{self._source} has no tokenizer files. Save the tokenizer there with save_pretrained().")
-        limit = min(tokenizer.model_max_length, self._positions())
+        limit = min(tokenizer.model_max_length, self._max_positions())
         if (self._options.window or 0) > limit:
             raise UserError(f"{self._source} reads at most {limit} tokens at once. Set a smaller window.")
-        window = self._options.window or int(min(limit, DEFAULT_WINDOW))
         return Windower(
-            tokenizer, window, self._options.prefix, partial(refuse_unembedded, self._source, self.config, tokenizer)
+            tokenizer,
+            window=self._options.window or int(min(limit, DEFAULT_WINDOW)),
+            prefix=self._options.prefix,
+            check_highest_id=partial(refuse_unembedded, self._source, self.config, tokenizer),
         )
 
     def hidden_states(self, inputs: dict[str, Any], *, padded: bool) -> list[torch.Tensor]:
-        """`[text, token, width]` for each layer. Some models, such as BigBird, pad their input further."""
-        # Given a mask, the library waits for the device to look at it, and then takes a slower attention.
-        given = inputs if padded or self._needs_mask else _unmasked(inputs)
-        states = stream_copy(self.model)(**given, output_hidden_states=True).hidden_states
+        """Run a batch, and return `[text, token, width]` for each layer. `padded` says whether any text has padding."""
+        # The mask is left out where possible. transformers would wait for the device in order to inspect it, and would
+        # then choose a slower attention kernel.
+        arguments = inputs if padded or self._always_needs_mask else _without_mask(inputs)
+        layers = stream_copy(self.model)(**arguments, output_hidden_states=True).hidden_states
         length = inputs["input_ids"].shape[1]
-        if len(states) != self.depth + 1 or any(own.shape[1] < length or own.shape[2] != self.width for own in states):
+        if len(layers) != self.depth + 1 or any(
+            layer.shape[1] < length or layer.shape[2] != self.width for layer in layers
+        ):
             raise UserError(
                 f"The layers of {self._source} do not each give one state of {self.width} for each token, "
                 "so they cannot be pooled. Try another model, or st: before its name."
             )
-        return [own[:, :length] for own in states]
+        # Some models, such as BigBird, add padding themselves, which is cut off here.
+        return [layer[:, :length] for layer in layers]
 
-    def _positions(self) -> float:
+    def _max_positions(self) -> float:
+        """Return the most tokens that the model has position embeddings for, or infinity if it has no such limit."""
         stated = getattr(self.config, "max_position_embeddings", None) or -1
         if stated < 0:
             return float("inf")
-        for name, module in self._skeleton.named_modules():
-            # RoBERTa and its kin count positions from past the padding index.
+        for name, module in self._weightless_model.named_modules():
+            # Models like RoBERTa number their positions from just past the padding index, and so have fewer to use.
             if name.endswith("position_embeddings") and getattr(module, "padding_idx", None) is not None:
                 return int(stated - module.padding_idx - 1)
         return stated
 
     @cached_property
-    def _skeleton(self) -> Any:
+    def _weightless_model(self) -> Any:
+        """The model's modules on torch's "meta" device, where weights have shapes but take no memory."""
         with loading(self._source), torch.device("meta"):
-            return self._encoder_of(AutoModel.from_config(self.config, trust_remote_code=False))
+            return self._without_decoder(AutoModel.from_config(self.config, trust_remote_code=False))
 
-    def _encoder_of(self, model: Any) -> Any:
+    def _without_decoder(self, model: Any) -> Any:
+        """Return the first half of an encoder-decoder, such as T5, or the whole of any other model."""
         return model.get_encoder() if getattr(self.config, "is_encoder_decoder", False) else model
 
 
-def _unmasked(inputs: dict[str, Any]) -> dict[str, Any]:
-    return {name: own for name, own in inputs.items() if name != "attention_mask"}
+def _without_mask(inputs: dict[str, Any]) -> dict[str, Any]:
+    return {name: tensor for name, tensor in inputs.items() if name != "attention_mask"}

@@ -1,4 +1,4 @@
-"""The encoders' options."""
+"""The encoders' options. They are apart from the encoders' code so that listing them imports nothing heavy."""
 
 from typing import Literal
 
@@ -8,6 +8,20 @@ from harness import Options
 
 
 class TransformerOptions(Options):
+    """The options of `TransformerEncoder`. Users give them as `--set encoder.NAME=VALUE`.
+
+    Attributes:
+        model: A Hugging Face hub id, or the path of a folder that `save_pretrained()` wrote.
+        revision: A branch, tag or commit of a model on the hub. The default is the model's main branch.
+        pooling: With "words", a unit's features are the mean over all its tokens. With "messages", they are the mean
+            of its messages' means, so that each message counts equally however long it is.
+        prefix: Text to put at the start of each window, such as "query: ". Its tokens are pooled with the others.
+        window: The most tokens that the model reads at once, special tokens included. A longer message is read in
+            several windows. The default is the model's limit, but at most 512.
+        batch_tokens: The most tokens in a batch, padding included. It changes speed and memory use, and not the
+            features. The default depends on the device and on the model's width.
+    """
+
     model: str
     revision: str | None = None
     pooling: Literal["words", "messages"] = "words"
@@ -24,10 +38,19 @@ def describe_pooling(options: TransformerOptions) -> str:
 
 
 class SentenceOptions(Options):
+    """The options of the encoder for sentence-transformers models, which users name as `st:ID`.
+
+    Attributes:
+        model: A Hugging Face hub id or the path of a folder. A leading "st:" is removed.
+        revision: A branch, tag or commit of a model on the hub. The default is the model's main branch.
+        prefix: Text to put before each text, in place of the model's default prompt.
+        batch_tokens: The most tokens in a batch, padding included. It changes speed and memory use, and not the
+            features.
+    """
+
     model: str
     revision: str | None = None
     prefix: str | None = None
-    """In place of the model's default prompt."""
     batch_tokens: int | None = Field(None, ge=1)
 
     @field_validator("model")

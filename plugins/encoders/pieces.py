@@ -1,4 +1,4 @@
-"""Cuts a message that is past a sentence model's window into pieces of text that each fit it."""
+"""Cuts a message that is too long for a sentence-transformers model into pieces of text that each fit its window."""
 
 import math
 import re
@@ -8,53 +8,69 @@ from typing import NamedTuple
 
 from harness import UserError
 
-# Characters to look on for a space. A script without any is cut where it must be.
-REACH = 40
+# A cut is moved by up to this many characters to fall on a space. In a script without spaces, it stays where it is.
+SPACE_SEARCH_CHARACTERS = 40
 
 
 class Piece(NamedTuple):
+    """A text and its size.
+
+    Attributes:
+        text: A message or a part of one, without the model's prompt.
+        tokens: The number of its tokens, with those of the prompt and without special ones.
+        unknown: How many of those tokens the tokenizer does not know.
+    """
+
     text: str
     tokens: int
-    """With the prompt's, and without special ones."""
     unknown: int
 
 
 class Cutter:
+    """Cuts texts into pieces of at most `room` tokens. `measure` counts the tokens of each of a list of texts."""
+
     def __init__(self, measure: Callable[[list[str]], list[Piece]], room: float) -> None:
         self._measure, self._room = measure, room
-        self._prompt = measure([""])[0].tokens
-        if 2 * self._prompt > room:
-            raise UserError(f"The prefix has {self._prompt} tokens: over half of the model's window.")
+        self._prompt_tokens = measure([""])[0].tokens
+        if 2 * self._prompt_tokens > room:
+            raise UserError(f"The prefix has {self._prompt_tokens} tokens: over half of the model's window.")
 
     def cut(self, texts: Sequence[str]) -> list[list[Piece]]:
-        # "replace" is for lone surrogates, which tokenizers refuse.
+        """Return the pieces of each text. A text that fits is a single piece."""
+        # Tokenizers refuse lone surrogates, such as half of an emoji, so those are replaced.
         measured = self._measure([text.encode(errors="replace").decode() for text in texts]) if texts else []
-        return [list(self._fitting(piece)) for piece in measured]
+        return [list(self._cut_to_fit(piece)) for piece in measured]
 
     def tally(self, units: Sequence[Sequence[str]]) -> dict[str, list[int]]:
-        cut = iter(self.cut([text for unit in units for text in unit if text.strip()]))
-        written = [[next(cut) for text in unit if text.strip()] for unit in units]
+        """Count the tokens, unknown tokens and cut messages in each unit's list of messages."""
+        # All the messages are tokenised in one call, which is faster, and are then handed back to their units.
+        cut_messages = iter(self.cut([text for unit in units for text in unit if text.strip()]))
+        by_unit = [[next(cut_messages) for text in unit if text.strip()] for unit in units]
         return {
-            "tokens": [sum(piece.tokens for pieces in unit for piece in pieces) for unit in written],
-            "unknown_tokens": [sum(piece.unknown for pieces in unit for piece in pieces) for unit in written],
-            "cut_messages": [sum(len(pieces) > 1 for pieces in unit) for unit in written],
+            "tokens": [sum(piece.tokens for pieces in unit for piece in pieces) for unit in by_unit],
+            "unknown_tokens": [sum(piece.unknown for pieces in unit for piece in pieces) for unit in by_unit],
+            "cut_messages": [sum(len(pieces) > 1 for pieces in unit) for unit in by_unit],
         }
 
-    def _fitting(self, piece: Piece) -> Iterator[Piece]:
-        """Pieces are about equal, so that none is a scrap. Each is measured anew, as the model will read it."""
-        if piece.tokens <= self._room or len(piece.text) < 2:
+    def _cut_to_fit(self, piece: Piece) -> Iterator[Piece]:
+        """Yield the piece if it fits, and otherwise parts of about equal length, so that no part is tiny.
+
+        Each part is tokenised anew, as the model will read it, and is cut again if it is still too long.
+        """
+        text, size = piece.text, len(piece.text)
+        if piece.tokens <= self._room or size < 2:
             yield piece
             return
-        count = min(math.ceil((piece.tokens - self._prompt) / (self._room - self._prompt)), len(piece.text))
-        edges = sorted(
-            {0, len(piece.text), *(_edge(piece.text, len(piece.text) * at // count) for at in range(1, count))}
-        )
-        texts = [text for start, stop in pairwise(edges) if (text := piece.text[start:stop].strip())]
-        for part in self._measure(texts):
-            yield from self._fitting(part)
+        # Every part repeats the prompt, which leaves it less room for text.
+        count = min(math.ceil((piece.tokens - self._prompt_tokens) / (self._room - self._prompt_tokens)), size)
+        edges = sorted({0, size, *(_nearest_space(text, size * number // count) for number in range(1, count))})
+        parts = [part for start, stop in pairwise(edges) if (part := text[start:stop].strip())]
+        for measured in self._measure(parts):
+            yield from self._cut_to_fit(measured)
 
 
-def _edge(text: str, near: int) -> int:
-    start = max(near - REACH, 1)
-    spaces = [start + space.start() for space in re.finditer(r"\s", text[start : near + REACH])]
-    return min(spaces, key=lambda at: abs(at - near), default=near)
+def _nearest_space(text: str, position: int) -> int:
+    """Return the index of the whitespace that is nearest to `position`, or `position` itself if none is near."""
+    start = max(position - SPACE_SEARCH_CHARACTERS, 1)
+    spaces = [start + match.start() for match in re.finditer(r"\s", text[start : position + SPACE_SEARCH_CHARACTERS])]
+    return min(spaces, key=lambda index: abs(index - position), default=position)

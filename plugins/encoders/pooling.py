@@ -1,4 +1,8 @@
-"""One pass over a shard's messages that pools every layer on the device."""
+"""Averages a transformer's token states, in every layer, over each unit's messages.
+
+A unit is a person or a post, given as a list of messages. Each distinct message is run through the model once, however
+many units hold it, and the sums are kept on the model's device until the end.
+"""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,109 +20,123 @@ from .accelerator import is_accelerator, to_device
 from .network import Network
 from .windows import Windower, Windows
 
+# Messages are tokenised in chunks of about this many characters.
 CHUNK_CHARACTERS = 400_000
 
 
-class Uses:
-    """The distinct messages of some units, so that each is encoded once, and who wrote each how often."""
-
-    def __init__(self, units: Sequence[Sequence[str]]) -> None:
-        numbers: dict[str, int] = {}
-        written = np.array([numbers.setdefault(message, len(numbers)) for unit in units for message in unit], int)
-        owners = np.repeat(np.arange(len(units)), [len(unit) for unit in units])
-        self.messages = list(numbers)
-        self.times = sparse.csr_array((np.ones(len(written)), (written, owners)), (len(numbers), len(units)))
-
-
-class Tally(dict[str, NDArray[Any]]):
-    def __init__(self, units: int) -> None:
-        super().__init__({name: np.zeros(units, int) for name in ("tokens", "unknown_tokens", "cut_messages")})
-
-    def add(self, windows: Windows, times: Any, unknown: int | None) -> None:
-        """`times` is `[message, unit]`, for the windows' messages."""
-        count = times.shape[0]
-        in_window = np.searchsorted(windows.starts, np.flatnonzero(windows.tokens == unknown), side="right") - 1
-        by_message = {
-            "tokens": np.bincount(windows.messages, windows.lengths, count),
-            "unknown_tokens": np.bincount(windows.messages[in_window], minlength=count),
-            "cut_messages": np.bincount(windows.messages, minlength=count) > 1,
-        }
-        for name, own in by_message.items():
-            self[name] += (times.T @ own.astype(float)).astype(int)
-
-
-def tally_of(network: Network, units: Sequence[Sequence[str]]) -> Tally:
-    tally, uses = Tally(len(units)), Uses(units)
-    tally.add(network.windower.cut(uses.messages), uses.times, network.windower.unknown)
-    return tally
+def tally_tokens(windower: Windower, units: Sequence[Sequence[str]]) -> dict[str, NDArray[Any]]:
+    """Count each unit's tokens, unknown tokens and cut messages, without running the model."""
+    messages, uses = _distinct_messages(units)
+    return _tally(windower.cut(messages), uses, windower.unknown_id)
 
 
 def pool(
     network: Network, units: Sequence[Sequence[str]], pooling: str, context: Context
-) -> tuple[NDArray[Any], Tally]:
-    """The mean of each unit's tokens, or of its messages' means. A unit with no token at all gets zeros."""
-    uses, device = Uses(units), network.device
-    characters = np.array([len(message) for message in uses.messages], int)
-    # Summing 50,000 messages in float32 would cost digits, but MPS has nothing better.
-    precision, weight_type = (torch.float32, "f4") if device.type == "mps" else (torch.float64, "f8")
-    totals = torch.zeros(len(units), network.depth + 1, network.width, dtype=precision, device=device)
-    counts, tally = np.zeros(len(units)), Tally(len(units))
-    # The model is loaded here, before several threads ask for it.
+) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+    """Return the units' features `[unit, layer, width]`, and the counts that `tally_tokens` would give.
+
+    If `pooling` is "words", a unit's features are the mean of its tokens' states. If it is "messages", they are the
+    mean of its messages' means. A unit that has no token at all gets zeros.
+    """
+    messages, uses = _distinct_messages(units)
+    characters = np.array([len(message) for message in messages], int)
+    # A float32 sum of 50,000 messages would lose digits, but Apple's MPS has no float64.
+    precision = "float32" if network.device.type == "mps" else "float64"
+    totals = torch.zeros(
+        len(units), network.depth + 1, network.width, dtype=getattr(torch, precision), device=network.device
+    )
+    total_weights, tallies = np.zeros(len(units)), []
+    # The model and the tokenizer are loaded here, before several threads ask for them at once.
     _, windower = network.model, network.windower
 
-    for chunk, windows in _tokenised(windower, uses.messages, characters, device):
-        times = uses.times[chunk]
-        tally.add(windows, times, windower.unknown)
-        message_tokens = np.bincount(windows.messages, windows.lengths)[windows.messages]
-        scale = np.ones(len(message_tokens)) if pooling == "words" else 1 / message_tokens
-        weights = sparse.csr_array(times[windows.messages].multiply(scale[:, None]))
-        counts += weights.T @ windows.lengths
-        progress = characters[chunk] @ times.sum(axis=1) / max(windows.lengths.sum(), 1)
-        for rows, sums in network.runner.run(
-            partial(_layer_sums, network, windows), windows.lengths + windower.specials
-        ):
-            own = weights[rows].tocoo()
-            # A batch's worth at a time, since many units may have written one message.
-            for part in (slice(start, start + len(rows)) for start in range(0, own.nnz, len(rows))):
-                sources, owners = (to_device(index[part].astype(np.int64), device) for index in (own.row, own.col))
-                totals.index_add_(
-                    0, owners, sums[sources] * to_device(own.data[part].astype(weight_type), device)[:, None, None]
-                )
+    for chunk, windows in _tokenised_chunks(windower, messages, characters, network.device):
+        chunk_uses = uses[chunk]
+        tallies.append(_tally(windows, chunk_uses, windower.unknown_id))
+        weights = _token_weights(windows, chunk_uses, pooling)
+        total_weights += weights.T @ windows.lengths
+        # Progress is measured in the characters that were written, with every repetition of a message.
+        characters_per_token = characters[chunk] @ chunk_uses.sum(axis=1) / max(windows.lengths.sum(), 1)
+        sum_states = partial(_sums_over_tokens, network, windows)
+        for rows, sums in network.runner.run(sum_states, windows.lengths + windower.specials):
+            _add_to_totals(totals, sums, weights[rows].astype(precision).tocoo())
             tokens = int(windows.lengths[rows].sum())
-            context.advance(tokens * progress, tokens=tokens)
-    if not counts.all():
+            context.advance(tokens * characters_per_token, tokens=tokens)
+
+    if not total_weights.all():
         context.warn("Some units hold only characters that the tokenizer drops. Their features are zeros.")
-    totals /= to_device(np.where(counts, counts, 1).astype(weight_type), device)[:, None, None]
-    return totals.float().cpu().numpy(), tally
+    totals /= to_device(np.where(total_weights, total_weights, 1).astype(precision), network.device)[:, None, None]
+    return totals.float().cpu().numpy(), {name: sum(tally[name] for tally in tallies) for name in tallies[0]}
 
 
-def _layer_sums(network: Network, windows: Windows, rows: NDArray[Any]) -> torch.Tensor:
-    """`[window, layer, width]`, in float32."""
-    (inputs, body), lengths = network.windower.inputs(windows, rows, network.device), windows.lengths[rows]
+def _distinct_messages(units: Sequence[Sequence[str]]) -> tuple[list[str], Any]:
+    """Return the distinct messages, and a sparse matrix `[message, unit]` of how often each unit holds each one."""
+    index_of: dict[str, int] = {}
+    rows = np.array([index_of.setdefault(message, len(index_of)) for unit in units for message in unit], int)
+    columns = np.repeat(np.arange(len(units)), [len(unit) for unit in units])
+    return list(index_of), sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(index_of), len(units)))
+
+
+def _tally(windows: Windows, uses: Any, unknown_id: int | None) -> dict[str, NDArray[Any]]:
+    """Count each unit's tokens, unknown tokens and cut messages. `uses` is `[message, unit]` for these windows."""
+    message_count = uses.shape[0]
+    window_of_unknown = np.searchsorted(windows.starts, np.flatnonzero(windows.tokens == unknown_id), side="right") - 1
+    by_message = {
+        "tokens": np.bincount(windows.messages, weights=windows.lengths, minlength=message_count),
+        "unknown_tokens": np.bincount(windows.messages[window_of_unknown], minlength=message_count),
+        "cut_messages": np.bincount(windows.messages, minlength=message_count) > 1,
+    }
+    return {name: (uses.T @ counts.astype(float)).astype(int) for name, counts in by_message.items()}
+
+
+def _token_weights(windows: Windows, uses: Any, pooling: str) -> Any:
+    """Return a sparse matrix `[window, unit]` of the weight that each of a window's tokens has in a unit's mean."""
+    message_lengths = np.bincount(windows.messages, weights=windows.lengths)[windows.messages]
+    scale = np.ones(len(message_lengths)) if pooling == "words" else 1 / message_lengths
+    return sparse.csr_array(uses[windows.messages].multiply(scale[:, None]))
+
+
+def _sums_over_tokens(network: Network, windows: Windows, rows: NDArray[Any]) -> torch.Tensor:
+    """Run the windows at `rows`, and sum the states of their text tokens into `[window, layer, width]`, in float32."""
+    inputs, is_text = network.windower.inputs(windows, rows, network.device)
+    lengths = windows.lengths[rows]
     padded = bool(lengths.min() < lengths.max())
-    states = network.hidden_states(inputs, padded=padded)
-    if states[0].dtype == torch.float32:
-        mask = body[:, None].float()
-        return torch.cat([mask @ state for state in states], 1)
-    # A sum can add in float32 without a float32 copy of the layer.
-    own = network.windower.body_of(int(lengths[0]))
-    return torch.stack(
-        [(state * body[..., None] if padded else state[:, own]).sum(1, dtype=torch.float32) for state in states], 1
-    )
+    layers = network.hidden_states(inputs, padded=padded)
+    if layers[0].dtype == torch.float32:
+        mask = is_text[:, None].float()
+        return torch.cat([mask @ layer for layer in layers], 1)
+    # `sum` can add bfloat16 states in float32 without making a float32 copy of the whole layer. Without padding, the
+    # text lies at the same positions in every window, so a slice is enough.
+    start = network.windower.leading_specials
+    text_states = (layer * is_text[..., None] if padded else layer[:, start : start + lengths[0]] for layer in layers)
+    return torch.stack([states.sum(1, dtype=torch.float32) for states in text_states], 1)
 
 
-def _tokenised(
+def _add_to_totals(totals: torch.Tensor, sums: torch.Tensor, weights: Any) -> None:
+    """Add each window's `sums` to the `totals` of the units that hold it. `weights` is sparse, `[window, unit]`."""
+    entries = weights.row.astype(np.int64), weights.col.astype(np.int64), weights.data
+    # Many units may hold the same message. To bound the memory, each step adds only as many rows as the batch has.
+    for start in range(0, weights.nnz, len(sums)):
+        window, unit, weight = (to_device(array[start : start + len(sums)], totals.device) for array in entries)
+        totals.index_add_(0, unit, sums[window] * weight[:, None, None])
+
+
+def _tokenised_chunks(
     windower: Windower, messages: list[str], characters: NDArray[Any], device: torch.device
 ) -> Iterator[tuple[NDArray[Any], Windows]]:
-    """Chunks of messages of like length. The next is tokenised while the model works on this one."""
+    """Yield the indices and the windows of chunks of messages, from the longest messages to the shortest.
+
+    Another thread tokenises the next chunk while the caller works on the current one.
+    """
     order = np.argsort(-characters, kind="stable")
-    sizes = np.cumsum(characters[order]) / CHUNK_CHARACTERS
-    # An accelerator's chunks double, from a small one that it need not wait long for to those that fill its batches.
-    numbers = np.log2(1 + 2 * sizes) if is_accelerator(device) else sizes
-    chunks = np.split(order, np.flatnonzero(np.diff(numbers.astype(int))) + 1)
-    with ThreadPoolExecutor(1) as tokeniser:
-        ahead = tokeniser.submit(windower.cut, [messages[at] for at in chunks[0]])
-        for chunk, following in zip(chunks, [*chunks[1:], order[:0]], strict=True):
-            windows = ahead.result()
-            ahead = tokeniser.submit(windower.cut, [messages[at] for at in following])
+    cumulative_size = np.cumsum(characters[order]) / CHUNK_CHARACTERS
+    # On a GPU each chunk is twice as large as the one before. The GPU then waits only briefly for the first chunk, and
+    # the later ones fill its batches.
+    chunk_numbers = np.log2(1 + 2 * cumulative_size) if is_accelerator(device) else cumulative_size
+    chunks = np.split(order, np.flatnonzero(np.diff(chunk_numbers.astype(int))) + 1)
+    with ThreadPoolExecutor(1) as thread:
+        upcoming = thread.submit(windower.cut, [messages[index] for index in chunks[0]])
+        # An empty chunk follows the last one.
+        for chunk, next_chunk in zip(chunks, [*chunks[1:], order[:0]], strict=True):
+            windows = upcoming.result()
+            upcoming = thread.submit(windower.cut, [messages[index] for index in next_chunk])
             yield chunk, windows

@@ -1,4 +1,4 @@
-"""Cuts a transformer into frozen layers, which run once, and top blocks that can be trained."""
+"""Divides a transformer for fine-tuning, into frozen layers that run once and top blocks that can be trained."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -19,56 +19,71 @@ from .first_token import first_token_form
 from .network import Network
 from .windows import Windows
 
+# The divided model is compared with the whole model on these texts before it is used.
 PROBES = ["A short probe.", "A longer probe, so that the first one is padded."]
 
 
-class _Reached(Exception):
-    """Carries the first trained block's input out of the forward pass."""
+class _ReachedTop(Exception):
+    """Stops a forward pass at the first trainable block. Its one argument is that block's input."""
 
 
-class Split:
+class SplitTransformer:
+    """A transformer whose last `blocks` blocks are trainable, and whose other layers are frozen."""
+
     def __init__(self, network: Network, blocks: int) -> None:
         if blocks > network.depth:
             raise UserError(f"finetune.blocks is {blocks}, and this encoder has {network.depth}.")
         self._network, self._blocks = network, blocks
 
     def states(self, texts: Sequence[str]) -> Iterator[tuple[int, NDArray[Any], bool]]:
-        network = self._network
-        windows, was_cut = network.windower.beginnings(texts)
-        lengths = np.maximum(windows.lengths + network.windower.specials, 1)
-        for rows, states in network.runner.run(partial(self._forward, network.model, windows), lengths):
-            for row, own in zip(rows, states.float().cpu().numpy(), strict=True):
-                yield int(row), own[: lengths[row]], bool(was_cut[row])
+        """Run the frozen layers on each text's first window, in any order.
 
-    def _forward(self, model: Any, windows: Windows, rows: NDArray[Any]) -> Tensor:
+        Each item holds a text's index, its states `[token, width]`, and whether the window left some of the text out.
+        """
+        network = self._network
+        windows, was_cut = network.windower.first_windows(texts)
+        lengths = np.maximum(windows.lengths + network.windower.specials, 1)
+        # The model is loaded here, before several threads ask for it at once.
+        for rows, batch in network.runner.run(partial(self._run_batch, network.model, windows), lengths):
+            for row, padded_states in zip(rows, batch.float().cpu().numpy(), strict=True):
+                yield int(row), padded_states[: lengths[row]], bool(was_cut[row])
+
+    def _run_batch(self, model: Any, windows: Windows, rows: NDArray[Any]) -> Tensor:
+        """Run the frozen layers on the windows at `rows`."""
         inputs, _ = self._network.windower.inputs(windows, rows, self._network.device)
-        return _bottom(stream_copy(model), self._network.depth - self._blocks, inputs)
+        return _run_first_blocks(stream_copy(model), self._network.depth - self._blocks, inputs)
 
     def top(self) -> nn.Module:
-        return copy.deepcopy(self._top)
+        """Return a new copy of the top blocks, which maps `(states, lengths)` to the classification token's state."""
+        return copy.deepcopy(self._pretrained_top)
 
     @cached_property
-    def _top(self) -> nn.Module:
-        """The quickest form that gives the whole model's own output."""
-        network, model = self._network, self._network.load("float32")
-        inputs, _ = network.windower.inputs(network.windower.beginnings(PROBES)[0], np.arange(2), network.device)
+    def _pretrained_top(self) -> nn.Module:
+        """The fastest form of the top blocks that reproduces the whole model's output for the `PROBES`."""
+        network = self._network
+        model = network.load("float32")
+        windows, _ = network.windower.first_windows(PROBES)
+        inputs, _ = network.windower.inputs(windows, np.arange(len(PROBES)), network.device)
         lengths = inputs["attention_mask"].sum(1)
         with torch.no_grad():
-            last = model(**inputs).last_hidden_state
-            # A decoder's start token sees no text, and XLNet's classification token is last.
-            blind = bool((last[0, 0] - last[1, 0]).abs().max() <= 1e-6 * last[0, 0].abs().max())
-            at_end = blind or not network.windower.has_start_token
-            expected = _classification_token(last, lengths, at_end)
-            states = _bottom(model, network.depth - self._blocks, inputs)
-            library = LibraryTop(model, self._blocks, at_end, inputs.get("token_type_ids"))
-            quick = first_token_form(block_list(model)[0], model.config) if self._blocks == 1 else None
-            for top in filter(None, [quick, library]):
+            output = model(**inputs).last_hidden_state
+            # The classification token is the first token, with two exceptions. A decoder's first token cannot see the
+            # text, so its state is the same for both probes. XLNet has no special token before the text.
+            first_ignores_text = bool((output[0, 0] - output[1, 0]).abs().max() <= 1e-6 * output[0, 0].abs().max())
+            use_last_token = first_ignores_text or not network.windower.leading_specials
+            expected = _classification_token(output, lengths, use_last_token)
+            states = _run_first_blocks(model, network.depth - self._blocks, inputs)
+            # From here on, `model` holds only its top blocks.
+            library_top = LibraryTop(model, self._blocks, use_last_token, inputs.get("token_type_ids"))
+            fast_top = first_token_form(block_list(model)[0], model.config) if self._blocks == 1 else None
+            for top in filter(None, [fast_top, library_top]):
                 if torch.allclose(top.eval()(states, lengths), expected, atol=1e-3):
                     return top
         raise UserError(f"A {model.config.model_type} model cannot be cut for fine-tuning. Pass --head logistic.")
 
 
 def block_list(model: Any) -> Any:
+    """Find the `ModuleList` of a model's blocks. ALBERT's is shorter than its depth, because layers share blocks."""
     for name, module in model.named_modules():
         if isinstance(module, nn.ModuleList) and (
             len(module) == model.config.num_hidden_layers or name.endswith("albert_layer_groups")
@@ -77,62 +92,72 @@ def block_list(model: Any) -> Any:
     raise UserError(f"The blocks of a {model.config.model_type} model cannot be found. Pass --head logistic.")
 
 
-def _batch_first(model: Any, states: Tensor) -> Tensor:
-    """XLNet's blocks see `[token, text, width]`. This converts either way."""
+def _transposed_for_xlnet(model: Any, states: Tensor) -> Tensor:
+    """Convert in either direction between `[text, token, width]` and the `[token, text, width]` of XLNet's blocks."""
     return states.transpose(0, 1) if model.config.model_type == "xlnet" else states
 
 
-def _classification_token(states: Tensor, lengths: Tensor, at_end: bool) -> Tensor:
-    return states[torch.arange(len(states)), lengths - 1] if at_end else states[:, 0]
+def _classification_token(states: Tensor, lengths: Tensor, use_last_token: bool) -> Tensor:
+    """Pick each text's first state, or its last one before the padding."""
+    return states[torch.arange(len(states)), lengths - 1] if use_last_token else states[:, 0]
 
 
-def _bottom(model: Any, frozen: int, inputs: dict[str, Any]) -> Tensor:
-    """Runs a model's first `frozen` blocks. Calls are counted, since ALBERT's one block fires for every layer."""
-    passed = count()
+def _run_first_blocks(model: Any, blocks: int, inputs: dict[str, Any]) -> Tensor:
+    """Run a model's embeddings and its first `blocks` blocks, and return their output, `[text, token, width]`."""
+    # The hook counts calls and cannot just be put on one block, because ALBERT calls the same block for every layer.
+    calls = count()
 
-    def stop(block: nn.Module, arguments: tuple[Any, ...]) -> None:
-        if next(passed) == frozen:
-            raise _Reached(arguments[0])
+    def stop_at_top(block: nn.Module, arguments: tuple[Any, ...]) -> None:
+        if next(calls) == blocks:
+            raise _ReachedTop(arguments[0])
 
     with ExitStack() as hooks:
         for block in block_list(model):
-            hooks.enter_context(block.register_forward_pre_hook(stop))
+            hooks.enter_context(block.register_forward_pre_hook(stop_at_top))
         try:
             model(**inputs)
-        except _Reached as reached:
-            return _batch_first(model, reached.args[0])
+        except _ReachedTop as reached:
+            return _transposed_for_xlnet(model, reached.args[0])
     raise UserError(f"A {model.config.model_type} model cannot be cut for fine-tuning.")
 
 
 class LibraryTop(nn.Module):
-    """The library's own forward pass over the top blocks alone. It takes `model` apart to get them."""
+    """A model's top blocks, run by the library's own forward pass. This suits most architectures, but is slow.
 
-    def __init__(self, model: Any, blocks: int, at_end: bool, segments: Tensor | None) -> None:
+    The constructor changes `model` in place: it removes the lower blocks and the word embeddings. `token_types` are
+    those of an example batch whose last text has no padding, if the model takes any.
+    """
+
+    def __init__(self, model: Any, blocks: int, use_last_token: bool, token_types: Tensor | None) -> None:
         super().__init__()
-        self.model, self._at_end = model, at_end
-        # XLNet's attention reads segments, and its classification token has one of its own.
-        self._last_segment = None if segments is None else int(segments[-1, -1])
-        depth, own = model.config.num_hidden_layers, block_list(model)
-        # Copies, so that ALBERT's trained blocks are untied from the frozen ones.
-        kept = [copy.deepcopy(own[layer * len(own) // depth]) for layer in range(depth - blocks, depth)]
-        del own[:]
-        own.extend(kept).requires_grad_(True)
-        model.config = config = copy.deepcopy(model.config)
+        self.model, self._use_last_token = model, use_last_token
+        # XLNet's attention reads the token types, and its classification token, the last one, has a special type.
+        self._last_token_type = None if token_types is None else int(token_types[-1, -1])
+        depth, model_blocks = model.config.num_hidden_layers, block_list(model)
+        # Each layer gets a copy of its block. ALBERT's layers share blocks, and training must not tie them together.
+        kept = [
+            copy.deepcopy(model_blocks[layer * len(model_blocks) // depth]) for layer in range(depth - blocks, depth)
+        ]
+        del model_blocks[:]
+        model_blocks.extend(kept).requires_grad_(True)
+        config = copy.deepcopy(model.config)
         config.num_hidden_layers = config.num_hidden_groups = blocks
         for module in model.modules():
             if hasattr(module, "config"):
                 module.config = config
-        # Second derivatives need the plain attention.
+        # The influence analysis takes second derivatives, which only the plain attention has.
         config._attn_implementation = "eager"
         width = model.get_input_embeddings().embedding_dim
         model.set_input_embeddings(nn.Embedding(1, width, device=model.device).requires_grad_(False))
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        place = torch.arange(states.shape[1], device=states.device)
-        mask = (place < lengths[:, None]).long()
+        """Map the frozen layers' padded states, and the texts' lengths, to the classification token's state."""
+        positions = torch.arange(states.shape[1], device=states.device)
+        mask = (positions < lengths[:, None]).long()
+        # The token ids are placeholders. A hook replaces their embeddings with `states` before the first block runs.
         inputs = {"input_ids": torch.zeros_like(mask), "attention_mask": mask}
-        if self._last_segment is not None:
-            inputs["token_type_ids"] = (place == lengths[:, None] - 1) * self._last_segment
-        given = _batch_first(self.model, states)
-        with block_list(self.model)[0].register_forward_pre_hook(lambda _, arguments: (given, *arguments[1:])):
-            return _classification_token(self.model(**inputs).last_hidden_state, lengths, self._at_end)
+        if self._last_token_type is not None:
+            inputs["token_type_ids"] = (positions == lengths[:, None] - 1) * self._last_token_type
+        block_input = _transposed_for_xlnet(self.model, states)
+        with block_list(self.model)[0].register_forward_pre_hook(lambda _, arguments: (block_input, *arguments[1:])):
+            return _classification_token(self.model(**inputs).last_hidden_state, lengths, self._use_last_token)

@@ -1,8 +1,13 @@
-"""Messages -> windows of tokens -> padded inputs. No token is lost, and none of a user's is a control token."""
+"""Tokenises messages, cuts them into windows that a model can read at once, and pads windows into batches.
+
+A long message becomes several windows, so no token is lost. Nothing that a person wrote is read as a special token,
+even if it looks like one.
+"""
 
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -15,115 +20,156 @@ from harness import UserError
 
 from .accelerator import to_device
 
+# The fast way of tokenising is used only if it agrees with the usual way on these awkward texts.
 PROBES = ["  Hello,  wörld!\n今日は \U0001f614 ", "don't </s> [SEP] <pad> <|endoftext|>", "", "word " * 600]
 
 
 @dataclass(frozen=True)
 class Windows:
+    """The windows of a list of messages. Special tokens are neither held nor counted here.
+
+    Attributes:
+        tokens: The token ids of all the messages, end to end.
+        messages: For each window, the index of its message.
+        starts: For each window, the position in `tokens` of its first token.
+        lengths: For each window, its number of tokens.
+    """
+
     tokens: NDArray[Any]
-    """Every message's tokens, end to end, without special ones."""
     messages: NDArray[Any]
-    """The message of each window."""
     starts: NDArray[Any]
     lengths: NDArray[Any]
 
 
 class Windower:
-    def __init__(self, tokenizer: Any, window: int, prefix: str, check_highest: Callable[[int], None]) -> None:
-        self.window, self.unknown = window, tokenizer.unk_token_id
-        self._tokenizer, self._prefix, self._check_highest = tokenizer, prefix, check_highest
-        self._pad = tokenizer.pad_token_id or 0
-        probe = tokenizer("a", return_special_tokens_mask=True)
-        body = np.flatnonzero(np.array(probe["special_tokens_mask"]) == 0)
-        self._before, self._after = int(body[0]), len(probe["input_ids"]) - int(body[-1]) - 1
-        self.specials = self._before + self._after
-        self._frames = {name: np.array(probe[name]) for name in ("input_ids", "token_type_ids") if name in probe}
-        self.has_start_token = self._before > 0
+    """Turns messages into a model's inputs, with the model's tokenizer.
+
+    Attributes:
+        window: The most tokens in a window, with its special tokens and its prefix.
+        unknown_id: The id of the token that stands for text which the tokenizer does not know, if there is one.
+        specials: The number of special tokens, such as [CLS] and [SEP], that the model needs around each window.
+        leading_specials: How many of those come before the text.
+    """
+
+    def __init__(self, tokenizer: Any, window: int, prefix: str, check_highest_id: Callable[[int], None]) -> None:
+        """`prefix` starts each window. `check_highest_id` raises an error if the model cannot read that token id."""
+        self.window, self.unknown_id = window, tokenizer.unk_token_id
+        self._prefix, self._check_highest_id = prefix, check_highest_id
+        self._pad_id = tokenizer.pad_token_id or 0
+
+        # A text of one letter shows which special tokens and token types the tokenizer puts around every text.
+        example = tokenizer("a", return_special_tokens_mask=True)
+        text_positions = np.flatnonzero(np.array(example["special_tokens_mask"]) == 0)
+        self.leading_specials = int(text_positions[0])
+        self._trailing_specials = len(example["input_ids"]) - int(text_positions[-1]) - 1
+        self.specials = self.leading_specials + self._trailing_specials
+        self._templates = {name: np.array(example[name]) for name in ("input_ids", "token_type_ids") if name in example}
+
         _hide_special_pieces(tokenizer)
-        # The library's wrapper converts each encoding in Python, and holds the interpreter that the model needs.
-        self._direct = False
-        expected = self._ids(PROBES)
-        self._direct = hasattr(getattr(tokenizer, "backend_tokenizer", None), "encode_batch_fast")
-        self._direct = self._direct and self._ids(PROBES) == expected
-        # Its closing space belongs to the word that follows.
-        (self._opening,) = self._ids([prefix.rstrip()])
-        if 2 * len(self._opening) > window - self.specials:
-            raise UserError(f"The prefix has {len(self._opening)} tokens: over half of the window of {window}.")
+        self._tokenise = partial(_ids_from_backend if _backend_agrees(tokenizer) else _ids_from_wrapper, tokenizer)
+        # A space at the end of the prefix is tokenised with the word that follows it.
+        (self._prefix_ids,) = self._tokenise([prefix.rstrip()])
+        if 2 * len(self._prefix_ids) > window - self.specials:
+            raise UserError(f"The prefix has {len(self._prefix_ids)} tokens: over half of the window of {window}.")
 
     def cut(self, messages: Sequence[str]) -> Windows:
-        # "replace" is for lone surrogates, which tokenizers refuse.
-        texts = [message.encode(errors="replace").decode() if message.strip() else "" for message in messages]
+        """Tokenise messages and cut them into consecutive windows. A blank message has no window."""
+        # Tokenizers refuse lone surrogates, such as half of an emoji, so those are replaced.
+        texts = [self._prefix + text.encode(errors="replace").decode() if text.strip() else "" for text in messages]
         room = self.window - self.specials
-        ids = self._ids([text and self._prefix + text for text in texts])
-        if self._opening:
-            ids = [self._reopened(row, room) for row in ids]
-        sizes = np.array([len(row) for row in ids], int)
+        ids = self._tokenise(texts)
+        if self._prefix_ids:
+            ids = [self._with_repeated_prefix(message_ids, room) for message_ids in ids]
+        sizes = np.array([len(message_ids) for message_ids in ids], int)
         tokens = np.fromiter(chain.from_iterable(ids), np.int64, sizes.sum())
-        self._check_highest(int(tokens.max(initial=self._frames["input_ids"].max())))
-        counts = -(-sizes // room)
-        owners = np.repeat(np.arange(len(ids)), counts)
-        offsets = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) * room
+        self._check_highest_id(int(tokens.max(initial=self._templates["input_ids"].max())))
+
+        window_counts = (sizes + room - 1) // room
+        message_of = np.repeat(np.arange(len(ids)), window_counts)
+        # A message's windows start 0, room, 2 * room, ... tokens into the message.
+        offsets = (np.arange(len(message_of)) - _starts(window_counts)[message_of]) * room
         return Windows(
             tokens=tokens,
-            messages=owners,
-            starts=(np.cumsum(sizes) - sizes)[owners] + offsets,
-            lengths=np.minimum(sizes[owners] - offsets, room),
+            messages=message_of,
+            starts=_starts(sizes)[message_of] + offsets,
+            lengths=np.minimum(sizes[message_of] - offsets, room),
         )
 
-    def _ids(self, texts: list[str]) -> list[list[int]]:
-        if self._direct:
-            return [
-                own.ids for own in self._tokenizer.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-            ]
-        flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
-        return list(self._tokenizer(texts, add_special_tokens=False, **flags)["input_ids"]) if texts else []
+    def _with_repeated_prefix(self, ids: list[int], room: int) -> list[int]:
+        """Insert the prefix into a message's ids wherever a further window of `room` tokens will start."""
+        step = room - len(self._prefix_ids)
+        further_windows = (self._prefix_ids + ids[start : start + step] for start in range(room, len(ids), step))
+        return [*ids[:room], *chain.from_iterable(further_windows)]
 
-    def _reopened(self, ids: list[int], room: int) -> list[int]:
-        """With the prefix again wherever a further window will start."""
-        step = room - len(self._opening)
-        return [
-            *ids[:room],
-            *chain.from_iterable(self._opening + ids[at : at + step] for at in range(room, len(ids), step)),
-        ]
+    def first_windows(self, messages: Sequence[str]) -> tuple[Windows, NDArray[Any]]:
+        """Return only the first window of each message, and for each message whether that leaves some of it out.
 
-    def beginnings(self, messages: Sequence[str]) -> tuple[Windows, NDArray[Any]]:
-        """One window for each message, and whether it leaves any of the message out."""
+        Here a blank message has a window too, of no tokens.
+        """
         windows = self.cut(messages)
-        owners, first = np.unique(windows.messages, return_index=True)
+        with_tokens, first = np.unique(windows.messages, return_index=True)
         starts, lengths = np.zeros((2, len(messages)), int)
-        starts[owners], lengths[owners] = windows.starts[first], windows.lengths[first]
+        starts[with_tokens], lengths[with_tokens] = windows.starts[first], windows.lengths[first]
         was_cut = np.bincount(windows.messages, minlength=len(messages)) > 1
         return Windows(windows.tokens, np.arange(len(messages)), starts, lengths), was_cut
 
     def inputs(self, windows: Windows, rows: NDArray[Any], device: torch.device) -> tuple[dict[str, Any], Any]:
-        """The model's arguments for those windows, and the mask of their own tokens.
+        """Return the model's arguments for the windows at `rows`, and a mask of the tokens that are text.
 
-        Padding goes on the right for every model: on the left it would shift absolute positions.
+        The mask, `[window, token]`, leaves out special tokens and padding. Padding goes on the right for every model,
+        because on the left it would shift the tokens' absolute positions.
         """
+        leading, trailing = self.leading_specials, self._trailing_specials
         lengths = windows.lengths[rows, None]
-        place = np.arange(lengths.max() + self.specials) - self._before
-        body = (place >= 0) & (place < lengths)
-        arrays = {"attention_mask": (place < lengths + self._after).astype(np.int64)}
-        for name, frame in self._frames.items():
-            array = np.full(body.shape, self._pad if name == "input_ids" else frame[self._before])
-            array[:, : self._before] = frame[: self._before]
-            closing = lengths + self._before + np.arange(self._after)
-            np.put_along_axis(array, closing, frame[len(frame) - self._after :], axis=1)
-            arrays[name] = array
-        arrays["input_ids"][body] = windows.tokens[(windows.starts[rows, None] + place)[body]]
-        return {name: to_device(array, device) for name, array in arrays.items()}, to_device(body, device)
+        # Positions are counted from the first token of the text, so the leading special tokens have negative ones.
+        positions = np.arange(lengths.max() + self.specials) - leading
+        is_text = (positions >= 0) & (positions < lengths)
+        arrays = {"attention_mask": (positions < lengths + trailing).astype(np.int64)}
+        for name, template in self._templates.items():
+            # Token ids start as padding, and token types as the text's type. The special tokens are then written in.
+            arrays[name] = np.full(is_text.shape, self._pad_id if name == "input_ids" else template[leading])
+            arrays[name][:, :leading] = template[:leading]
+            trailing_columns = leading + lengths + np.arange(trailing)
+            np.put_along_axis(arrays[name], trailing_columns, template[len(template) - trailing :], axis=1)
+        arrays["input_ids"][is_text] = windows.tokens[(windows.starts[rows, None] + positions)[is_text]]
+        return {name: to_device(array, device) for name, array in arrays.items()}, to_device(is_text, device)
 
-    def body_of(self, length: int) -> slice:
-        """Where a window's own tokens lie, if it has no padding."""
-        return slice(self._before, self._before + length)
+
+def _starts(sizes: NDArray[Any]) -> NDArray[Any]:
+    """Return where each item starts, if items of these sizes are laid end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def _ids_from_wrapper(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+    """Tokenise texts in the usual way, without special tokens."""
+    flags = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
+    return list(tokenizer(texts, add_special_tokens=False, **flags)["input_ids"]) if texts else []
+
+
+def _ids_from_backend(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+    """Tokenise texts with the tokenizer's Rust backend alone, without special tokens.
+
+    The usual wrapper converts each result in Python, and so holds the interpreter lock that the model's thread needs.
+    """
+    return [result.ids for result in tokenizer.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+
+def _backend_agrees(tokenizer: Any) -> bool:
+    """Say whether the tokenizer has a Rust backend that gives the same ids as its wrapper."""
+    has_backend = hasattr(getattr(tokenizer, "backend_tokenizer", None), "encode_batch_fast")
+    return has_backend and _ids_from_wrapper(tokenizer, PROBES) == _ids_from_backend(tokenizer, PROBES)
 
 
 def _hide_special_pieces(tokenizer: Any) -> None:
-    """Unigram vocabularies (ALBERT, XLNet, T5) hold `<pad>` as a piece, which split_special_tokens misses."""
+    """Stop a Unigram tokenizer (ALBERT, XLNet, T5) from reading a written "<pad>" as its special token.
+
+    Such a vocabulary holds the special tokens as ordinary pieces too, which `split_special_tokens` does not cover.
+    """
     backend = getattr(tokenizer, "backend_tokenizer", None)
     if backend is None or not isinstance(backend.model, Unigram):
         return
-    model, special = json.loads(backend.to_str())["model"], set(tokenizer.all_special_tokens)
-    # Spaces are replaced before text reaches the vocabulary, so a piece with one never matches.
-    pieces = [(f" {piece}" if piece in special else piece, score) for piece, score in model["vocab"]]
+    model = json.loads(backend.to_str())["model"]
+    special_tokens = set(tokenizer.all_special_tokens)
+    # Spaces are replaced before a text reaches the vocabulary, so a piece that starts with a space never matches.
+    pieces = [(f" {piece}" if piece in special_tokens else piece, score) for piece, score in model["vocab"]]
     backend.model = Unigram(pieces, model["unk_id"], model["byte_fallback"])

@@ -1,3 +1,5 @@
+"""The transformer encoder gives the same features as a plain use of transformers, with every speed-up."""
+
 import shutil
 from pathlib import Path
 
@@ -8,9 +10,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
 from harness import UserError
-from harness_plugins.encoders import accelerator, batches, network, pooling
-from harness_plugins.encoders.loading import loading
-from plain_encoding import PEOPLE, encoder_of, mean_of_words, plain_states
+from harness_plugins.encoders import accelerator, batches, network, pooling, register_encoders
+from plain_encoding import PEOPLE, encoder_of, mean_of_messages, mean_of_words, plain_states
 from support import ARCHITECTURES
 
 
@@ -23,14 +24,15 @@ def test_vectors_equal_plain_transformers_whatever_the_batch(models, architectur
 
 
 def test_chunks_change_nothing(tiny, monkeypatch):
-    whole = encoder_of(tiny).encode(PEOPLE)
+    encoder = encoder_of(tiny)
+    whole, tally = encoder.encode(PEOPLE), encoder.tally(PEOPLE)
     monkeypatch.setattr(pooling, "CHUNK_CHARACTERS", 100)
-    np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), whole, atol=1e-5)
+    np.testing.assert_allclose(encoder.encode(PEOPLE), whole, atol=1e-5)
+    np.testing.assert_equal(encoder.tally(PEOPLE), tally)
 
 
 def test_message_pooling_is_the_mean_of_message_means(tiny):
-    states = plain_states(tiny)
-    expected = [np.mean([states(text).mean(axis=1) for text in own], axis=0) for own in PEOPLE]
+    expected = mean_of_messages(plain_states(tiny), PEOPLE)
     np.testing.assert_allclose(encoder_of(tiny, pooling="messages").encode(PEOPLE), expected, atol=1e-5)
 
 
@@ -45,18 +47,16 @@ def test_a_long_message_is_windowed_and_loses_no_token(models, architecture, poo
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_prefix_goes_before_each_window(models, architecture):
-    states, encoder = (
-        plain_states(models(architecture)),
-        encoder_of(models(architecture), prefix="today so ", window=16),
-    )
+    states = plain_states(models(architecture))
+    encoder = encoder_of(models(architecture), prefix="today so ", window=16)
     room = 14 - states("today so").shape[1]
     words = np.random.default_rng(0).choice(["sad", "glad", "bus", "tea"], 2 * room + 3)
     windows = ["today so " + " ".join(words[start : start + room]) for start in (0, room, 2 * room)]
     units = [[" ".join(words)], ["sad", " "]]
     np.testing.assert_allclose(encoder.encode(units), mean_of_words(states, [windows, ["today so sad"]]), atol=1e-5)
-    assert (
-        encoder.tally(units)["cut_messages"].tolist() == encoder.tally(list(units))["cut_messages"].tolist() == [1, 0]
-    )
+    # The list that was just encoded has its counts remembered. A copy of it is counted anew.
+    for counted in (units, list(units)):
+        assert encoder.tally(counted)["cut_messages"].tolist() == [1, 0]
     assert encoder.fingerprint() != encoder_of(models(architecture), window=16).fingerprint()
     with pytest.raises(UserError, match="over half of the window"):
         encoder_of(models(architecture), prefix="so " * 9, window=16).encode(units)
@@ -77,9 +77,11 @@ def test_a_users_special_tokens_stay_text(models, architecture):
 
 
 def test_blank_and_broken_text(tiny):
-    features = encoder_of(tiny).encode([["sad", "", "  "], ["sad"], [""], ["half an emoji \ud83d"]])
+    encoder = encoder_of(tiny)
+    features = encoder.encode([["sad", "", "  "], ["sad"], [""], ["half an emoji \ud83d"]])
     np.testing.assert_allclose(features[0], features[1], atol=1e-6)
     assert not features[2].any()
+    assert any("features are zeros" in warning for warning in encoder.context.warnings)
     assert np.isfinite(features).all()
 
 
@@ -112,12 +114,10 @@ def test_missing_weights_are_refused_rather_than_random(tiny):
         encoder_of("partial").encode([["sad"]])
 
 
-def test_the_hubs_real_answer_is_dug_out():
-    class Refused(Exception):
-        response = type("Response", (), {"status_code": 404})
-
-    with pytest.raises(UserError, match=r"answered 404 for the model 'a/b'"), loading("a/b"):
-        raise OSError("We couldn't connect") from Refused()
+def test_every_card_describes_its_encoder():
+    for card in register_encoders():
+        assert card.label
+        assert "{unit}" in (card.methods(card.options(model="any")) if callable(card.methods) else card.methods)
 
 
 def test_running_out_of_memory_halves_the_batch(tiny):
@@ -150,6 +150,7 @@ def test_bfloat16_vectors_are_close_to_float32_ones(models, architecture, device
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
+    """Take the code paths for a GPU, on the CPU."""
     for module in (accelerator, batches, network, pooling):
         monkeypatch.setattr(module, "is_accelerator", lambda device: True)
     monkeypatch.setattr(batches, "in_streams", lambda work, items, device: map(work, items))
@@ -157,7 +158,7 @@ def as_on_a_gpu(monkeypatch):
 
 
 def watched(encoder):
-    """The arguments of each of its model's calls."""
+    """Return a list that will collect the arguments of each call of the encoder's model."""
     calls = []
     encoder._network.model.register_forward_pre_hook(lambda _, args, kwargs: calls.append(kwargs), with_kwargs=True)
     return calls
@@ -166,33 +167,32 @@ def watched(encoder):
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, "llama", "opt"])
 def test_a_gpus_shortcuts_give_plain_transformers_vectors(models, architecture, as_on_a_gpu):
     expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
-    encoder, halved = (encoder_of(models(architecture), batch_tokens=120) for _ in range(2))
-    calls, halved._dtype = watched(encoder), "bfloat16"
+    encoder = encoder_of(models(architecture), batch_tokens=120)
+    calls = watched(encoder)
     np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-5)
     assert any("attention_mask" not in call for call in calls)
     assert any("forward" in vars(module) for module in encoder._network.model.modules()) == (architecture != "xlnet")
-    assert (
-        torch.cosine_similarity(torch.tensor(np.array(expected)), torch.from_numpy(halved.encode(PEOPLE)), dim=2).min()
-        > 0.999
-    )
+    in_bfloat16 = encoder_of(models(architecture), batch_tokens=120)
+    in_bfloat16._dtype = "bfloat16"
+    rounded = torch.from_numpy(in_bfloat16.encode(PEOPLE))
+    assert torch.cosine_similarity(torch.tensor(np.array(expected)), rounded, dim=2).min() > 0.999
 
 
 def test_a_shortcut_that_differs_from_the_library_is_not_taken(tiny, as_on_a_gpu, monkeypatch):
-    part = accelerator._Fused.part
-    monkeypatch.setattr(accelerator._Fused, "part", lambda self, at, states: 1.1 * part(self, at, states))
+    output_of = accelerator._FusedProjections.output_of
+    monkeypatch.setattr(accelerator._FusedProjections, "output_of", lambda *arguments: 1.1 * output_of(*arguments))
     monkeypatch.setattr(
-        network, "_unmasked", lambda inputs: inputs | {"attention_mask": inputs["attention_mask"].tril()}
+        network, "_without_mask", lambda inputs: inputs | {"attention_mask": inputs["attention_mask"].tril()}
     )
     np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), mean_of_words(plain_states(tiny), PEOPLE), atol=1e-5)
 
 
-@pytest.mark.parametrize("how", ["words", "messages"])
-def test_identical_messages_are_encoded_once_and_count_every_time(tiny, how):
-    people, states = [["sad", "glad and calm", "sad"], ["sad"], *[["tea", "sad"]] * 9], plain_states(tiny)
-    encoder = encoder_of(tiny, pooling=how)
-    calls, means = watched(encoder), [np.mean([states(text).mean(axis=1) for text in own], axis=0) for own in people]
-    np.testing.assert_allclose(
-        encoder.encode(people), mean_of_words(states, people) if how == "words" else means, atol=1e-5
-    )
+@pytest.mark.parametrize(("pooled", "mean"), [("words", mean_of_words), ("messages", mean_of_messages)])
+def test_identical_messages_are_encoded_once_and_count_every_time(tiny, pooled, mean):
+    people = [["sad", "glad and calm", "sad"], ["sad"], *[["tea", "sad"]] * 9]
+    states, encoder = plain_states(tiny), encoder_of(tiny, pooling=pooled)
+    calls = watched(encoder)
+    np.testing.assert_allclose(encoder.encode(people), mean(states, people), atol=1e-5)
     assert sum(len(call["input_ids"]) for call in calls) == 3
-    assert encoder.tally(people)["tokens"].tolist() == [sum(states(text).shape[1] for text in own) for own in people]
+    tokens = [sum(states(text).shape[1] for text in messages) for messages in people]
+    assert encoder.tally(people)["tokens"].tolist() == tokens

@@ -1,3 +1,5 @@
+"""Fine-tuning: the divided model equals the whole one, it learns, and what cannot work is refused."""
+
 import copy
 
 import numpy as np
@@ -11,19 +13,22 @@ import harness
 from harness import Context
 from harness_plugins.encoders import TransformerEncoder, TransformerOptions
 from harness_plugins.encoders.first_token import FirstTokenBlock, first_token_form
-from harness_plugins.encoders.split import block_list
+from harness_plugins.encoders.split import SplitTransformer, block_list
+from plain_encoding import encoder_of
 from support import ARCHITECTURES, GLAD, QUICK_TRAINING, SAD, refusal
 
 TEXTS = ["i felt so tired today", "sad", "the bus was late and the tea was flat"]
 
 
-def split_of(folder, blocks=1):
-    return TransformerEncoder(TransformerOptions(model=folder), Context("cpu"))._split(blocks)
+def split_of(folder, blocks=1, **options):
+    return encoder_of(folder, **options)._split(blocks)
 
 
 def padded_states(split):
-    states = [torch.tensor(own) for _, own, _ in sorted(split.states(TEXTS), key=lambda found: found[0])]
-    return torch.nn.utils.rnn.pad_sequence(states, batch_first=True), torch.tensor([len(own) for own in states])
+    """Return the frozen layers' output for `TEXTS` as one padded batch, and the texts' lengths."""
+    by_index = {index: torch.tensor(states) for index, states, _ in split.states(TEXTS)}
+    in_order = [by_index[index] for index in range(len(TEXTS))]
+    return torch.nn.utils.rnn.pad_sequence(in_order, batch_first=True), torch.tensor(list(map(len, in_order)))
 
 
 @pytest.mark.parametrize("blocks", [1, 2])
@@ -39,7 +44,8 @@ def test_frozen_layers_and_top_blocks_give_the_whole_models_output(models, archi
     torch.testing.assert_close(top(*padded_states(split)), torch.stack(expected), atol=1e-5, rtol=0)
     trained = sum(weight.numel() for weight in top.parameters() if weight.requires_grad)
     one_block = sum(weight.numel() for weight in block_list(model)[-1].parameters())
-    assert trained == blocks * one_block - 16 * isinstance(top, FirstTokenBlock)  # the key's idle bias
+    # The fast block has no bias for the key, which has no effect.
+    assert trained == blocks * one_block - 16 * isinstance(top, FirstTokenBlock)
 
 
 @pytest.mark.parametrize("dropout", [False, True])
@@ -78,7 +84,7 @@ def test_the_fast_block_equals_the_librarys_in_outputs_and_gradients(models, arc
     ]
     assert len(pairs) == len(theirs)
     for weight in theirs:
-        twins = [gradient for own, gradient in pairs if torch.equal(own.flatten(), weight.flatten())]
+        twins = [gradient for values, gradient in pairs if torch.equal(values.flatten(), weight.flatten())]
         assert any(torch.allclose(gradient.flatten(), weight.grad.flatten(), atol=1e-9) for gradient in twins)
 
 
@@ -108,10 +114,8 @@ def test_the_seed_decides_and_spilling_to_disk_does_not(run):
 
 
 def test_frozen_layers_run_once_for_all_folds_and_cut_texts_are_counted(tiny, tables, monkeypatch):
-    from harness_plugins.encoders.split import Split
-
-    seen, states = [], Split.states
-    monkeypatch.setattr(Split, "states", lambda self, texts: seen.extend(texts) or states(self, texts))
+    seen, states = [], SplitTransformer.states
+    monkeypatch.setattr(SplitTransformer, "states", lambda self, texts: seen.extend(texts) or states(self, texts))
     options = {"finetune.epochs": 1, "encoder.window": 38}
     result = harness.run(
         messages=tables[0], outcomes=tables[1], outcome="risk", encoder=tiny, head="finetune", options=options
@@ -122,28 +126,28 @@ def test_frozen_layers_run_once_for_all_folds_and_cut_texts_are_counted(tiny, ta
 
 
 def test_what_cannot_work_is_refused_before_training(tiny, tables, files):
-    own = ("run", *files, "--encoder", tiny, "--outcome", "risk")
+    command = ("run", *files, "--encoder", tiny, "--outcome", "risk")
     assert "needs classes" in refusal(
         "run", "--task", "ddep", "--data", "sample", "--encoder", tiny, "--head", "finetune"
     )
     assert "needs a numeric outcome" in refusal(
         "run", "--task", "suicide-risk", "--data", "sample", "--encoder", tiny, "--head", "ridge"
     )
-    assert "is not a number" in refusal(*own, "--head", "ridge")
-    assert "Leave --layers out" in refusal(*own, "--head", "finetune", "--layers", "last")
-    assert "has 4" in refusal(*own, "--head", "finetune", "--set", "finetune.blocks=5")
+    assert "is not a number" in refusal(*command, "--head", "ridge")
+    assert "Leave --layers out" in refusal(*command, "--head", "finetune", "--layers", "last")
+    assert "has 4" in refusal(*command, "--head", "finetune", "--set", "finetune.blocks=5")
     outcomes = tables[1].assign(by="crowd")
     outcomes.to_csv("outcomes.csv", index=False)
-    assert "two or more sources" in refusal("study", "annotation", *own[1:], "--source-column", "by")
+    assert "two or more sources" in refusal("study", "annotation", *command[1:], "--source-column", "by")
     outcomes.loc[outcomes["risk"] == "high", "part"] = "train"
     outcomes.to_csv("outcomes.csv", index=False)
-    assert "'high' is missing from the test set" in refusal(*own, "--head", "finetune", "--split-column", "part")
+    assert "'high' is missing from the test set" in refusal(*command, "--head", "finetune", "--split-column", "part")
 
 
 def test_the_prefix_reaches_the_frozen_layers(tiny):
-    prefixed = TransformerEncoder(TransformerOptions(model=tiny, prefix="today "), Context("cpu"))._split(1)
-    ((_, ours, _),), ((_, expected, _),) = prefixed.states(["sad"]), split_of(tiny).states(["today sad"])
-    np.testing.assert_array_equal(ours, expected)
+    _, prefixed, _ = next(split_of(tiny, prefix="today ").states(["sad"]))
+    _, expected, _ = next(split_of(tiny).states(["today sad"]))
+    np.testing.assert_array_equal(prefixed, expected)
 
 
 def test_a_subclasss_own_encode_is_not_bypassed(tiny):
@@ -157,10 +161,8 @@ def test_a_subclasss_own_encode_is_not_bypassed(tiny):
 
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "opt"])
 def test_a_decoder_classifies_from_its_last_real_token(models, architecture):
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(models(architecture)),
-        AutoModel.from_pretrained(models(architecture)),
-    )
+    tokenizer = AutoTokenizer.from_pretrained(models(architecture))
+    model = AutoModel.from_pretrained(models(architecture))
     expected = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, -1] for text in TEXTS]
     split = split_of(models(architecture))
     torch.testing.assert_close(split.top()(*padded_states(split)), torch.stack(expected), atol=1e-5, rtol=0)
@@ -168,7 +170,7 @@ def test_a_decoder_classifies_from_its_last_real_token(models, architecture):
 
 def test_a_decoder_learns_separable_classes_and_has_influence(models):
     random, sad = np.random.default_rng(0), np.arange(300) % 2 == 0
-    texts = [" ".join(random.choice(SAD if own else GLAD, random.integers(2, 7))) for own in sad]
+    texts = [" ".join(random.choice(SAD if is_sad else GLAD, random.integers(2, 7))) for is_sad in sad]
     posts = pd.DataFrame({"user_id": range(300), "message": texts, "mood": np.where(sad, "sad", "glad")})
     given = {"encoder": models("llama"), "head": "finetune", "analyses": ["influence"]}
     result = harness.run(messages=posts, outcome="mood", options=QUICK_TRAINING | {"corpus.test_size": 60}, **given)

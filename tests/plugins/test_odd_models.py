@@ -1,10 +1,10 @@
-"""Models that do not fit their tokenizer, our pooling, or the hub's first answer."""
+"""Models that do not fit their tokenizer or the pooling, and models that the hub will not hand over."""
 
 import json
 import os
 import re
 import shutil
-import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,8 @@ from safetensors.torch import load_file, save_file
 
 from harness import UserError
 from harness_plugins.encoders.checkpoint import MODEL_FILES
-from harness_plugins.encoders.loading import loading
 from plain_encoding import encoder_of
-from support import BENCH, bench, bench_json, refusal, serving
+from support import ROOT, bench, bench_json, refusal, serving, shell
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
 
@@ -50,7 +49,7 @@ def test_states_that_the_model_pads_are_cut_to_the_text(models):
         states = model(**tokenizer(text, return_tensors="pt"), output_hidden_states=True).hidden_states
     assert states[0].shape[1] > 43
     np.testing.assert_allclose(
-        encoder_of(folder).encode([[text]])[0], [own[0, 1:42].mean(0) for own in states], atol=1e-5
+        encoder_of(folder).encode([[text]])[0], [layer[0, 1:42].mean(0) for layer in states], atol=1e-5
     )
 
 
@@ -69,29 +68,42 @@ def test_a_decoder_with_missing_weights_is_refused(models):
 
 
 def test_a_model_that_needs_remote_code_says_so(tiny):
-    path = Path(shutil.copytree(tiny, "own"), "config.json")
-    changes = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    path = Path(shutil.copytree(tiny, "custom"), "config.json")
+    changes = {"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config", "AutoModel": "custom.Model"}}
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
     with pytest.raises(UserError, match="needs remote code"):
-        encoder_of("own").shape()
+        encoder_of("custom").shape()
 
 
-@pytest.mark.parametrize(
-    ("status", "code", "said"),
-    [
-        (401, "GatedRepo", "is gated. Accept its terms on the hub, then log in"),
-        (404, "RevisionNotFound", "has no such revision"),
-        (404, "EntryNotFound", "has no config.json on the hub"),
-        (401, "RepoNotFound", "private or misspelt"),
-    ],
-)
-def test_the_hubs_refusal_is_told_by_its_cause(files, status, code, said):
-    with serving(lambda request: (status, {"X-Error-Code": code}, {})) as hub:
-        environment = {**os.environ, "HF_ENDPOINT": hub, "HF_HOME": "hub", "HF_HUB_CACHE": "hub", "HF_HUB_OFFLINE": "0"}
-        command = [BENCH, "run", *files, "--outcome", "score", "--encoder", "lab/model", "--device", "cpu"]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
-    assert said in done.stderr
+def test_a_refusal_by_the_hub_names_the_model_and_passes_on_the_reason(files):
+    # For each model: the stand-in hub's status and error code, and what the user must be told.
+    cases = {
+        "lab/gated": (401, "GatedRepo", "Cannot access gated repo"),
+        "lab/revised": (404, "RevisionNotFound", "Revision Not Found"),
+        "lab/empty": (404, "EntryNotFound", "has no config.json on the hub"),
+        "lab/private": (401, "RepoNotFound", "Repository Not Found"),
+        # Without an error code, the library blames the connection. The status and the revision must still show.
+        "lab/absent": (404, "", "404 .*/lab/absent/resolve/v9/"),
+        "lab/forbidden": (403, "", "403 .*/lab/forbidden/resolve/v9/"),
+    }
+
+    def answer(request):
+        status, code, _ = cases.get(request.path.partition("/resolve/")[0].lstrip("/"), (404, "", ""))
+        return status, {"X-Error-Code": code}, {}
+
+    command = ["run", *files, "--outcome", "score", "--device", "cpu", "--set", "encoder.revision=v9"]
+    # The library reads the hub's address when it is imported, so the commands need a new process.
+    script = f"""
+import json
+from support import bench
+print(json.dumps([bench(*{command!r}, "--encoder", model, status=2).stderr for model in {list(cases)!r}]))"""
+    with serving(answer) as hub:
+        settings = {"HF_ENDPOINT": hub, "HF_HOME": "hub", "HF_HUB_CACHE": "hub", "HF_HUB_OFFLINE": "0"}
+        done = shell(sys.executable, "-c", script, env={**os.environ, **settings, "PYTHONPATH": str(ROOT / "tests")})
+    assert done.stderr == ""
+    for (model, (_, _, reason)), message in zip(cases.items(), json.loads(done.stdout), strict=True):
+        assert re.match(f"error: .* model '{model}'.*{reason}", message), message
+        assert len(message.splitlines()) <= 2
 
 
 def test_the_fingerprint_covers_every_file_that_a_tokenizer_reads_and_no_other(tiny):
@@ -120,11 +132,3 @@ def test_unknown_tokens_are_counted_and_many_are_a_warning(models, files, tables
         record = bench_json(*command)
         assert record["encoder_facts"]["unknown_share"] == pytest.approx(share)
         assert any("tokens are unknown" in warning for warning in record["warnings"])
-
-
-def test_a_bare_404_names_the_revision_that_was_asked_for():
-    class Refused(Exception):
-        response = type("Response", (), {"status_code": 404})
-
-    with pytest.raises(UserError, match="no revision 'v9' of the model 'a/b'"), loading("a/b", revision="v9"):
-        raise OSError("We couldn't connect") from Refused()

@@ -1,13 +1,12 @@
+"""oneDNN is used only on the CPUs that gain by it, and does not change the features."""
+
 import numpy as np
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 
-from harness import Context
 from harness_plugins.encoders import onednn
-from harness_plugins.encoders.options import SentenceOptions
-from harness_plugins.encoders.sentence import SentenceEncoder
-from plain_encoding import PEOPLE, encoder_of, mean_of_words, plain_states
+from plain_encoding import PEOPLE, encoder_of, mean_of_words, plain_states, sentence_encoder_of
 from support import ARCHITECTURES
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
@@ -15,12 +14,14 @@ pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason
 
 @pytest.fixture
 def products(monkeypatch):
-    """The shapes of the weights that oneDNN is given, as on a CPU and in a model that suit it."""
-    shapes, product = [], onednn._product
+    """Pretend that the CPU and the model suit oneDNN, and collect the shape of the weight in each of its products."""
+    shapes, product = [], onednn._onednn_linear
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "AMD EPYC", "avx512_f": True}, False)
-    monkeypatch.setattr(onednn, "LEAST_WIDTH", 0)
+    monkeypatch.setattr(onednn, "MIN_WIDTH", 0)
     monkeypatch.setattr(
-        onednn, "_product", lambda states, weight, bias: shapes.append(weight.shape) or product(states, weight, bias)
+        onednn,
+        "_onednn_linear",
+        lambda states, weight, bias: shapes.append(weight.shape) or product(states, weight, bias),
     )
     return shapes
 
@@ -35,8 +36,7 @@ def test_it_gives_plain_transformers_vectors(models, architecture, products, two
 def test_it_gives_sentence_transformers_vectors(sentence_model, products):
     library = SentenceTransformer(sentence_model, device="cpu")
     expected = [[library.encode(messages).mean(axis=0)] for messages in PEOPLE]
-    encoder = SentenceEncoder(SentenceOptions(model=f"st:{sentence_model}"), Context("cpu"))
-    np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-6)
+    np.testing.assert_allclose(sentence_encoder_of(sentence_model).encode(PEOPLE), expected, atol=1e-6)
     assert len(products) > 1
 
 
@@ -51,5 +51,5 @@ def test_other_cpus_keep_torchs_default(tiny, products, monkeypatch, cpu):
     "changed", [lambda states, weight, bias: states @ weight.T, lambda *_, **__: torch.ops.no.such]
 )
 def test_an_operator_that_has_changed_or_gone_is_not_used(tiny, products, monkeypatch, changed):
-    monkeypatch.setattr(onednn, "_product", changed)
+    monkeypatch.setattr(onednn, "_onednn_linear", changed)
     np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), mean_of_words(plain_states(tiny), PEOPLE), atol=1e-5)

@@ -1,3 +1,5 @@
+"""`st:ID` gives the vectors that sentence-transformers gives, and loses no part of a long message."""
+
 import json
 import re
 import shutil
@@ -10,39 +12,39 @@ from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 
 import harness
-from harness import Context, UserError
-from harness_plugins.encoders.options import SentenceOptions
-from harness_plugins.encoders.sentence import SentenceEncoder
+from harness import UserError
+from plain_encoding import sentence_encoder_of
 from support import FILLER, bench, bench_json, make_tables, refusal, shell
 
-PEOPLE = [list(own) for _, own in make_tables(12)[0].groupby("user_id")["message"]]
+PEOPLE = [list(messages) for _, messages in make_tables(12)[0].groupby("user_id")["message"]]
 
 
-def encoder_of(model, **options):
-    return SentenceEncoder(SentenceOptions(model=f"st:{model}", **options), Context("cpu"))
+@pytest.fixture(scope="module")
+def library(sentence_model):
+    return SentenceTransformer(sentence_model, device="cpu")
 
 
 @pytest.mark.parametrize("prefix", [None, "so ", ""])
-def test_a_person_is_the_mean_of_the_librarys_vectors(sentence_model, prefix, two_streams):
-    library = SentenceTransformer(sentence_model, device="cpu")
+def test_a_person_is_the_mean_of_the_librarys_vectors(sentence_model, library, prefix, two_streams):
     expected = [[library.encode(messages, prompt=prefix).mean(axis=0)] for messages in PEOPLE]
     for batch_tokens in (40, None):
-        features = encoder_of(sentence_model, prefix=prefix, batch_tokens=batch_tokens).encode(PEOPLE)
+        features = sentence_encoder_of(sentence_model, prefix=prefix, batch_tokens=batch_tokens).encode(PEOPLE)
         np.testing.assert_allclose(features, expected, atol=1e-6)
-    assert (
-        encoder_of(sentence_model, prefix=prefix).fingerprint() != encoder_of(sentence_model, prefix="a").fingerprint()
-    )
+    with_another_prefix = sentence_encoder_of(sentence_model, prefix="a").fingerprint()
+    assert sentence_encoder_of(sentence_model, prefix=prefix).fingerprint() != with_another_prefix
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_long_message_is_cut_into_pieces_that_fit_and_lose_nothing(sentence_model, seed):
-    random, library = np.random.default_rng(seed), SentenceTransformer(sentence_model, device="cpu")
-    text = (" " if seed else "").join(random.choice([*FILLER, "unheard", "!?!"], random.integers(15, 200)))
-    encoder = encoder_of(sentence_model)
+def test_a_long_message_is_cut_into_pieces_that_fit_and_lose_nothing(sentence_model, library, seed):
+    random = np.random.default_rng(seed)
+    # One of the texts has no spaces to cut at.
+    separator = " " if seed else ""
+    text = separator.join(random.choice([*FILLER, "unheard", "!?!"], random.integers(15, 200)))
+    encoder = sentence_encoder_of(sentence_model)
     (pieces,) = encoder._model.cutter.cut([text])
     texts = [piece.text for piece in pieces]
-    assert (" " if seed else "").join(texts) == text
-    sizes = np.array([len(ids) for ids in library.tokenizer(["today " + own for own in texts])["input_ids"]])
+    assert separator.join(texts) == text
+    sizes = np.array([len(ids) for ids in library.tokenizer(["today " + piece for piece in texts])["input_ids"]])
     assert sizes.max() <= 16
     expected = np.average(library.encode(texts), axis=0, weights=sizes - 2)
     np.testing.assert_allclose(encoder.encode([[text]])[0, 0], expected, atol=1e-6)
@@ -74,8 +76,14 @@ print(sorted({{"transformers", "sentence_transformers"}} & set(sys.modules)), fi
     assert "single vector" in refusal(*command, "--layers", "3")
 
 
-def test_it_conforms_and_a_worker_gives_the_same(sentence_model, files):
-    assert "FAIL" not in bench("plugin", "check", f"st:{sentence_model}", "--set", "encoder.prefix=so ").stdout
+def test_it_conforms(sentence_model):
+    report = bench("plugin", "check", f"st:{sentence_model}", "--set", "encoder.prefix=so ").stdout
+    assert "FAIL" not in report
+    assert re.search(r"^ok ", report, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_a_worker_gives_the_same(sentence_model, files):
     command = ("run", *files, "--outcome", "score", "--encoder", f"st:{sentence_model}", "--device", "cpu")
     remote = bench_json(*command, "--workers", 1)
     bench("cache", "purge")
@@ -94,9 +102,9 @@ def test_a_plain_name_keeps_its_meaning_and_gets_a_hint(sentence_model, models, 
 
 def test_the_fingerprint_covers_the_subfolders(sentence_model):
     (path,) = Path(shutil.copytree(sentence_model, "copy")).glob("*Dense/model.safetensors")
-    assert encoder_of("copy").fingerprint() == encoder_of(sentence_model).fingerprint()
+    assert sentence_encoder_of("copy").fingerprint() == sentence_encoder_of(sentence_model).fingerprint()
     save_file({name: weight + 1 for name, weight in load_file(path).items()}, path)
-    assert encoder_of("copy").fingerprint() != encoder_of(sentence_model).fingerprint()
+    assert sentence_encoder_of("copy").fingerprint() != sentence_encoder_of(sentence_model).fingerprint()
 
 
 def test_missing_weights_and_a_folders_own_code_are_refused(sentence_model):
@@ -105,9 +113,9 @@ def test_missing_weights_and_a_folders_own_code_are_refused(sentence_model):
         {name: weight for name, weight in load_file(path).items() if ".layer.3." not in name}, path, {"format": "pt"}
     )
     with pytest.raises(UserError, match="lacks 16 weights"):
-        encoder_of("copy").encode([["sad"]])
-    Path("copy/modules.json").write_text('[{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]')
-    Path("copy/own.py").write_text("open('ran', 'w')")
+        sentence_encoder_of("copy").encode([["sad"]])
+    Path("copy/modules.json").write_text('[{"idx": 0, "name": "0", "path": "", "type": "custom.Module"}]')
+    Path("copy/custom.py").write_text("open('ran', 'w')")
     with pytest.raises(UserError, match="needs remote code"):
-        encoder_of("copy").encode([["sad"]])
+        sentence_encoder_of("copy").encode([["sad"]])
     assert not Path("ran").exists()

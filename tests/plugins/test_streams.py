@@ -1,4 +1,7 @@
-"""A pass may change its model: transformers 4.56 swaps each layer's `forward`, and BigBird its attention."""
+"""Threads that encode at the same time must not share a model, because a forward pass may change it.
+
+transformers 4.56 swaps each layer's `forward` during a pass, and BigBird swaps its attention.
+"""
 
 import threading
 
@@ -6,12 +9,9 @@ import numpy as np
 import pytest
 import torch
 
-from harness import Context
-from harness_plugins.encoders.options import SentenceOptions
-from harness_plugins.encoders.sentence import SentenceEncoder
-from harness_plugins.encoders.split import Split
+from harness_plugins.encoders.split import SplitTransformer
 from harness_plugins.streams import in_streams, stream_copy
-from plain_encoding import encoder_of, mean_of_words, plain_states
+from plain_encoding import encoder_of, mean_of_words, plain_states, sentence_encoder_of
 
 pytestmark = pytest.mark.usefixtures("two_streams")
 PEOPLE = [["i felt so tired today"], ["the bus was late"]]
@@ -19,7 +19,7 @@ PEOPLE = [["i felt so tired today"], ["the bus was late"]]
 
 @pytest.fixture
 def overlapping():
-    """Makes two passes over a model meet, and gives the module that each was in."""
+    """Return a function that forces two passes over a model to overlap, and lists the module that each one used."""
 
     def watch(model):
         both, modules = threading.Barrier(2), []
@@ -46,12 +46,12 @@ def test_passes_that_overlap_each_get_their_own_states(models, architecture, ove
 def test_frozen_layers_share_no_module(tiny, overlapping):
     network = encoder_of(tiny, batch_tokens=1)._network
     modules = overlapping(network.model)
-    assert len(list(Split(network, 1).states([text for (text,) in PEOPLE]))) == 2
+    assert len(list(SplitTransformer(network, 1).states([text for (text,) in PEOPLE]))) == 2
     assert len(set(modules)) == 2
 
 
 def test_sentence_models_share_no_module(sentence_model, overlapping):
-    encoder = SentenceEncoder(SentenceOptions(model=f"st:{sentence_model}", batch_tokens=1), Context("cpu"))
+    encoder = sentence_encoder_of(sentence_model, batch_tokens=1)
     modules = overlapping(encoder._model._model.transformers_model)
     encoder.encode(PEOPLE)
     assert len(set(modules)) == 2
@@ -60,7 +60,9 @@ def test_sentence_models_share_no_module(sentence_model, overlapping):
 def test_a_copy_takes_no_memory_for_weights_or_tokenizers():
     model = torch.nn.Sequential(torch.nn.BatchNorm1d(2))
     model[0].tokenizer = threading.Lock()
-    for own in in_streams(stream_copy, [model, model], torch.device("cpu")):
-        assert own[0] is not model[0]
-        assert all(getattr(own[0], name) is getattr(model[0], name) for name in ("weight", "running_mean", "tokenizer"))
+    for twin in in_streams(stream_copy, [model, model], torch.device("cpu")):
+        assert twin[0] is not model[0]
+        assert all(
+            getattr(twin[0], name) is getattr(model[0], name) for name in ("weight", "running_mean", "tokenizer")
+        )
     assert stream_copy(model) is model

@@ -1,1 +1,1 @@
-"""The fine-tuned classifier of Rancourt, Maupomé & Meurs."""
+"""The `finetune` head, which trains a classifier with the encoder's top blocks, as Rancourt, Maupomé & Meurs do."""

@@ -1,9 +1,8 @@
-"""Trains the top blocks and a classifier, and keeps the epoch with the best validation macro-F1."""
+"""Trains an encoder's top blocks and a classifier, and keeps the epoch with the best macro-F1 on the validation set."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -15,57 +14,70 @@ from torch.nn.functional import cross_entropy
 from harness import Context, Head, Model, Training, Units, UserError
 
 from ...classes import balanced_weights, confusion, macro_f1
-from ...protocols import SplitModel, Splittable
+from ...protocols import Splittable
 from ..options import FinetuneOptions
 from .states import StoredExamples, TokenStates
 
 DROPOUT = 0.1
-INITIAL_SPREAD = 0.02
+INITIAL_WEIGHT_SD = 0.02
 
 
 class Classifier(nn.Module):
-    """RoBERTa's kind of head on the top blocks."""
+    """An encoder's top blocks, followed by RoBERTa's kind of classification head: a dense layer, tanh and logits."""
 
     def __init__(self, top: nn.Module, width: int, classes: int) -> None:
         super().__init__()
         self.top, self.dropout = top, nn.Dropout(DROPOUT)
         self.dense, self.output = nn.Linear(width, width), nn.Linear(width, classes)
+        # The influence analysis has a faster method for a network whose layers all see just one row for each text.
         self.one_row_per_text = getattr(top, "one_row_per_text", False)
         for layer in (self.dense, self.output):
-            nn.init.normal_(layer.weight, std=INITIAL_SPREAD)
+            nn.init.normal_(layer.weight, std=INITIAL_WEIGHT_SD)
             nn.init.zeros_(layer.bias)
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """Map the frozen layers' padded states, and the texts' lengths, to logits `[text, class]`."""
         hidden = self.dense(self.dropout(self.top(states, lengths))).tanh()
-        return torch.as_tensor(self.output(self.dropout(hidden)))
+        return cast(Tensor, self.output(self.dropout(hidden)))
+
+    def trained_weights(self) -> dict[str, nn.Parameter]:
+        """Return the weights that training changes, by name."""
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """Shared by every fold and refit of the run, as are the frozen layers' states."""
+    """Trains and applies classifiers. All the folds and refits of a run share one, and so share its cache of states."""
 
     options: FinetuneOptions
     context: Context
-    split: SplitModel
-    states: TokenStates
-    width: int
+    cache: TokenStates
 
-    def epochs(self, training: Training, weights: NDArray[Any]) -> Iterator[Classifier]:
-        """The classifier after each epoch. A zero weight leaves batches and dropout just as they were."""
-        options, device, examples = self.options, self.context.device, self.states.of(training.units)
-        top = self.split.top()
+    def new_classifier(self, classes: int) -> Classifier:
+        """Return a classifier on the device, with the encoder's pretrained top blocks and a random head."""
+        return Classifier(self.cache.split.top(), self.cache.width, classes).to(self.context.device)
+
+    def train(self, training: Training, unit_weights: NDArray[Any], epochs: int) -> Iterator[Classifier]:
+        """Train a new classifier, and yield it after each epoch. Every item is the same object, further trained.
+
+        Each unit's loss is multiplied by its weight. A weight of zero removes a unit's effect, while the batches and
+        the dropout stay exactly as they would have been.
+        """
+        options, device = self.options, self.context.device
+        examples = self.cache.examples(training.units)
         torch.manual_seed(training.seed)
-        order = np.random.default_rng(training.seed)
-        classifier = Classifier(top, self.width, len(training.classes)).to(device)
-        trained = list(_trained(classifier).values())
-        optimiser = torch.optim.Adam(trained, options.learning_rate, weight_decay=options.weight_decay, fused=True)
+        random = np.random.default_rng(training.seed)
+        classifier = self.new_classifier(len(training.classes))
+        optimiser = torch.optim.Adam(
+            classifier.trained_weights().values(), options.learning_rate, weight_decay=options.weight_decay, fused=True
+        )
         labels = torch.tensor(training.y, device=device)
-        scales = torch.tensor(weights, dtype=torch.float32, device=device)
-        while True:
+        loss_weights = torch.tensor(unit_weights, dtype=torch.float32, device=device)
+        for _ in range(epochs):
             classifier.train()
-            for rows in _batches(order.permutation(len(examples)), options.batch_size):
+            for rows in _batches(random.permutation(len(examples)), options.batch_size):
                 losses = cross_entropy(classifier(*examples.batch(rows)), labels[rows], reduction="none")
-                loss = (losses * scales[rows]).mean()
+                loss = (losses * loss_weights[rows]).mean()
                 if not loss.isfinite():
                     raise UserError("Fine-tuning diverged. Lower finetune.learning_rate.")
                 loss.backward()
@@ -75,7 +87,8 @@ class Trainer:
             yield classifier.eval()
 
     def probabilities(self, classifier: Classifier, examples: StoredExamples) -> NDArray[Any]:
-        by_length = np.argsort([place.length for place in examples.places], kind="stable")
+        """Return the predicted probabilities, `[text, class]`. Texts are batched by length to save padding."""
+        by_length = np.argsort([text.length for text in examples.texts], kind="stable")
         with torch.no_grad():
             logits = [classifier(*examples.batch(rows)) for rows in _batches(by_length, self.options.batch_size)]
         return torch.cat(logits).cpu().double().softmax(1).numpy()[np.argsort(by_length)]
@@ -87,91 +100,118 @@ def _batches(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
 
 @dataclass
 class Finetuned(Model):
+    """The model that fine-tuning gives.
+
+    Attributes:
+        trainer: The trainer that made it, which also applies it and can train it again.
+        classifier: The classifier as it was after the best epoch.
+        epoch: The number of the best epoch, counted from 1.
+        validation_scores: The macro-F1 on the validation set after each epoch.
+        cut_texts: The number of texts that were cut short, in each of "train", "validation" and "test".
+    """
+
     trainer: Trainer
     classifier: Classifier
     epoch: int
-    history: list[float]
+    validation_scores: list[float]
     cut_texts: dict[str, int]
 
     def examples(self, units: Units) -> StoredExamples:
-        return self.trainer.states.of(units)
+        """Return the classifier's input for these units."""
+        return self.trainer.cache.examples(units)
 
     def predict(self, units: Units) -> NDArray[Any]:
+        """Return probabilities `[unit, class]`, and note for the summary how many of these texts were cut short."""
         examples = self.examples(units)
-        self.cut_texts["test"] = examples.cut
+        self.cut_texts["test"] = examples.count_cut()
         return self.trainer.probabilities(self.classifier, examples)
 
     def summary(self) -> Mapping[str, Any]:
-        return {"epoch": self.epoch, "cut_texts": sum(self.cut_texts.values()), "validation_macro_f1": self.history}
+        """Return the facts about this fit that the run's record keeps."""
+        return {
+            "epoch": self.epoch,
+            "cut_texts": sum(self.cut_texts.values()),
+            "validation_macro_f1": self.validation_scores,
+        }
 
     def save(self) -> Mapping[str, Any]:
-        trained = {name: weight.detach().cpu().numpy() for name, weight in _trained(self.classifier).items()}
+        """Return the number of classes and the trained weights. The frozen weights are the encoder's to supply."""
+        trained = {name: weight.detach().cpu().numpy() for name, weight in self.classifier.trained_weights().items()}
         return {"classes": self.classifier.output.out_features, **trained}
 
     def profile(self, units: Units) -> NDArray[Any]:
+        """Return each unit's mean frozen state. A saved model uses these to notice texts unlike its training texts."""
         return self.examples(units).means()
 
     def without(self, training: Training, dropped: NDArray[Any]) -> "Finetuned":
-        epochs = self.trainer.epochs(training, balanced_weights(training.y) * ~dropped)
+        """Train again for the same number of epochs, with no weight on the units that the mask `dropped` marks."""
         with self.trainer.context.progress("Retraining", self.epoch):
-            return replace(self, classifier=next(islice(epochs, self.epoch - 1, None)))
+            *_, classifier = self.trainer.train(training, balanced_weights(training.y) * ~dropped, self.epoch)
+        return replace(self, classifier=classifier)
 
 
-def _trained(classifier: Classifier) -> dict[str, nn.Parameter]:
-    return {name: weight for name, weight in classifier.named_parameters() if weight.requires_grad}
+class RestoredFinetuned(Model):
+    """A fine-tuned model that is rebuilt from what `Finetuned.save` returned.
 
+    The saved weights have to be loaded into the encoder's top blocks. The encoder comes with the units, so the
+    classifier is built at the first prediction.
+    """
 
-class Restored(Model):
-    """The saved weights go onto the encoder's own top blocks, when the first units bring that encoder."""
+    _classifier: Classifier | None = None
 
     def __init__(self, trainer_for: Callable[[Units], Trainer], saved: Mapping[str, Any]) -> None:
         self._trainer_for, self._saved = trainer_for, saved
-        self._classifier: Classifier | None = None
 
     def predict(self, units: Units) -> NDArray[Any]:
+        """Return probabilities `[unit, class]`."""
         trainer = self._trainer_for(units)
         if self._classifier is None:
-            classifier = Classifier(trainer.split.top(), trainer.width, self._saved["classes"])
-            if _trained(classifier).keys() != self._saved.keys() - {"classes"}:
+            classifier = trainer.new_classifier(self._saved["classes"])
+            weights = {name: torch.tensor(array) for name, array in self._saved.items() if name != "classes"}
+            if weights.keys() != classifier.trained_weights().keys():
                 raise UserError("The saved weights do not fit this encoder's top blocks. Has transformers changed?")
-            classifier.load_state_dict({name: torch.tensor(self._saved[name]) for name in _trained(classifier)}, False)
-            self._classifier = classifier.to(trainer.context.device).eval()
-        return trainer.probabilities(self._classifier, trainer.states.of(units))
+            classifier.load_state_dict(weights, strict=False)
+            self._classifier = classifier.eval()
+        return trainer.probabilities(self._classifier, trainer.cache.examples(units))
 
     def profile(self, units: Units) -> NDArray[Any]:
-        return self._trainer_for(units).states.of(units).means()
+        """Return each unit's mean frozen state, as `Finetuned.profile` does."""
+        return self._trainer_for(units).cache.examples(units).means()
 
 
 class Finetune(Head[FinetuneOptions]):
+    """The `finetune` head. It weights the classes so that each counts equally in the loss."""
+
     _trainer: Trainer | None = None
 
     def fit(self, training: Training) -> Model:
+        """Train for all the epochs, and return the model of the first epoch with the best validation macro-F1."""
+        # The head's card asks for a validation set, so a run always gives it one.
         assert training.validation is not None
         assert training.validation_y is not None
         trainer = self._trainer_for(training.units)
-        cut_texts = {"train": trainer.states.of(training.units).cut}
-        validation = trainer.states.of(training.validation)
-        cut_texts["validation"] = validation.cut
-        history: list[float] = []
+        train, validation = trainer.cache.examples(training.units), trainer.cache.examples(training.validation)
+        scores: list[float] = []
         with self.context.progress("Fine-tuning", self.options.epochs):
-            for classifier in islice(trainer.epochs(training, balanced_weights(training.y)), self.options.epochs):
+            for classifier in trainer.train(training, balanced_weights(training.y), self.options.epochs):
                 predicted = trainer.probabilities(classifier, validation).argmax(axis=1)
                 score = float(macro_f1(confusion(training.validation_y, predicted, len(training.classes))))
-                if score > max(history, default=-1):
-                    best, epoch = copy.deepcopy(classifier), len(history) + 1
-                history.append(score)
-        return Finetuned(trainer, best, epoch, history, cut_texts)
+                if score > max(scores, default=-1):
+                    best_classifier, best_epoch = copy.deepcopy(classifier), len(scores) + 1
+                scores.append(score)
+        cut_texts = {"train": train.count_cut(), "validation": validation.count_cut()}
+        return Finetuned(trainer, best_classifier, best_epoch, scores, cut_texts)
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
-        return Restored(self._trainer_for, saved)
+        """Rebuild a model from what `Finetuned.save` returned."""
+        return RestoredFinetuned(self._trainer_for, saved)
 
     def _trainer_for(self, units: Units) -> Trainer:
-        self._trainer = self._trainer or self._new_trainer(units)
+        """Return the head's one trainer. The first call builds it from these units' encoder."""
+        if self._trainer is None:
+            split = cast(Splittable, units.encoder)._split(self.options.blocks)
+            # This refuses a model that cannot be divided, before any time is spent on running its frozen layers.
+            split.top()
+            cache = TokenStates(split, units.encoder.shape()[1], self.options.memory_mb * 10**6, self.context)
+            self._trainer = Trainer(self.options, self.context, cache)
         return self._trainer
-
-    def _new_trainer(self, units: Units) -> Trainer:
-        encoder = cast(Splittable, units.encoder)
-        split, (_, width) = encoder._split(self.options.blocks), encoder.shape()
-        split.top()  # refuses a model that cannot be cut, before the long pass
-        states = TokenStates(split, width, self.options.memory_mb * 10**6, self.context)
-        return Trainer(self.options, self.context, split, states, width)
