@@ -1,4 +1,7 @@
-"""Whether predictions can be taken at face value: the ideal slope is 1, and the ideal intercept 0."""
+"""The `calibration` analysis, which tests whether predictions can be taken at face value.
+
+It regresses the observed outcome on the prediction. The ideal slope is 1, and the ideal intercept is 0.
+"""
 
 from typing import Any
 
@@ -7,45 +10,34 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
-from .meanings import explained
+from .wording import with_meanings
 
 MOST_BINS = 10
 SMALLEST_BIN = 10
-CONSTANT = "The predictions do not vary within a fold, so they have no calibration."
-READING = (
+CONSTANT_NOTE = "The predictions do not vary within a fold, so they have no calibration."
+HOW_TO_READ = (
     "The ideal is the dashed line, with slope 1 and intercept 0. A slope under 1 means that predictions are too "
     "extreme, and one over 1 that they are too cautious."
 )
 
 
 class Calibration(Analysis[Options]):
+    """Report the calibration slope and intercept, and plot observed against predicted values."""
+
     def analyse(self, run: Run) -> Findings:
-        return _of_classes(run) if run.classes else _of_scores(run)
+        """Assess the predicted scores, or for a classifier the predicted probabilities."""
+        inference = Inference.of(run.predictions)
+        return _class_calibration(run, inference) if run.classes else _score_calibration(run, inference)
 
 
-def _metrics(inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> dict[str, Metric]:
-    method = f"least squares{' within folds' if inference.corrected else ''}, {inference.method('t interval')}"
-    metrics = {
-        f"calibration_{name}": Metric(label=f"calibration {name}", **estimate._asdict(), method=method)
-        for name, estimate in zip(("intercept", "slope"), inference.line(observed, predicted), strict=True)
-    }
-    return explained(metrics)
-
-
-def _binned(label: str, inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> Series:
-    bins = np.array_split(np.argsort(predicted), min(max(len(predicted) // SMALLEST_BIN, 1), MOST_BINS))
-    y, low, high = map(list, zip(*(inference.take(rows).mean(observed[rows]) for rows in bins), strict=True))
-    return Series(label=label, x=[predicted[rows].mean() for rows in bins], y=y, low=low, high=high, style="points")
-
-
-def _of_scores(run: Run) -> Findings:
-    inference = Inference.of(run.predictions)
+def _score_calibration(run: Run, inference: Inference) -> Findings:
+    """Regress the observed scores on the predicted ones, and plot that line beside the ideal one."""
     observed, predicted = run.predictions[["observed", "predicted"]].to_numpy().T
-    metrics = _metrics(inference, observed, predicted)
-    intercept, slope = (own.value for own in metrics.values())
+    metrics = _intercept_and_slope(inference, observed, predicted)
+    intercept, slope = (metric.value for metric in metrics.values())
     if intercept is None or slope is None:
-        return Findings(notes=[CONSTANT])
-    points = _binned("mean and 95% interval", inference, observed, predicted)
+        return Findings(notes=[CONSTANT_NOTE])
+    points = _binned_means("mean and 95% interval", inference, observed, predicted)
     ends: list[Any] = [points.x[0], points.x[-1]]
     figure = Figure(
         name="calibration",
@@ -58,40 +50,72 @@ def _of_scores(run: Run) -> Findings:
             Series(label="ideal", x=ends, y=ends, style="reference"),
         ],
         note=f"Can a predicted score be taken at face value? People are sorted by their prediction into "
-        f"{len(points.x)} groups of equal size, and each point is a group's mean. {READING}",
+        f"{len(points.x)} groups of equal size, and each point is a group's mean. {HOW_TO_READ}",
     )
     return Findings(metrics=metrics, figures=[figure])
 
 
-def _of_classes(run: Run) -> Findings:
-    frame, inference = run.predictions, Inference.of(run.predictions)
-    # Of two classes, the first says nothing that the second does not.
+def _class_calibration(run: Run, inference: Inference) -> Findings:
+    """Regress being in a class (0 or 1) on its predicted probability.
+
+    The table and the figure show each class. The metrics come from one regression over all the classes together.
+    """
+    frame = run.predictions
+    # For a binary outcome, test one class. The other's probability is only its complement.
     names = run.classes[1:] if len(run.classes) == 2 else run.classes
-    pairs = {name: ((frame["observed"] == name).to_numpy(float), frame[f"p_{name}"].to_numpy()) for name in names}
     if not any((frame.groupby("fold")[f"p_{name}"].nunique() > 1).any() for name in names):
-        return Findings(notes=[CONSTANT])
-    together = inference.take(np.tile(np.arange(len(frame)), len(names)))
-    weighted = "The built-in classifiers weigh all classes the same, so a rare class's probability reads high."
+        return Findings(notes=[CONSTANT_NOTE])
+    by_class = {name: ((frame["observed"] == name).to_numpy(float), frame[f"p_{name}"].to_numpy()) for name in names}
     table = Table(
         name="calibration",
         title="Calibration of each class's probability",
         columns={"class": ""} | dict.fromkeys(("share", "mean probability", "slope", "low", "high"), ".3f"),
-        rows=[[name, y.mean(), p.mean(), *inference.line(y, p)[1]] for name, (y, p) in pairs.items()],
+        rows=[
+            [name, in_class.mean(), probability.mean(), *inference.line(in_class, probability)[1]]
+            for name, (in_class, probability) in by_class.items()
+        ],
         note="Ideally a class's mean probability equals its share, and the slope of being in it on its probability "
-        f"is 1. Low and high bound that slope's 95% interval. {weighted}",
+        "is 1. Low and high bound that slope's 95% interval. The built-in classifiers weigh all classes the same, so "
+        "a rare class's probability reads high.",
     )
-    series = [_binned(name, inference, *pair) for name, pair in pairs.items()]
+    points = [_binned_means(name, inference, *arrays, limits=(0, 1)) for name, arrays in by_class.items()]
     figure = Figure(
         name="calibration",
         title="Calibration",
         x_label="predicted probability",
         y_label="share who are in the class",
-        series=[*map(_within_0_and_1, series), Series(label="ideal", x=[0.0, 1.0], y=[0, 1], style="reference")],
-        note=f"For each class, people are sorted by its probability into groups of equal size. {READING}",
+        series=[*points, Series(label="ideal", x=[0.0, 1.0], y=[0, 1], style="reference")],
+        note=f"For each class, people are sorted by its probability into groups of equal size. {HOW_TO_READ}",
     )
-    return Findings(metrics=_metrics(together, *np.hstack(list(pairs.values()))), tables=[table], figures=[figure])
+    # The classes' arrays are laid end to end, so each unit has one row for each class.
+    repeated = inference.take(np.tile(np.arange(len(frame)), len(names)))
+    metrics = _intercept_and_slope(repeated, *np.hstack(list(by_class.values())))
+    return Findings(metrics=metrics, tables=[table], figures=[figure])
 
 
-def _within_0_and_1(series: Series) -> Series:
-    ends = {end: [own and min(max(own, 0), 1) for own in getattr(series, end)] for end in ("low", "high")}
-    return series.model_copy(update=ends)
+def _intercept_and_slope(inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> dict[str, Metric]:
+    """Return the intercept and the slope of `observed` on `predicted`, as metrics in that order."""
+    method = f"least squares{' within folds' if inference.corrected else ''}, {inference.method('t interval')}"
+    return with_meanings(
+        {
+            f"calibration_{name}": Metric(label=f"calibration {name}", **estimate._asdict(), method=method)
+            for name, estimate in zip(("intercept", "slope"), inference.line(observed, predicted), strict=True)
+        }
+    )
+
+
+def _binned_means(
+    label: str,
+    inference: Inference,
+    observed: NDArray[Any],
+    predicted: NDArray[Any],
+    limits: tuple[float, float] = (-np.inf, np.inf),
+) -> Series:
+    """Sort the units into equal bins by their prediction, and return each bin's mean observed value as a point.
+
+    The points' confidence intervals are cut off at `limits`.
+    """
+    bin_count = np.clip(len(predicted) // SMALLEST_BIN, 1, MOST_BINS)
+    bins = np.array_split(np.argsort(predicted), bin_count)
+    means, low, high = np.clip([inference.take(rows).mean(observed[rows]) for rows in bins], *limits).T
+    return Series(label=label, x=[predicted[rows].mean() for rows in bins], y=means, low=low, high=high, style="points")

@@ -1,4 +1,4 @@
-"""How good predicted classes are."""
+"""The `classification-metrics` analysis, which measures how good the predicted classes are."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,141 +10,161 @@ from numpy.typing import NDArray
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
 from ..classes import class_scores, confusion
-from .answers import answer_for_classes
-from .meanings import explained
 from .roc import roc
+from .wording import answer_for_classes, with_meanings
 
+# The name and the label of each score, in the order in which `class_scores` returns them.
 SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 
 
-def coded(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
-    """With each class as its index."""
+class ClassificationMetrics(Analysis[Options]):
+    """Report precision, recall, F1 and the confusion matrix, and what else the kind of outcome allows."""
+
+    def analyse(self, run: Run) -> Findings:
+        """Add the AUC for two classes. For ordered classes, add how often the highest is under-rated."""
+        frame = with_class_numbers(run.predictions, run.classes)
+        by_source = {str(name): rows for name, rows in frame.groupby("source")} if "source" in frame else {}
+        findings = _precision_recall_f1(frame, run.classes, "", "Scores by class")
+        findings += Findings(
+            answer=answer_for_classes(run, findings.metrics["macro_f1"]),
+            tables=[_confusion_table(by_source or {"all": frame}, run.classes)],
+        )
+        if len(run.classes) == 2:
+            probabilities = frame[f"p_{run.classes[1]}"].to_numpy()
+            findings += roc(frame, frame["observed"].to_numpy() == 1, probabilities, f"in the class {run.classes[1]}")
+        if run.ordered:
+            findings += _under_rating(frame, by_source, run.classes)
+        # Where all of an author's posts have the same label, it is the author's label, so authors are scored too.
+        if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
+            authors = frame.groupby("author", as_index=False)[["fold", "observed", "predicted", "baseline"]].max()
+            title = "Scores by author, each given the highest class predicted for any of their posts"
+            findings += _precision_recall_f1(authors, run.classes, "author_", title)
+        return findings
+
+
+def with_class_numbers(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """Return the predictions with each class's name replaced by its index in `classes`."""
     columns = ("observed", "predicted", "baseline")
     return predictions.assign(**{name: pd.Index(classes).get_indexer(pd.Index(predictions[name])) for name in columns})
 
 
-def counts_of(frame: pd.DataFrame, classes: int, column: str = "predicted") -> NDArray[Any]:
-    return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), classes)
+def confusion_of(frame: pd.DataFrame, classes: Sequence[str], column: str = "predicted") -> NDArray[Any]:
+    """Count a frame of class numbers into a confusion matrix `[observed class, class in column]`."""
+    return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), len(classes))
 
 
-def resampled_counts(frame: pd.DataFrame, classes: int, inference: Inference) -> NDArray[Any]:
-    cells = (frame["observed"] * classes + frame["predicted"]).to_numpy()
-    return inference.resampled_counts(cells, classes**2).reshape(-1, classes, classes)
+def resampled_confusions(frame: pd.DataFrame, classes: Sequence[str], inference: Inference) -> NDArray[Any]:
+    """Return a confusion matrix for each bootstrap resample of the authors: `[resample, observed, predicted]`."""
+    cells = (frame["observed"] * len(classes) + frame["predicted"]).to_numpy()
+    return inference.resampled_counts(cells, len(classes) ** 2).reshape(-1, len(classes), len(classes))
 
 
-class ClassificationMetrics(Analysis[Options]):
-    def analyse(self, run: Run) -> Findings:
-        frame, classes = coded(run.predictions, run.classes), run.classes
-        findings = _scores(frame, classes, "", "Scores by class")
-        findings += Findings(answer=answer_for_classes(run, findings.metrics["macro_f1"]))
-        sources = {str(name): own for name, own in frame.groupby("source")} if "source" in frame else {}
-        findings += Findings(tables=[_confusion_table(sources or {"all": frame}, classes)])
-        if len(classes) == 2:
-            chances = frame[f"p_{classes[1]}"].to_numpy()
-            findings += roc(frame, frame["observed"].to_numpy() == 1, chances, f"in the class {classes[1]}", [])
-        if run.ordered:
-            findings += _under_rating(frame, sources, classes)
-        if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
-            authors = frame.groupby("author", as_index=False)[["fold", "observed", "predicted", "baseline"]].max()
-            title = "Scores by author, each given the highest class predicted for any of their posts"
-            findings += _scores(authors, classes, "author_", title)
-        return findings
+def _scores_with_macro(counts: NDArray[Any]) -> NDArray[Any]:
+    """Turn confusion matrices into scores `[..., score, class]`, with the macro average as one more class."""
+    scores = class_scores(counts)
+    return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
 
 
-def _scores(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str) -> Findings:
-    def with_macro(counts: NDArray[Any]) -> NDArray[Any]:
-        scores = class_scores(counts)
-        return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
+def _precision_recall_f1(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str) -> Findings:
+    """Report each class's scores as a table and a figure, and their macro averages as metrics.
 
-    counts, inference = counts_of(frame, len(classes)), Inference.of(frame)
-    values, baseline = with_macro(counts), with_macro(counts_of(frame, len(classes), "baseline"))
-    resampled = with_macro(resampled_counts(frame, len(classes), inference))
+    `prefix` starts the name of each. It is "author_" if the frame's rows are authors, and otherwise empty.
+    """
+    inference = Inference.of(frame)
+    counts = confusion_of(frame, classes)
+    values = _scores_with_macro(counts)
+    baseline = _scores_with_macro(confusion_of(frame, classes, "baseline"))
+    resampled = _scores_with_macro(resampled_confusions(frame, classes, inference))
     low, high = np.clip(inference.resampled_interval(values, resampled), 0, 1)
+    # The order is reversed so that macro-F1, the main metric, comes first.
     metrics = {
         f"{prefix}macro_{name}": Metric(
             label=f"macro-{label} by author" if prefix else f"macro-{label}",
-            value=values[at, -1],
-            low=low[at, -1],
-            high=high[at, -1],
-            baseline=baseline[at, -1],
+            value=values[score, -1],
+            low=low[score, -1],
+            high=high[score, -1],
+            baseline=baseline[score, -1],
             method=inference.bootstrap_method,
             better="higher",
         )
-        for at, (name, label) in reversed(list(enumerate(SCORES.items())))
+        for score, (name, label) in reversed(list(enumerate(SCORES.items())))
     }
     names = [*classes, "macro average"]
     table = Table(
         name=f"{prefix}class_scores",
         title=title,
         columns={"class": "", "n": ""}
-        | {
-            heading: ".3f"
-            for label in SCORES.values()
-            for heading in (label, f"{label[0].upper()} low", f"{label[0].upper()} high")
-        },
+        | dict.fromkeys(("precision", "P low", "P high", "recall", "R low", "R high", "F1", "F low", "F high"), ".3f"),
         rows=[
-            [name, size, *np.stack([values, low, high], axis=-1)[:, at].ravel()]
-            for at, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
+            [name, size, *np.stack([values, low, high], axis=-1)[:, number].ravel()]
+            for number, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
         ],
         note="Precision is the share of a class's predictions that are right, recall the share of its members that "
         "are found, and F1 their balance. Higher is better, and 1 is perfect. The macro average weighs each class the "
         f"same. Low and high bound a 95% interval: {inference.bootstrap_method}.",
     )
-    series = [
-        Series(label=label, x=list(names), y=values[at], low=low[at], high=high[at], style="points")
-        for at, label in enumerate(SCORES.values())
-    ]
     figure = Figure(
         name=table.name,
         title=title,
         x_label="class",
         y_label="score, with its 95% interval",
-        series=series,
+        series=[
+            Series(label=label, x=list(names), y=values[score], low=low[score], high=high[score], style="points")
+            for score, label in enumerate(SCORES.values())
+        ],
         note="Higher is better, and 1 is perfect. A long bar means that the class has too few members to be sure.",
     )
     return Findings(
-        metrics=explained(metrics, "Each author counts once." if prefix else ""), tables=[table], figures=[figure]
+        metrics=with_meanings(metrics, "Each author counts once." if prefix else ""), tables=[table], figures=[figure]
     )
 
 
-def _confusion_table(sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Table:
+def _confusion_table(by_source: dict[str, pd.DataFrame], classes: Sequence[str]) -> Table:
+    """Return one table that holds a confusion matrix for each source of labels."""
     return Table(
         name="confusion",
-        title="Confusion matrix by source" if len(sources) > 1 else "Confusion matrix",
+        title="Confusion matrix by source" if len(by_source) > 1 else "Confusion matrix",
         columns={"source": "", "true class": ""} | {f"as {name}": "" for name in classes},
         rows=[
-            [source, name, *row]
-            for source, own in sources.items()
-            for name, row in zip(classes, counts_of(own, len(classes)), strict=True)
+            [source, name, *counts]
+            for source, frame in by_source.items()
+            for name, counts in zip(classes, confusion_of(frame, classes), strict=True)
         ],
         note="Each row counts what one true class was predicted as. Ideally every count lies on the diagonal.",
     )
 
 
-def _under_rating(frame: pd.DataFrame, sources: dict[str, pd.DataFrame], classes: Sequence[str]) -> Findings:
-    def share(counts: NDArray[Any], lower: slice = slice(-1)) -> Any:
-        highest = counts[..., -1, :]
-        with np.errstate(invalid="ignore"):
-            return highest[..., lower].sum(axis=-1) / highest.sum(axis=-1)
+def _share_under_rated(counts: NDArray[Any], lower_classes: slice = slice(-1)) -> Any:
+    """From confusion matrices, return the share of the highest class that was predicted as one of `lower_classes`."""
+    highest = counts[..., -1, :]
+    with np.errstate(invalid="ignore"):
+        return highest[..., lower_classes].sum(axis=-1) / highest.sum(axis=-1)
 
-    value, inference = share(counts_of(frame, len(classes))), Inference.of(frame)
-    resampled = share(resampled_counts(frame, len(classes), inference))
+
+def _under_rating(frame: pd.DataFrame, by_source: dict[str, pd.DataFrame], classes: Sequence[str]) -> Findings:
+    """Report how often the highest class is predicted as a lower one, overall and for each source of labels."""
+    inference = Inference.of(frame)
+    value = _share_under_rated(confusion_of(frame, classes))
+    resampled = _share_under_rated(resampled_confusions(frame, classes, inference))
     low, high = np.clip(inference.resampled_interval(value, resampled), 0, 1)
     metric = Metric(
         label=f"{classes[-1]} under-rated",
         value=value,
         low=low,
         high=high,
-        baseline=share(counts_of(frame, len(classes), "baseline")),
+        baseline=_share_under_rated(confusion_of(frame, classes, "baseline")),
         method=inference.bootstrap_method,
         better="lower",
     )
-    counts = {source: counts_of(own, len(classes)) for source, own in sources.items()}
+    confusions = {source: confusion_of(rows, classes) for source, rows in by_source.items()}
     table = Table(
         name="under_rating",
         title=f"How often the highest class, {classes[-1]}, is under-rated",
         columns={"source": "", "n": "", "as any lower class": ".1%", f"as {classes[0]}": ".1%"},
-        rows=[[source, own[-1].sum(), share(own), share(own, slice(1))] for source, own in counts.items()],
+        rows=[
+            [source, counts[-1].sum(), _share_under_rated(counts), _share_under_rated(counts, lower_classes=slice(1))]
+            for source, counts in confusions.items()
+        ],
         note="The share of that class's members who were put in a lower one. Lower is better, and 0% is ideal.",
     )
-    return Findings(metrics=explained({"under_rated": metric}), tables=[table] if sources else [])
+    return Findings(metrics=with_meanings({"under_rated": metric}), tables=[table] if by_source else [])

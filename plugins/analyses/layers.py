@@ -1,4 +1,4 @@
-"""What a search over layers found, and how steadily."""
+"""The `layer-choices` and `layer-search` analyses, which show what a search over an encoder's layers found."""
 
 from collections import Counter
 from itertools import groupby
@@ -8,20 +8,25 @@ from typing import Any
 from harness import Analysis, Figure, Findings, Inference, Options, Run, Series, Table, Trial
 
 BEST_SHOWN = 10
-WORSE = "\u2193"
+SIGNIFICANCE_LEVEL = 0.05
+WORSE_MARK = "\N{DOWNWARDS ARROW}"
 
 
 class LayerChoices(Analysis[Options]):
+    """Count how many of the outer folds chose each layer, which shows how stable the search is."""
+
     def analyse(self, run: Run) -> Findings:
-        chosen = [fit.training.layers for fit in run.fits]
-        if len(chosen) == 1:
+        """Return the table of counts, or nothing for a run with a single test split."""
+        by_fold = [fit.training.layers for fit in run.fits]
+        if len(by_fold) == 1:
             return Findings()
-        counts, firsts = Counter(layer for own in chosen for layer in own), Counter(own[0] for own in chosen)
+        chosen = Counter(layer for layers in by_fold for layer in layers)
+        chosen_first = Counter(layers[0] for layers in by_fold)
         table = Table(
             name="layer_choices",
-            title=f"How often each layer is chosen, in {len(chosen)} outer folds",
+            title=f"How often each layer is chosen, in {len(by_fold)} outer folds",
             columns={"layer": "", "chosen": "", "chosen first": ""},
-            rows=[[layer, counts[layer], firsts[layer]] for layer in sorted(counts)],
+            rows=[[layer, chosen[layer], chosen_first[layer]] for layer in sorted(chosen)],
             note="Each outer fold searches anew, so these count folds. A layer that all of them choose is a stable "
             "choice; scattered choices mean that the layers differ by little more than noise.",
         )
@@ -29,12 +34,15 @@ class LayerChoices(Analysis[Options]):
 
 
 class LayerSearch(Analysis[Options]):
+    """Show one search in detail: the best candidates of each step, and the error of each layer alone."""
+
     def analyse(self, run: Run) -> Findings:
-        descriptive = len(run.folds) > 1
-        selection = (run.refit(run.everyone) if descriptive else run.fits[0]).selection
+        """Describe the run's search. Under cross-validation each fold had one, so search once more, on everyone."""
+        cross_validated = len(run.folds) > 1
+        selection = (run.refit(run.everyone) if cross_validated else run.fits[0]).selection
         assert selection is not None
         loss = "log loss" if run.classes else "MSE"
-        scope = "Descriptive: one search on everyone." if descriptive else "The search on the training people."
+        scope = "Descriptive: one search on everyone." if cross_validated else "The search on the training people."
         steps = [list(trials) for _, trials in groupby(selection.trace, lambda trial: trial.step)]
         table = Table(
             name="layer_search",
@@ -49,20 +57,20 @@ class LayerSearch(Analysis[Options]):
                 "": "",
                 "plain p": "#.3g",
             },
-            rows=[row for trials in steps for row in _best(trials)],
+            rows=[row for trials in steps for row in _ranked_rows(trials)[:BEST_SHOWN]],
             note=f"{scope} Each step tries every remaining layer beside those already chosen, and keeps the one with "
-            f"the lowest cross-validated (CV) {loss}; lower is better, and 0 is perfect. {WORSE} marks p < .05 in a "
-            "paired t-test against the step's best, which allows for the training people that folds share; the plain "
+            f"the lowest cross-validated (CV) {loss}; lower is better, and 0 is perfect. {WORSE_MARK} marks p < .05 in "
+            "a paired t-test against the step's best, which allows for the training people that folds share; the plain "
             "p does not. Holm's correction is over every pair of a step's candidates, since its best was picked on "
             "the same people.",
         )
-        singles = steps[0]
+        # The first step tries each layer alone.
         series = Series(
             label="one layer",
-            x=[trial.layers[0] for trial in singles],
-            y=[trial.loss for trial in singles],
-            low=[trial.loss - (trial.standard_error or 0) for trial in singles],
-            high=[trial.loss + (trial.standard_error or 0) for trial in singles],
+            x=[trial.layers[0] for trial in steps[0]],
+            y=[trial.loss for trial in steps[0]],
+            low=[trial.loss - (trial.standard_error or 0) for trial in steps[0]],
+            high=[trial.loss + (trial.standard_error or 0) for trial in steps[0]],
         )
         figure = Figure(
             name="layer_errors",
@@ -76,12 +84,13 @@ class LayerSearch(Analysis[Options]):
         return Findings(tables=[table], figures=[figure], search=selection.trace)
 
 
-def _best(trials: list[Trial]) -> list[list[Any]]:
+def _ranked_rows(trials: list[Trial]) -> list[list[Any]]:
+    """Return a table row for each of one step's trials, best first, with its p-values against the best."""
     best, *others = sorted(trials, key=lambda trial: trial.loss)
     p_values = [trial.p if trial.corrected_p is None else trial.corrected_p for trial in others]
-    tests = [(None, None), *zip(p_values, Inference.holm(p_values, comb(len(trials), 2)), strict=True)]
+    holm_p_values = Inference.holm(p_values, comb(len(trials), 2))
     rows = []
-    for rank, (trial, (p, holm_p)) in enumerate(zip([best, *others], tests, strict=True), 1):
-        mark = WORSE if p is not None and p < 0.05 else ""
-        rows.append([trial.step, rank, "+".join(map(str, trial.layers)), trial.loss, p, holm_p, mark, trial.p])
-    return rows[:BEST_SHOWN]
+    for trial, p, holm_p in zip([best, *others], [None, *p_values], [None, *holm_p_values], strict=True):
+        mark = WORSE_MARK if p is not None and p < SIGNIFICANCE_LEVEL else ""
+        rows.append([trial.step, len(rows) + 1, "+".join(map(str, trial.layers)), trial.loss, p, holm_p, mark, trial.p])
+    return rows

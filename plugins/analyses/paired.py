@@ -1,45 +1,126 @@
-"""What the paired tests share: with and without the correction, and Holm's over the runs."""
+"""The `paired-t` and `paired-bootstrap` comparisons, which test whether runs differ on the same held-out units.
+
+Each run is tested against the first, which is the reference. An author's units are not taken to be independent.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from harness import Difference, Inference
+from harness import Comparison, Difference, Findings, Inference, Table
 
-from .options import PairedOptions
+from ..classes import macro_f1
+from .classification import confusion_of, resampled_confusions, with_class_numbers
+from .options import PairedOptions, PairedTOptions
 
-DETECTABLE = (
+DETECTABLE_NOTE = (
     "Detectable is the smallest true difference that the test had 80% power to find, before Holm's correction, "
     "which is over this table."
 )
 
 
-def inference_for(reference: pd.DataFrame, options: PairedOptions) -> Inference:
-    return Inference.of(reference, corrected=None if options.corrected else False)
+class PairedT(Comparison[PairedTOptions]):
+    """Compare predicted scores by a paired t-test on their errors. Each unit weighs the same, as in the MSE."""
 
-
-def differences_of(
-    scores: Mapping[str, float], test: Callable[[Inference, str], Any], reference: pd.DataFrame, options: PairedOptions
-) -> dict[str, Difference]:
-    """`scores` are those of the runs after the first, and `test` tests one of them."""
-    chosen, plain = inference_for(reference, options), Inference.of(reference, corrected=False)
-    tests = {label: test(chosen, label) for label in scores}
-    return {
-        label: Difference(
-            score=scores[label],
-            **own.difference._asdict(),
-            statistic=own.statistic,
-            p=own.p,
-            holm_p=holm_p,
-            plain_p=test(plain, label).p,
-            detectable=own.detectable,
+    def compare(self, predictions: Mapping[str, Any]) -> Findings:
+        """Return each later run's difference in mean error from the first, and a table of them."""
+        power, measure = (2, "MSE") if self.options.errors == "squared" else (1, "MAE")
+        errors = {
+            label: abs(frame["predicted"] - frame["observed"]).to_numpy() ** power
+            for label, frame in predictions.items()
+        }
+        first, *others = predictions
+        tests = PairedTests(predictions[first], self.options)
+        differences = tests.differences(
+            {label: errors[label].mean() for label in others},
+            lambda inference, label: inference.test(errors[label] - errors[first]),
         )
-        for (label, own), holm_p in zip(tests.items(), Inference.holm([own.p for own in tests.values()]), strict=True)
-    }
+        table = Table(
+            name="paired_t",
+            title=f"Against {first} ({measure} {errors[first].mean():.5g}), "
+            f"on the same {predictions[first]['author'].nunique():,} people",
+            columns={"run": "", measure: "#.5g"}
+            | dict.fromkeys(("difference", "95% low", "95% high"), "+#.4g")
+            | {"t": ".3f", "p": "#.3g", "Holm p": "#.3g", "detectable": "#.3g"},
+            rows=[
+                [label, gap.score, gap.value, gap.low, gap.high, gap.statistic, gap.p, gap.holm_p, gap.detectable]
+                for label, gap in differences.items()
+            ],
+            note=f"Two-sided paired t-test on {self.options.errors} errors "
+            f"({tests.inference.method('each person once')}). A negative difference favours the row. {DETECTABLE_NOTE}",
+        )
+        return Findings(differences=differences, tables=[table], notes=tests.caveats)
 
 
-def caveats(reference: pd.DataFrame, options: PairedOptions) -> list[str]:
-    if options.corrected or reference["fold"].nunique() == 1:
-        return []
-    return ["This test ignores the training people that folds share, so it finds too many differences."]
+class PairedBootstrap(Comparison[PairedOptions]):
+    """Compare predicted classes by their macro-F1, over bootstrap resamples of authors that all the runs share."""
+
+    def compare(self, predictions: Mapping[str, Any]) -> Findings:
+        """Return each later run's difference in macro-F1 from the first, and a table of them."""
+        classes = sorted({name for frame in predictions.values() for name in (*frame["observed"], *frame["predicted"])})
+        frames = {label: with_class_numbers(frame, classes) for label, frame in predictions.items()}
+        first, *others = frames
+        tests = PairedTests(frames[first], self.options)
+        scores = {label: float(macro_f1(confusion_of(frame, classes))) for label, frame in frames.items()}
+        resampled = {
+            label: macro_f1(resampled_confusions(frame, classes, tests.inference)) for label, frame in frames.items()
+        }
+        differences = tests.differences(
+            {label: scores[label] for label in others},
+            lambda inference, label: inference.resampled_test(
+                scores[label] - scores[first], resampled[label] - resampled[first]
+            ),
+        )
+        table = Table(
+            name="paired_bootstrap",
+            title=f"Against {first} (macro-F1 {scores[first]:.4f}), on the same {len(frames[first]):,} units",
+            columns={"run": "", "macro-F1": ".4f"}
+            | dict.fromkeys(("difference", "95% low", "95% high"), "+.4f")
+            | {"p": "#.3g", "Holm p": "#.3g", "detectable": ".4f"},
+            rows=[
+                [label, gap.score, gap.value, gap.low, gap.high, gap.p, gap.holm_p, gap.detectable]
+                for label, gap in differences.items()
+            ],
+            note=f"Two-sided paired test ({tests.inference.bootstrap_method}). "
+            f"A positive difference favours the row. {DETECTABLE_NOTE}",
+        )
+        return Findings(differences=differences, tables=[table], notes=tests.caveats)
+
+
+class PairedTests:
+    """Make a paired test for each run, both with and without the correction for the training people that folds share.
+
+    `inference` is the variant that the options ask for. `caveats` holds a note if that variant is unsafe.
+    """
+
+    def __init__(self, reference: pd.DataFrame, options: PairedOptions) -> None:
+        self._uncorrected = Inference.of(reference, corrected=False)
+        self.inference = Inference.of(reference) if options.corrected else self._uncorrected
+        self.caveats = (
+            ["This test ignores the training people that folds share, so it finds too many differences."]
+            if not options.corrected and reference["fold"].nunique() > 1
+            else []
+        )
+
+    def differences(
+        self, scores: Mapping[str, float], test_run: Callable[[Inference, str], Any]
+    ) -> dict[str, Difference]:
+        """Test each run against the reference, and apply Holm's correction over the runs.
+
+        `scores` has the score of each run but the reference, by its label. `test_run(inference, label)` tests one.
+        """
+        tests = [test_run(self.inference, label) for label in scores]
+        holm_p_values = Inference.holm([test.p for test in tests])
+        return {
+            label: Difference(
+                score=scores[label],
+                **test.difference._asdict(),
+                statistic=test.statistic,
+                p=test.p,
+                holm_p=holm_p,
+                plain_p=test_run(self._uncorrected, label).p,
+                detectable=test.detectable,
+            )
+            for label, test, holm_p in zip(scores, tests, holm_p_values, strict=True)
+        }

@@ -1,4 +1,8 @@
-"""How good predicted scores are."""
+"""The `regression-metrics` and `disattenuated-r` analyses, which measure how good the predicted scores are.
+
+A frame of predictions has a row for each held-out unit, with the columns `author`, `fold`, `observed`, `predicted`
+and `baseline`.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,101 +13,69 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Findings, Inference, Metric, Options, Run
 
-from .answers import answer_for_scores
-from .meanings import explained
+from .wording import answer_for_scores, with_meanings
 
+# In a fold of fewer people than this, r is noticeably biased towards 0.
 SMALL_FOLD = 10
 
 
-def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> NDArray[Any]:
-    return ((predictions[column] - predictions["observed"]) ** 2).to_numpy()
-
-
-def with_predictions(run: Run, predicted: Iterable[Any]) -> pd.DataFrame:
-    """The run's predictions frame, holding these predictions for each fold's test units instead."""
-    folds = [pd.Series(own, fold.test) for fold, own in zip(run.folds, predicted, strict=True)]
-    return run.predictions.assign(predicted=pd.concat(folds))
-
-
-def mse(predictions: pd.DataFrame, inference: Inference) -> dict[str, Any]:
-    value, low, high = inference.mean(squared_errors(predictions))
-    return {"value": value, "low": max(low, 0), "high": high}
-
-
-def correlation(predictions: pd.DataFrame, inference: Inference) -> dict[str, Any]:
-    return inference.correlation(predictions["observed"].to_numpy(), predictions["predicted"].to_numpy())._asdict()
-
-
-def r_metric(label: str, predictions: pd.DataFrame, inference: Inference) -> Metric:
-    method = inference.method("Fisher's z")
-    if predictions["fold"].nunique() > 1:
-        method = f"mean of the folds' r; {method}"
-    return Metric(label=label, **correlation(predictions, inference), method=method, better="higher")
-
-
-def between_and_within(predictions: pd.DataFrame, inference: Inference) -> dict[str, Metric]:
-    """One r over all posts confounds how people differ with how each of them changes."""
-    authors, scores = predictions.groupby("author"), ["observed", "predicted"]
-    # Exactly zero where all of an author's values are alike. Their plain mean would be off by its rounding.
-    shifted = predictions[scores] - authors[scores].transform("first")
-    means = authors[scores].first() + shifted.groupby(predictions["author"]).mean()
-    people = means.assign(fold=authors["fold"].first()).reset_index()
-    deviations = shifted - shifted.groupby(predictions["author"]).transform("mean")
-    several = (authors["observed"].transform("size") > 1).to_numpy()
-    # No fold's own level is left in deviations, so pooling them is unbiased, and works with folds of one person.
-    changes = predictions.assign(**dict(deviations), fold=0)[several]
-    return {
-        "r_between": r_metric("r between people", people, Inference.of(people)),
-        "r_within": r_metric("r within people", changes, Inference.of(changes, corrected=inference.corrected)),
-    }
-
-
-def _pooled_r(predictions: pd.DataFrame) -> Metric:
-    """It is biased, so no interval around it would hold its level."""
-    # A constant per fold has no r, though pooling the folds would give it a spurious, negative one.
-    varies = (predictions.groupby("fold")["predicted"].nunique() > 1).any()
-    value = correlation(predictions, Inference.of(predictions.assign(fold=0)))["value"] if varies else None
-    return Metric(label="pooled r", value=value, method="pooled over the folds", better="higher")
-
-
 class RegressionMetrics(Analysis[Options]):
+    """Report the mean squared error (MSE) and Pearson's r of the held-out predictions."""
+
     def analyse(self, run: Run) -> Findings:
+        """Where an author's posts have different scores, also report r between people and within people."""
         frame, inference = run.predictions, Inference.of(run.predictions)
-        error = Metric(
-            label="MSE",
-            **mse(frame, inference),
-            baseline=squared_errors(frame, "baseline").mean(),
-            method=inference.method("t interval"),
-            better="lower",
-        )
-        r, people = r_metric("r", frame, inference), frame.groupby("fold")["author"].nunique()
-        pooled = _pooled_r(frame) if len(people) > 1 else r.model_copy(update={"label": "pooled r"})
-        metrics, notes = {"mse": error, "r": r, "r_pooled": pooled}, []
+        people_by_fold = frame.groupby("fold")["author"].nunique()
+        cross_validated = len(people_by_fold) > 1
+        r = _r_metric("r", frame, inference)
+        pooled = _pooled_r(frame) if cross_validated else r.model_copy(update={"label": "pooled r"})
+        metrics = {
+            "mse": Metric(
+                label="MSE",
+                **mse(frame, inference)._asdict(),
+                baseline=squared_errors(frame, "baseline").mean(),
+                method=inference.method("t interval"),
+                better="lower",
+            ),
+            "r": r,
+            "r_pooled": pooled,
+        }
+        notes = []
         if run.other_scale:
             del metrics["mse"]
             notes.append("The outcome is on another scale than the model's, so there is no MSE.")
         if frame.groupby("author")["observed"].nunique().max() > 1:
             metrics |= between_and_within(frame, inference)
-        if len(people) > 1 and pooled.value is not None:
+        if cross_validated and pooled.value is not None:
             notes.append("r is the mean of the folds' own r. Pooled r, the usual one, is biased low.")
-        if len(people) > 1 and people.min() < SMALL_FOLD and (pooled.value is not None or people.max() == 1):
+        # Larger folds would not give constant predictions an r. With one person a fold, constancy cannot be judged.
+        if (
+            cross_validated
+            and people_by_fold.min() < SMALL_FOLD
+            and (pooled.value is not None or people_by_fold.max() == 1)
+        ):
             notes.append(
-                f"A fold tests as few as {people.min()}. With under {SMALL_FOLD} people its r reads low, and with "
-                "under 4 it has none. Fewer, larger folds would help: --set corpus.outer_folds=N."
+                f"A fold tests as few as {people_by_fold.min()}. With under {SMALL_FOLD} people its r reads low, and "
+                "with under 4 it has none. Fewer, larger folds would help: --set corpus.outer_folds=N."
             )
-        return Findings(metrics=explained(metrics), notes=notes, answer=answer_for_scores(run, metrics))
+        return Findings(metrics=with_meanings(metrics), notes=notes, answer=answer_for_scores(run, metrics))
 
 
 class DisattenuatedR(Analysis[Options]):
+    """Estimate what r would be if the outcome and the language were measured without noise."""
+
     def analyse(self, run: Run) -> Findings:
+        """Divide r by the square root of the product of the two reliabilities.
+
+        The outcome's reliability is the one on the corpus card, or else Cronbach's alpha of the questionnaire's items.
+        """
         card, alpha = run.card, run.cronbach_alpha
-        label = "disattenuated r"
         notes = [] if alpha is None else [f"Cronbach's alpha of the questionnaire's items is {alpha:.3f}."]
         reliability = card.reliability or alpha
         if reliability is None or reliability <= 0:
             notes.append("The outcome has no known reliability, so there is no disattenuated r.")
-            return Findings(metrics=explained({"r_dis": Metric(label=label, value=None)}), notes=notes)
-        r = r_metric("r", run.predictions, Inference.of(run.predictions))
+            return Findings(metrics=with_meanings({"r_dis": Metric(label="disattenuated r", value=None)}), notes=notes)
+        r = _r_metric("r", run.predictions, Inference.of(run.predictions))
         value, low, high = np.array([r.value, r.low, r.high], float) / np.sqrt(reliability * card.language_reliability)
         source = (card.reliability_source or "as declared") if card.reliability else "Cronbach's alpha"
         formula = f"r / sqrt({reliability:.3g} x {card.language_reliability:g})"
@@ -111,5 +83,69 @@ class DisattenuatedR(Analysis[Options]):
         if max(high, value) > 1 or min(low, value) < -1:
             self.context.warn("Disattenuated r or its interval passes 1, so the reliabilities may be too low.")
         method = f"{r.method}; rescaled as {formula}"
-        metric = Metric(label=label, value=value, low=low, high=high, method=method, better="higher")
-        return Findings(metrics=explained({"r_dis": metric}), notes=notes)
+        metric = Metric(label="disattenuated r", value=value, low=low, high=high, method=method, better="higher")
+        return Findings(metrics=with_meanings({"r_dis": metric}), notes=notes)
+
+
+def with_predictions(run: Run, by_fold: Iterable[Any]) -> pd.DataFrame:
+    """Return the run's frame of predictions, with another model's in its column `predicted`.
+
+    `by_fold` has an array for each fold's test units. It holds scores, or the classes' probabilities, of which the
+    likeliest class is taken.
+    """
+    if run.classes:
+        by_fold = [np.array(run.classes, object)[probabilities.argmax(axis=1)] for probabilities in by_fold]
+    columns = [pd.Series(predicted, fold.test) for fold, predicted in zip(run.folds, by_fold, strict=True)]
+    return run.predictions.assign(predicted=pd.concat(columns))
+
+
+def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> NDArray[Any]:
+    """Return each unit's squared difference between `column` and the observed score."""
+    return ((predictions[column] - predictions["observed"]) ** 2).to_numpy()
+
+
+def mse(predictions: pd.DataFrame, inference: Inference) -> Any:
+    """Return the MSE as a named tuple `(value, low, high)`. Its confidence interval stops at 0."""
+    estimate = inference.mean(squared_errors(predictions))
+    return estimate._replace(low=max(estimate.low, 0))
+
+
+def correlation(predictions: pd.DataFrame, inference: Inference) -> Any:
+    """Return Pearson's r as a named tuple `(value, low, high)`. With several folds, it is the mean of their r."""
+    return inference.correlation(predictions["observed"].to_numpy(), predictions["predicted"].to_numpy())
+
+
+def between_and_within(predictions: pd.DataFrame, inference: Inference) -> dict[str, Metric]:
+    """Return the r of the authors' mean scores, and the r of their posts' deviations from those means.
+
+    A single r over all posts would confound how people differ with how each of them changes.
+    """
+    by_author, columns = predictions.groupby("author"), ["observed", "predicted"]
+    # Subtracting each author's first value gives exactly 0 where all their values are equal. Subtracting their mean
+    # would leave rounding errors, which would then be correlated.
+    shifted = predictions[columns] - by_author[columns].transform("first")
+    means = by_author[columns].first() + shifted.groupby(predictions["author"]).mean()
+    people = means.assign(fold=by_author["fold"].first()).reset_index()
+    deviations = shifted - shifted.groupby(predictions["author"]).transform("mean")
+    has_several_posts = (by_author["observed"].transform("size") > 1).to_numpy()
+    # Deviations do not depend on a fold's mean, so the folds can be pooled without bias, even folds of one person.
+    changes = predictions.assign(**dict(deviations), fold=0)[has_several_posts]
+    return {
+        "r_between": _r_metric("r between people", people, Inference.of(people)),
+        "r_within": _r_metric("r within people", changes, Inference.of(changes, corrected=inference.corrected)),
+    }
+
+
+def _r_metric(label: str, predictions: pd.DataFrame, inference: Inference) -> Metric:
+    """Return Pearson's r as a metric that says how it and its confidence interval were computed."""
+    averaged = "mean of the folds' r; " if predictions["fold"].nunique() > 1 else ""
+    method = averaged + inference.method("Fisher's z")
+    return Metric(label=label, **correlation(predictions, inference)._asdict(), method=method, better="higher")
+
+
+def _pooled_r(predictions: pd.DataFrame) -> Metric:
+    """Return one r over all the folds. It is biased, so it gets no confidence interval, which would mislead."""
+    # Predictions that are constant in each fold have no r, but pooling the folds would give them a negative one.
+    varies = (predictions.groupby("fold")["predicted"].nunique() > 1).any()
+    value = correlation(predictions, Inference.of(predictions.assign(fold=0))).value if varies else None
+    return Metric(label="pooled r", value=value, method="pooled over the folds", better="higher")

@@ -1,63 +1,82 @@
-"""How well predictions rank cases above the rest: the ROC curve, and the area under it."""
+"""Measures how well predictions rank cases above non-cases: the ROC curve, and the area under it (AUC)."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from harness import Figure, Findings, Inference, Metric, Series
 
-from .meanings import explained
+from .wording import with_meanings
 
-# For the resamples alone, predictions fall into this many bins, or memory would grow with the people.
+# The bootstrap sorts the predictions into at most this many bins, so that its memory does not grow with the corpus.
 MOST_BINS = 500
 CURVE_POINTS = 101
 
 
-def _area(counts: NDArray[Any]) -> Any:
-    """`counts` is `[..., rank, case]`. A tie counts half."""
-    others, cases = counts[..., 0], counts[..., 1]
-    with np.errstate(invalid="ignore"):
-        return (cases * (others.cumsum(axis=-1) - others / 2)).sum(axis=-1) / (cases.sum(axis=-1) * others.sum(axis=-1))
+def roc(frame: pd.DataFrame, is_case: NDArray[Any], scores: NDArray[Any], definition: str, *marks: Series) -> Findings:
+    """Return the AUC and the ROC curve, over all the held-out units together.
 
-
-def _counts(ranks: NDArray[Any], cases: NDArray[Any]) -> NDArray[Any]:
-    return np.bincount(2 * ranks + cases, minlength=2 * (ranks.max() + 1)).reshape(-1, 2)
-
-
-def roc(frame: pd.DataFrame, cases: NDArray[Any], scores: NDArray[Any], case: str, marks: list[Series]) -> Findings:
-    """Over all tested units together. `case` says in words who is one."""
-    if cases.all() or not cases.any():
-        return Findings(metrics=explained({"auc": Metric(label="AUC", value=None, better="higher")}))
-    # A constant in each fold ranks nobody, though pooling the folds would seem to.
+    `frame`, `is_case` and `scores` each have a row for each unit, and a higher score means a likelier case.
+    `definition` completes the sentence "A case is ...". `marks` are points to draw beside the curve.
+    """
+    if is_case.all() or not is_case.any():
+        return Findings(metrics=with_meanings({"auc": Metric(label="AUC", value=None, better="higher")}))
+    # Predictions that are constant in each fold rank nobody, although they would seem to once the folds are pooled.
     varies = (pd.Series(scores).groupby(frame["fold"].to_numpy()).nunique() > 1).any()
-    ranks = rankdata(scores if varies else np.zeros(len(scores)), "min").astype(int) - 1
-    counts, inference = _counts(ranks, cases), Inference.of(frame)
-    value, bins = _area(counts), ranks * min(MOST_BINS, len(ranks)) // len(ranks)
-    resampled = _area(inference.resampled_counts(2 * bins + cases, 2 * (bins.max() + 1)).reshape(-1, bins.max() + 1, 2))
-    low, high = np.clip(inference.resampled_interval(value, resampled + value - _area(_counts(bins, cases))), 0, 1)
-    pooled = "pooled over the folds; " if inference.corrected else ""
+    ranks = pd.Series(scores if varies else np.zeros(len(scores))).rank(method="min").to_numpy(int) - 1
+    counts = _counts_by_rank(ranks, is_case)
+    auc = _auc(counts)
+    inference = Inference.of(frame)
+    low, high = np.clip(inference.resampled_interval(auc, _resampled_aucs(auc, ranks, is_case, inference)), 0, 1)
     metric = Metric(
         label="AUC",
-        value=value,
+        value=auc,
         low=low,
         high=high,
         baseline=0.5,
-        method=pooled + inference.bootstrap_method,
+        method=("pooled over the folds; " if inference.corrected else "") + inference.bootstrap_method,
         better="higher",
     )
-    false, true = np.vstack([[0, 0], counts[::-1].cumsum(axis=0) / counts.sum(axis=0)]).T
+    # Lowering the threshold flags one more rank at a time, from the highest down.
+    false_positives, true_positives = np.vstack([[0, 0], counts[::-1].cumsum(axis=0) / counts.sum(axis=0)]).T
     grid = np.linspace(0, 1, CURVE_POINTS)
-    curve = Series(label=f"AUC {value:.2f}", x=[0.0, *grid], y=[0, *np.interp(grid, false, true)], style="curve")
+    curve = Series(
+        label=f"AUC {auc:.2f}", x=[0.0, *grid], y=[0, *np.interp(grid, false_positives, true_positives)], style="curve"
+    )
     figure = Figure(
         name="roc",
         title="ROC curve",
         x_label="share of non-cases flagged (1 - specificity)",
         y_label="share of cases flagged (sensitivity)",
         series=[curve, *marks, Series(label="chance", x=[0.0, 1.0], y=[0, 1], style="reference")],
-        note=f"A case is {case}. The curve shows every threshold on the predictions: the nearer the top left corner, "
-        "the better. A threshold that is picked from this curve will do worse on new people than it does here.",
+        note=f"A case is {definition}. The curve shows every threshold on the predictions: the nearer the top left "
+        "corner, the better. A threshold that is picked from this curve will do worse on new people than it does here.",
     )
-    return Findings(metrics=explained({"auc": metric}), figures=[figure])
+    return Findings(metrics=with_meanings({"auc": metric}), figures=[figure])
+
+
+def _counts_by_rank(ranks: NDArray[Any], is_case: NDArray[Any]) -> NDArray[Any]:
+    """Return a row for each rank, with its number of non-cases and its number of cases."""
+    return np.bincount(2 * ranks + is_case, minlength=2 * (ranks.max() + 1)).reshape(-1, 2)
+
+
+def _auc(counts: NDArray[Any]) -> Any:
+    """Return the share of pairs of a case and a non-case in which the case ranks higher. A tie counts as half.
+
+    `counts` is a result of `_counts_by_rank`, or a stack of them.
+    """
+    others, cases = counts[..., 0], counts[..., 1]
+    with np.errstate(invalid="ignore"):
+        return (cases * (others.cumsum(axis=-1) - others / 2)).sum(axis=-1) / (cases.sum(axis=-1) * others.sum(axis=-1))
+
+
+def _resampled_aucs(auc: float, ranks: NDArray[Any], is_case: NDArray[Any], inference: Inference) -> Any:
+    """Return the AUC of each bootstrap resample of the authors.
+
+    Binning the ranks changes the AUC a little, so the resamples are shifted by its difference from the exact `auc`.
+    """
+    bins = ranks * min(MOST_BINS, len(ranks)) // len(ranks)
+    counts = inference.resampled_counts(2 * bins + is_case, 2 * (bins.max() + 1)).reshape(-1, bins.max() + 1, 2)
+    return _auc(counts) + auc - _auc(_counts_by_rank(bins, is_case))

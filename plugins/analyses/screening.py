@@ -1,4 +1,8 @@
-"""The model as a screening test. Its threshold is the user's, and is never fitted."""
+"""The `screening` analysis, which judges the model as a screening test.
+
+A unit is a case if its observed score reaches a cut-off, or if it is in the second of two classes. It is flagged if
+its prediction reaches a threshold. The user sets that threshold, and it is never fitted to the data.
+"""
 
 from typing import Any
 
@@ -6,15 +10,16 @@ from numpy.typing import NDArray
 
 from harness import Analysis, Findings, Inference, Metric, Run, Series, Table, UserError
 
-from .meanings import explained
 from .options import ScreeningOptions
 from .roc import roc
-
-EVEN_CHANCE = 0.5
+from .wording import with_meanings
 
 
 class Screening(Analysis[ScreeningOptions]):
+    """Report sensitivity, specificity, the predictive values and the prevalence, and for scores the ROC curve."""
+
     def check_outcome(self, y: NDArray[Any], classes: tuple[str, ...]) -> None:
+        """Refuse options that do not divide this outcome into cases and non-cases."""
         cutoff, threshold = self.options.cutoff, self.options.threshold
         if len(classes) > 2:
             raise UserError(f"Screening needs scores or two classes, and this outcome has {len(classes)}.")
@@ -29,69 +34,70 @@ class Screening(Analysis[ScreeningOptions]):
             )
 
     def analyse(self, run: Run) -> Findings:
-        frame, cutoff, threshold = run.predictions, self.options.cutoff, self.options.threshold
-        if run.other_scale and threshold is None:
+        """Flag the held-out units at the threshold, and compare the flags with the cases."""
+        if run.other_scale and self.options.threshold is None:
             raise UserError(
                 "The predictions are on another scale than the cut-off. Pass --set screening.threshold too."
             )
-        if cutoff is None:
-            cases, scores, case = (
-                frame["observed"] == run.classes[1],
-                frame[f"p_{run.classes[1]}"],
-                f"in the class {run.classes[1]}",
-            )
-        else:
-            cases, scores, case = (
-                frame["observed"] >= cutoff,
-                frame["predicted"],
-                f"an observed score of {cutoff:g} or more",
-            )
-        if threshold is None:
-            threshold = EVEN_CHANCE if cutoff is None else cutoff
-        is_case, flagged = cases.to_numpy(), scores.to_numpy() >= threshold
-        metrics = _shares(Inference.of(frame), is_case, flagged)
-        # The people are the same whichever models were trained.
-        plain = Inference.of(frame, corrected=False)
-        metrics["prevalence"] = Metric(
-            label="prevalence", **plain.share(is_case)._asdict(), method=plain.method("Wilson's interval")
+        frame, threshold = run.predictions, self.options.flagged_from
+        is_case, scores, definition = _cases_and_scores(run, self.options.cutoff)
+        flagged = scores >= threshold
+        metrics = _screening_metrics(run, is_case, flagged)
+        shrinkage = (
+            " Predictions shrink towards the mean, so an extreme cut-off flags few. Set screening.threshold from "
+            "other people's data."
         )
         table = Table(
             name="screening",
             title=f"Screening at a threshold of {threshold:g}",
             columns={"": "", "flagged": ",", "not flagged": ","},
             rows=[
-                [name, (own & flagged).sum(), (own & ~flagged).sum()]
-                for name, own in (("cases", is_case), ("non-cases", ~is_case))
+                [name, (members & flagged).sum(), (members & ~flagged).sum()]
+                for name, members in (("cases", is_case), ("non-cases", ~is_case))
             ],
-            note=f"A case is {case}, and a prediction of {threshold:g} or more is flagged. Ideally all cases are, "
-            "and no others."
-            + (
-                ""
-                if run.classes
-                else " Predictions shrink towards the mean, so an extreme cut-off flags few. Set screening.threshold "
-                "from other people's data."
-            ),
+            note=f"A case is {definition}, and a prediction of {threshold:g} or more is flagged. Ideally all cases "
+            f"are, and no others.{'' if run.classes else shrinkage}",
         )
-        findings = Findings(metrics=explained(metrics), tables=[table])
+        findings = Findings(metrics=with_meanings(metrics), tables=[table])
         sensitivity, specificity = metrics["sensitivity"].value, metrics["specificity"].value
         if sensitivity is None or specificity is None:
             return findings
         findings += Findings(
             answer=f"As a screen, it flags {sensitivity:.0%} of the cases and {1 - specificity:.0%} of the others."
         )
-        # A run of two classes has its curve already.
         mark = Series(label=f"threshold {threshold:g}", x=[1 - specificity], y=[sensitivity], style="points")
-        return findings if run.classes else roc(frame, is_case, scores.to_numpy(), case, [mark]) + findings
+        # For two classes, `classification-metrics` has already drawn the ROC curve.
+        return findings if run.classes else roc(frame, is_case, scores, definition, mark) + findings
 
 
-def _shares(inference: Inference, cases: NDArray[Any], flagged: NDArray[Any]) -> dict[str, Metric]:
-    among = {"sensitivity": cases, "specificity": ~cases, "PPV": flagged, "NPV": ~flagged}
-    return {
+def _cases_and_scores(run: Run, cutoff: float | None) -> tuple[NDArray[Any], NDArray[Any], str]:
+    """Return which held-out units are cases, the predictions that rank them, and the definition of a case in words."""
+    observed = run.predictions["observed"].to_numpy()
+    if cutoff is None:
+        return (
+            observed == run.classes[1],
+            run.predictions[f"p_{run.classes[1]}"].to_numpy(),
+            f"in the class {run.classes[1]}",
+        )
+    return observed >= cutoff, run.predictions["predicted"].to_numpy(), f"an observed score of {cutoff:g} or more"
+
+
+def _screening_metrics(run: Run, is_case: NDArray[Any], flagged: NDArray[Any]) -> dict[str, Metric]:
+    """Return the prevalence, and four metrics that are each the share of correct decisions among some of the units."""
+    inference = Inference.of(run.predictions)
+    correct = is_case == flagged
+    metrics = {
         label.lower(): Metric(
             label=label,
-            **(inference.take(rows).share((cases == flagged)[rows])._asdict() if rows.any() else {"value": None}),
+            **(inference.take(among).share(correct[among])._asdict() if among.any() else {"value": None}),
             method=inference.method("Wilson's interval"),
             better="higher",
         )
-        for label, rows in among.items()
+        for label, among in {"sensitivity": is_case, "specificity": ~is_case, "PPV": flagged, "NPV": ~flagged}.items()
     }
+    # The prevalence does not depend on any model, so it needs no correction for shared training sets.
+    uncorrected = Inference.of(run.predictions, corrected=False)
+    metrics["prevalence"] = Metric(
+        label="prevalence", **uncorrected.share(is_case)._asdict(), method=uncorrected.method("Wilson's interval")
+    )
+    return metrics

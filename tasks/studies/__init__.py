@@ -1,1 +1,1 @@
-"""The two papers, as series of runs. They know methods by name only."""
+"""The studies. Each repeats a published paper's experiments as a series of runs, and knows methods only by name."""

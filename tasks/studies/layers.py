@@ -1,6 +1,12 @@
-"""Matero, Hung & Schwartz: which encoder, and which of its layers, predict a person's score best."""
+"""The study of Matero, Hung & Schwartz: which encoder, and which of its layers, predict a person's score best.
+
+An encoder's standard run is a ridge regression on its second-to-last layer. As in the paper, Table 1 compares the
+standard runs with two baselines, and Table 2 compares sizes of one encoder. Figure 1 plots the error of each layer.
+Table 3 shows a greedy search over the deepest encoder's layers, and Table 4 tests the layers that it chose.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from math import comb
 from statistics import stdev
@@ -8,199 +14,239 @@ from typing import Any
 
 from harness import Difference, Figure, Findings, Inference, Options, Result, Study, Table, UserError
 
-from .parts import renamed
+from .parts import numbered
 
-BASE = ("xlnet-base-cased", "bert-base-uncased", "albert-base-v2", "roberta-base")
-SIZES = ("roberta-base", "roberta-large", "distilroberta-base")
-PLOTTED = ("roberta-base", "roberta-large")
-REFERENCE = "bert-base-uncased"
-FORMATS = {
+# Unless the user names encoders, Table 1, Table 2 and Figure 1 show these.
+BASE_ENCODERS = ("xlnet-base-cased", "bert-base-uncased", "albert-base-v2", "roberta-base")
+SIZED_ENCODERS = ("roberta-base", "roberta-large", "distilroberta-base")
+PLOTTED_ENCODERS = ("roberta-base", "roberta-large")
+# Table 1 tests its other rows against this encoder, if it has a row for it.
+REFERENCE_ENCODER = "bert-base-uncased"
+SIGNIFICANCE_LEVEL = 0.05
+COLUMN_FORMATS = {
     **dict.fromkeys(("r", "r_dis"), ".4f"),
     **dict.fromkeys(("MSE", "low", "high"), "#.5g"),
     **dict.fromkeys(("p", "Holm p", "plain p", "MSE SD", "difference SD"), "#.3g"),
 }
-CROSSED_ONLY, SPLITS_ONLY = {"plain p"}, {"MSE SD", "difference SD"}
 
 
 class Layers(Study[Options]):
+    """Compare encoders with each other and with baselines, and search for their best layers."""
+
     default_task = "ddep"
 
     def conduct(
         self, run: Callable[..., Result], compare: Callable[..., Findings], encoders: Sequence[str]
     ) -> Findings:
-        self._run, self._compare = run, compare
-        # These need no encoder, so a fault in the corpus stops the study here.
+        """Make the runs, and return the paper's tables and its figure."""
+        self._ridge, self._compare = partial(run, head="ridge"), compare
+        # The baselines need no encoder, so a fault in the corpus stops the study before any model loads.
         mean = run(head="mean")
         if mean.record.corpus_facts.classes:
             raise UserError("The layers study needs a numeric outcome, and this one is classes.")
-        open_ridge = run(head="open-ridge")
-        baselines = {"predict the mean": mean, "Open-Ridge": open_ridge}
-        standard = self._standard_runs(encoders or (*BASE, *SIZES))
-
-        def among(names: Sequence[str]) -> dict[str, Result]:
-            return _by_name({name: standard[name] for name in names if name in standard} or standard)
-
-        base, sizes = among(encoders or BASE), among(SIZES)
-        reference = REFERENCE if REFERENCE in base else next(iter(base))
-        title = "Encoders' second-to-last layer, and baselines"
-        tables = [self._table("Table 1", "encoders", title, baselines | base, reference)]
-        if len(sizes) > 1:
-            title = "Sizes, at the second-to-last layer"
-            tables.append(self._table("Table 2", "sizes", title, sizes, next(iter(sizes)), sized=True))
+        open_ridge = {"Open-Ridge": run(head="open-ridge")}
+        standard = self._standard_runs(encoders or (*BASE_ENCODERS, *SIZED_ENCODERS))
+        encoder_tables = self._encoder_tables({"predict the mean": mean} | open_ridge, standard, encoders)
         deepest = max(standard, key=lambda name: _depth(standard[name]))
+        # Only the deepest encoder gets a full search. For the figure, the first step of a search is enough.
         searches = {
-            name: run(
+            name: self._ridge(
                 encoder=name,
-                head="ridge",
                 layers="greedy",
                 analyses=["layer-search"],
                 options={} if name == deepest else {"greedy.steps": 1},
             )
             for name in standard
-            if encoders or name in (*PLOTTED, deepest)
+            if encoders or name in (*PLOTTED_ENCODERS, deepest)
         }
         record = searches[deepest].record
-        (steps,) = renamed(record.tables, "layer_search", "Table 3")
-        tables += [
-            steps.model_copy(update={"title": f"{steps.title}, for {record.encoder}"}),
-            self._chosen_layers(deepest, standard[deepest], searches[deepest]),
-            *renamed(record.tables, "layer_choices", "Stability"),
+        layer_runs = {"a greedy search": searches[deepest], "the second-to-last layer": standard[deepest]}
+        answers = [
+            self._describe_best(_by_recorded_name(standard) | open_ridge, "Of the methods"),
+            self._describe_best(layer_runs, f"Of the second-to-last layer of {record.encoder} and a greedy search"),
         ]
-        layers = {"a greedy search": searches[deepest], "the second-to-last layer": standard[deepest]}
-        two_ways = f"Of the second-to-last layer of {record.encoder} and a greedy search"
         return Findings(
             question=f"Which encoder, and which of its layers, predict {record.corpus_facts.outcome} best from what "
             "people wrote?",
-            answer=f"{self._verdict(_by_name(standard) | {'Open-Ridge': open_ridge}, 'Of the methods')} "
-            f"{self._verdict(layers, two_ways)}",
-            tables=tables,
-            figures=[_figure(_by_name(searches))],
+            answer=" ".join(answers),
+            tables=[
+                *encoder_tables,
+                *numbered(record.tables, "layer_search", "Table 3", f", for {record.encoder}"),
+                self._chosen_layers_table(deepest, standard[deepest], searches[deepest]),
+                *numbered(record.tables, "layer_choices", "Stability"),
+            ],
+            figures=[_layer_errors_figure(_by_recorded_name(searches))],
             notes=record.notes,
         )
 
-    def _verdict(self, results: Mapping[str, Result], opening: str) -> str:
-        best = min(results, key=lambda name: results[name].metrics["mse"].value or 0)
-        differences = self._compare({best: results[best], **results}).differences
-        # The best was picked on the same people, so every pair counts.
-        p_values = Inference.holm([own.p for own in differences.values()], comb(len(results), 2))
-        worse, tied = (
-            [name for name, p in zip(differences, p_values, strict=True) if (p < 0.05) == own] for own in (True, False)
-        )
-        verdicts = [
-            f"{verdict} {', '.join(names)}"
-            for verdict, names in (("is clearly better than", worse), ("cannot be told from", tied))
-            if names
-        ]
-        return (
-            f"{opening}, {best} has the lowest error (MSE {results[best].metrics['mse'].value:.4g}). It "
-            f"{', and '.join(verdicts)}."
-        )
-
     def _standard_runs(self, encoders: Sequence[str]) -> dict[str, Result]:
+        """Return each encoder's standard run. An encoder that cannot be used is left out, with a warning."""
         results = {}
         for name in dict.fromkeys(encoders):
             try:
-                results[name] = self._run(encoder=name, head="ridge", layers="second-to-last")
+                results[name] = self._ridge(encoder=name, layers="second-to-last")
             except UserError as error:
                 self.context.warn(f"{name} is left out. {error}")
         if not results:
             raise UserError("None of the encoders could be loaded. The warnings above say why.")
         return results
 
-    def _chosen_layers(self, encoder: str, standard: Result, search: Result) -> Table:
-        def ridge(**arguments: Any) -> Result:
-            return self._run(encoder=encoder, head="ridge", **arguments)
+    def _encoder_tables(
+        self, baselines: dict[str, Result], standard: dict[str, Result], encoders: Sequence[str]
+    ) -> list[Table]:
+        """Return Table 1, and Table 2 if it has more than one row. `encoders` are those that the user named."""
+        base, sizes = _select(standard, encoders or BASE_ENCODERS), _select(standard, SIZED_ENCODERS)
+        reference = REFERENCE_ENCODER if REFERENCE_ENCODER in base else next(iter(base))
+        title = "Encoders' second-to-last layer, and baselines"
+        tables = [self._table("Table 1", "encoders", title, baselines | base, reference)]
+        if len(sizes) > 1:
+            title = "Sizes, at the second-to-last layer"
+            tables.append(self._table("Table 2", "sizes", title, sizes, next(iter(sizes)), with_sizes=True))
+        return tables
 
-        results = {"second-to-last": standard} | ({"top-4": ridge(layers="top-4")} if _depth(standard) >= 4 else {})
+    def _chosen_layers_table(self, encoder: str, standard: Result, search: Result) -> Table:
+        """Return Table 4, which compares the standard choices of layers with those of each step of the search."""
+        results = {"second-to-last": standard}
+        if _depth(standard) >= 4:
+            results["top-4"] = self._ridge(encoder=encoder, layers="top-4")
         reference = list(results)[-1]
         results["greedy, to its stop"] = search
         for step, trials in groupby(search.record.search, lambda trial: trial.step):
-            best = min(trials, key=lambda trial: trial.loss)
-            # Without a test split those layers were chosen on everyone, so each outer fold must search anew.
-            nested = {"layers": "greedy", "options": {"greedy.steps": step}}
-            arguments = nested if len(search.record.fits) > 1 else {"layers": best.layers}
-            results[f"greedy, {step} layer{'' if step == 1 else 's'}"] = ridge(**arguments)
+            # Under cross-validation the recorded search saw everyone, so each outer fold must search again.
+            results[f"greedy, {step} layer{'' if step == 1 else 's'}"] = (
+                self._ridge(encoder=encoder, layers="greedy", options={"greedy.steps": step})
+                if len(search.record.fits) > 1
+                else self._ridge(encoder=encoder, layers=min(trials, key=lambda trial: trial.loss).layers)
+            )
         title = f"Standard against chosen layers of {standard.record.encoder}, on held-out people"
         table = self._table("Table 4", "chosen_layers", title, results, reference)
-        used = [
+        layers_used = [
             ", ".join("+".join(map(str, fit.layers or [])) for fit in result.record.fits) for result in results.values()
         ]
-        rows = [[*row, layers] for row, layers in zip(table.rows, used, strict=True)]
         return table.model_copy(
             update={
                 "columns": table.columns | {"layers in the folds": ""},
-                "rows": rows,
+                "rows": [[*row, layers] for row, layers in zip(table.rows, layers_used, strict=True)],
                 "note": f"{table.note} The last column has the layers that each outer fold used, in order.",
             }
         )
 
     def _table(
-        self, label: str, name: str, title: str, results: Mapping[str, Result], reference: str, *, sized: bool = False
+        self,
+        label: str,
+        name: str,
+        title: str,
+        results: Mapping[str, Result],
+        reference: str,
+        *,
+        with_sizes: bool = False,
     ) -> Table:
+        """Return a table with each run's scores, and its paired test against the run called `reference`."""
         differences = self._compare({reference: results[reference], **results}).differences if len(results) > 1 else {}
         rows = [
-            {"model": model} | (_size(result) if sized else {}) | _scores(result) | _test(differences.get(model))
+            {"model": model}
+            | (_size_cells(result) if with_sizes else {})
+            | _score_cells(result)
+            | _test_cells(differences.get(model, Difference(p=None, holm_p=None)))
             for model, result in results.items()
         ]
-        first = next(iter(results.values()))
-        crossed, splits = len(first.record.fits) > 1, len(first.metrics["mse"].by_split)
-        absent = (set() if crossed else CROSSED_ONLY) | (set() if splits else SPLITS_ONLY)
-        headings = [heading for heading in rows[0] if heading not in absent]
-        notes = [
+        cross_validated = len(results[reference].record.fits) > 1
+        splits = len(results[reference].metrics["mse"].by_split)
+        applies = {"plain p": cross_validated, "MSE SD": splits > 0, "difference SD": splits > 0}
+        headings = [heading for heading in rows[0] if applies.get(heading, True)]
+        note = (
             "MSE is the mean squared error on held-out people: lower is better, and 0 is perfect. r is the "
             "correlation of predicted and observed scores, and r_dis allows for the questionnaire's own noise: for "
             "both, 1 is perfect. Low and high bound the MSE's 95% interval. * marks an error that differs from that "
             f"of {reference} at p < .05 in a paired t-test. Holm's correction is over this table."
-        ]
-        if crossed:
-            notes.append(
-                "The test allows for the training people that folds share; the plain p, the paper's, does not."
-            )
+        )
+        if cross_validated:
+            note += " The test allows for the training people that folds share; the plain p, the paper's, does not."
         if splits:
-            notes.append(f"SDs are over {splits} splits, and all else is the first split's.")
+            note += f" SDs are over {splits} splits, and all else is the first split's."
         table = Table(
             name=name,
             title=title,
-            columns={heading: FORMATS.get(heading, "") for heading in headings},
+            columns={heading: COLUMN_FORMATS.get(heading, "") for heading in headings},
             rows=[[row[heading] for heading in headings] for row in rows],
-            note=" ".join(notes),
+            note=note,
         )
-        return renamed([table], name, label)[0]
+        return numbered([table], name, label)[0]
+
+    def _describe_best(self, results: Mapping[str, Result], opening: str) -> str:
+        """Say, after `opening`, which run has the lowest MSE, and which others it beats significantly."""
+        best = min(results, key=lambda name: results[name].metrics["mse"].value or 0)
+        differences = self._compare({best: results[best], **results}).differences
+        # The best run was picked on the same people, so Holm's correction is over every pair of runs.
+        p_values = Inference.holm([difference.p for difference in differences.values()], comb(len(results), 2))
+        beaten = [name for name, p in zip(differences, p_values, strict=True) if p < SIGNIFICANCE_LEVEL]
+        verdicts = {
+            "is significantly lower than that of": beaten,
+            "does not differ significantly from that of": [name for name in differences if name not in beaten],
+        }
+        clauses = [f"{verdict} {', '.join(names)}" for verdict, names in verdicts.items() if names]
+        return (
+            f"{opening}, {best} has the lowest error (MSE {results[best].metrics['mse'].value:.4g}). Its error "
+            f"{', and '.join(clauses)}."
+        )
 
 
-def _size(result: Result) -> dict[str, Any]:
+def _size_cells(result: Result) -> dict[str, Any]:
+    """Return the encoder's depth and width, by their column headings."""
     facts = result.record.encoder_facts
     return {"layers": facts.depth, "width": facts.width} if facts else {}
 
 
-def _scores(result: Result) -> dict[str, Any]:
-    r, r_dis, error = (result.metrics[metric] for metric in ("r", "r_dis", "mse"))
-    interval = {"low": error.low, "high": error.high}
-    return {"r": r.value, "r_dis": r_dis.value, "MSE": error.value, **interval, "MSE SD": _spread(error.by_split)}
+def _score_cells(result: Result) -> dict[str, Any]:
+    """Return the run's metrics, by their column headings."""
+    mse = result.metrics["mse"]
+    return {
+        "r": result.metrics["r"].value,
+        "r_dis": result.metrics["r_dis"].value,
+        "MSE": mse.value,
+        "low": mse.low,
+        "high": mse.high,
+        "MSE SD": _sd_over_splits(mse.by_split),
+    }
 
 
-def _test(difference: Difference | None) -> dict[str, Any]:
-    own = difference or Difference(p=None, holm_p=None)
-    mark = "*" if own.p is not None and own.p < 0.05 else ""
-    return {"difference SD": _spread(own.by_split), "p": own.p, "Holm p": own.holm_p, "": mark, "plain p": own.plain_p}
+def _test_cells(difference: Difference) -> dict[str, Any]:
+    """Return a paired test's results, by their column headings. The column without a heading marks significance."""
+    return {
+        "difference SD": _sd_over_splits(difference.by_split),
+        "p": difference.p,
+        "Holm p": difference.holm_p,
+        "": "*" if difference.p is not None and difference.p < SIGNIFICANCE_LEVEL else "",
+        "plain p": difference.plain_p,
+    }
 
 
-def _spread(by_split: Sequence[float | None]) -> float | None:
+def _sd_over_splits(by_split: Sequence[float | None]) -> float | None:
+    """Return the standard deviation of the defined values, or None if there are fewer than two."""
     values = [value for value in by_split if value is not None]
     return stdev(values) if len(values) > 1 else None
 
 
 def _depth(result: Result) -> int:
+    """Return the number of layers in the run's encoder."""
     return result.record.encoder_facts.depth if result.record.encoder_facts else 0
 
 
-def _by_name(results: Mapping[str, Result]) -> dict[str, Result]:
-    """By the record's name for the encoder, which holds no path, unless two folders share it."""
+def _select(results: Mapping[str, Result], encoders: Sequence[str]) -> dict[str, Result]:
+    """Return the runs of these encoders, or all the runs if none of these encoders has one."""
+    return _by_recorded_name({name: results[name] for name in encoders if name in results} or results)
+
+
+def _by_recorded_name(results: Mapping[str, Result]) -> dict[str, Result]:
+    """Key the runs by their records' names for the encoders, which hold no path. If two would clash, keep the keys."""
     named = {str(result.record.encoder): result for result in results.values()}
     return named if len(named) == len(results) else dict(results)
 
 
-def _figure(searches: Mapping[str, Result]) -> Figure:
-    figures = {name: renamed(result.record.figures, "layer_errors", "Figure 1")[0] for name, result in searches.items()}
+def _layer_errors_figure(searches: Mapping[str, Result]) -> Figure:
+    """Return Figure 1, which joins the searches' plots of error by layer, with one line for each encoder."""
+    figures = {
+        name: numbered(result.record.figures, "layer_errors", "Figure 1")[0] for name, result in searches.items()
+    }
     series = [figure.series[0].model_copy(update={"label": name}) for name, figure in figures.items()]
     return next(iter(figures.values())).model_copy(update={"series": series})

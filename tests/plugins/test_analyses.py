@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import harness
 from harness import UserError
-from harness_plugins.analyses.learning_curve import _part
+from harness_plugins.analyses.learning_curve import smaller_fold
 from support import live_run, table_rows
 
 
@@ -77,7 +77,7 @@ def test_the_learning_curve_refits_on_nested_parts(given):
     assert [row["training people"] for row in rows] == [24, 48]
     assert rows[0]["MSE"] != rows[1]["MSE"] == pytest.approx(result.metrics["mse"].value)
     fit = live_run(**given).fits[0]
-    small, large = _part(fit, 20), _part(fit, 33)
+    small, large = smaller_fold(fit, 20), smaller_fold(fit, 33)
     assert (len(small.train), len(large.train), len(set(small.inner))) == (20, 33, 10)
     assert set(small.train) < set(large.train) < set(fit.fold.train)
 

@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from harness import Context, CorpusCard, Options
 from harness_plugins.analyses.classification import ClassificationMetrics
 from harness_plugins.analyses.options import PairedOptions
-from harness_plugins.analyses.paired_bootstrap import PairedBootstrap
+from harness_plugins.analyses.paired import PairedBootstrap
 from support import bench, bench_json, live_run, table_rows
 
 RISKS = ("none", "low", "moderate", "severe")

@@ -13,9 +13,9 @@ from torch.nn.functional import cross_entropy
 
 from harness import Context, UserError
 from harness_plugins.analyses.influence import jacobian
-from harness_plugins.analyses.influence.analysis import Influence, summarise
-from harness_plugins.analyses.influence.scores import Scores
-from harness_plugins.analyses.influence.sources import adjusted_difference
+from harness_plugins.analyses.influence.analysis import Influence, summarise_examples
+from harness_plugins.analyses.influence.breakdowns import adjusted_difference
+from harness_plugins.analyses.influence.scores import InfluenceScores
 from harness_plugins.analyses.options import InfluenceOptions
 from support import QUICK_TRAINING, live_run, make_tables, tiny_model
 
@@ -72,12 +72,12 @@ def explicit_influence(run, damping, *, true_hessian=False):
 @pytest.mark.parametrize("architecture", ["roberta", "albert", "xlnet"])
 def test_exact_and_conjugate_gradients_equal_an_explicit_inverse(tmp_path, architecture, monkeypatch):
     run = small_run(tmp_path / "model", architecture)
-    pairs, own = explicit_influence(run, 5e-3)
+    pairs, self_influence = explicit_influence(run, 5e-3)
     for solver, block_bytes in (("auto", 10**9), ("cg", 40_000)):
         monkeypatch.setattr(jacobian, "BLOCK_BYTES", block_bytes)
         scores, warnings = influence(run, solver=solver)
         np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
-        np.testing.assert_allclose(scores.own, own, rtol=1e-3)
+        np.testing.assert_allclose(scores.self_influence, self_influence, rtol=1e-3)
         assert scores.method.startswith("exact" if solver == "auto" else "conjugate gradients, relative residual")
         assert warnings == []
     assert "not converged" in influence(run, solver="cg", cg_iterations=1)[1][0]
@@ -111,7 +111,7 @@ def test_ridge_influence_equals_real_refits(tiny, tables, layers):
 
     changes = np.stack([errors(fit.fold.train) - errors(np.delete(fit.fold.train, at)) for at in range(45)], axis=1)
     np.testing.assert_allclose(scores.pairs, changes[fit.fold.test], atol=1e-9)
-    np.testing.assert_allclose(scores.own, changes[fit.fold.train].diagonal(), atol=1e-9)
+    np.testing.assert_allclose(scores.self_influence, changes[fit.fold.train].diagonal(), atol=1e-9)
     refit = fit.model.without(fit.training, np.arange(45) < 5).predict(run.units)
     np.testing.assert_allclose((refit - run.y) ** 2, errors(fit.fold.train[5:]), atol=1e-9)
     (table,) = [
@@ -133,7 +133,7 @@ def test_globally_influential_means_top_quarter_for_half_the_tests(tiny, tables)
     run = live_run(messages=tables[0], outcomes=tables[1], outcome="score", split_column="part", encoder=tiny)
     pairs = np.tile(np.linspace(1, 2, 45), (4, 1))
     pairs[:2, 0], pairs[:1, 1] = -9, 9
-    examples = summarise(run, [Scores(pairs, np.zeros(45), "")])
+    examples = summarise_examples(run, [InfluenceScores(pairs, np.zeros(45), "")])
     assert examples["globally_influential"][:3].tolist() == [True, False, False]
     assert examples.loc[0, ["effect", "helpful", "harmful"]].tolist() == ["helpful", 9, 1]
 

@@ -7,7 +7,7 @@ from sklearn.metrics import mean_squared_error
 import harness
 from harness import Context
 from harness_plugins.analyses.options import PairedTOptions
-from harness_plugins.analyses.paired_t import PairedT
+from harness_plugins.analyses.paired import PairedT
 from support import table_rows
 
 

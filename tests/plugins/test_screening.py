@@ -45,12 +45,12 @@ def test_auc_with_ties_and_its_interval():
     random = np.random.default_rng(0)
     cases = random.random(1500) < 0.3
     scores, frame = np.round(cases + random.normal(size=1500), 2), pd.DataFrame({"author": range(1500), "fold": 0})
-    found = roc(frame, cases, scores, "", []).metrics["auc"]
+    found = roc(frame, cases, scores, "").metrics["auc"]
     assert found.value == pytest.approx(roc_auc_score(cases, scores), abs=1e-12)
     plain = bootstrap((cases, scores), roc_auc_score, paired=True, n_resamples=400, method="percentile", random_state=0)
     assert (found.low, found.high) == pytest.approx(tuple(plain.confidence_interval), abs=0.006)
     folds = np.arange(1500) % 5
-    assert roc(frame.assign(fold=folds), cases, folds / 7, "", []).metrics["auc"].value == 0.5
+    assert roc(frame.assign(fold=folds), cases, folds / 7, "").metrics["auc"].value == 0.5
 
 
 def test_a_share_of_posts_is_as_sure_as_their_authors():

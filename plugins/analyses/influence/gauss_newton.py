@@ -1,12 +1,16 @@
-"""Influence under the damped Gauss-Newton curvature, solved among the examples rather than the parameters.
+"""Computes a classifier's influence scores under the damped Gauss-Newton curvature of its training loss.
 
-Write each training loss's Hessian in the logits as S S', and its gradient there as S r. With G the Gram matrix
-of the parameter gradients along every column of every S, and v their inner products with a test loss's
-gradient, the influence of example i is  -r_i . [(G / n + damping)^-1 v]_i.
+The usual formula inverts a matrix with a row for each parameter. This file solves an equivalent system that has only
+a few rows for each of the n training examples:
+
+- The Hessian of one example's loss with respect to its logits is factored as S S', and the gradient there as S r.
+  The columns of S are called the example's directions, and r is called its residual.
+- Differentiating the logits along each direction gives a gradient in the parameters. G is the Gram matrix of all
+  those gradients, and v holds their inner products with the gradient of one test example's loss.
+- The influence of training example i on that test example is then  -r_i . [(G / n + damping)^-1 v]_i.
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -17,19 +21,25 @@ from torch import Tensor
 
 from harness import Context, UserError
 
-from .jacobian import Jacobian, kernel
-from .scores import Problem, Scores
+from .jacobian import Jacobian, inner_products
+from .scores import InfluenceProblem, InfluenceScores
 
-# Rows of G: training examples x (classes - 1). At this many, it takes 2 GB in float64.
+# The most rows of G that the exact solver takes, at which G fills 2 GB. G has (classes - 1) rows for each example.
 EXACT_UP_TO = 16_000
 COLUMNS_AT_ONCE = 2048
 ROWS_AT_ONCE = 1024
+# Conjugate gradients stop at this relative residual. A warning is given if they end 100 times above it.
 TOLERANCE = 1e-7
 
 
-def gauss_newton(problem: Problem, solver: str, iterations: int, context: Context) -> Scores:
+def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, context: Context) -> InfluenceScores:
+    """Return the influence of each training example on each test example, and on itself.
+
+    The solver "exact" factorises G in memory, and "cg" runs at most `iterations` steps of conjugate gradients with G
+    on disk. Any other `solver` means the first of these where G is small enough, and otherwise the second.
+    """
     count = len(problem.train)
-    roots = _Roots(problem)
+    roots = _HessianRoots(problem)
     train = Jacobian(problem.classifier, problem.train, roots.directions)
     test = Jacobian(
         problem.classifier, problem.test, lambda logits, rows: _loss_gradient(logits, problem.test_y[rows])[:, None]
@@ -38,88 +48,110 @@ def gauss_newton(problem: Problem, solver: str, iterations: int, context: Contex
     if solver == "exact" and size > EXACT_UP_TO:
         raise UserError(f"The exact solver takes {EXACT_UP_TO:,} rows, not {size:,}. Pass --set influence.solver=cg.")
     exact = solver != "cg" and size <= EXACT_UP_TO
-    with ExitStack() as stack:
+    with context.scratch_file() as file:
         if exact:
             gram = np.empty((size, size))
         else:
-            file = stack.enter_context(context.scratch_file())
-            # Written out first: a full disk under a memory map is a crash, not an error.
+            # The file is filled first, so that a full disk raises an error. Under a memory map it would crash Python.
             file.writelines(bytes(4 * size) for _ in range(size))
             gram = np.memmap(file, np.float32, "r+", shape=(size, size))
-        crossed = _fill(gram, train, test, context)
+        test_products = _fill_gram(gram, train, test, context)
         conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
-        solve = _factorise(gram, count, problem.damping) if exact else conjugate.solve
+        solve = _cholesky_solver(gram, count, problem.damping) if exact else conjugate.solve
 
         def influences(columns: NDArray[Any]) -> NDArray[Any]:
+            """Apply the formula to several vectors v at once, and return `[vector, training example]`."""
             solved = solve(columns).reshape(count, train.directions, -1)
             return np.asarray(-np.einsum("idt,id->ti", solved, roots.residuals))
 
-        pairs = np.concatenate([influences(crossed[:, rows]) for rows in _chunks(len(problem.test))])
-        own = np.concatenate([_own(influences, roots.residuals, rows, problem) for rows in _chunks(count)])
+        pairs = np.concatenate([influences(test_products[:, rows]) for rows in _chunks(len(problem.test))])
+        self_influence = np.concatenate(
+            [_self_influence(influences, roots.residuals, rows, problem) for rows in _chunks(count)]
+        )
     method = "exact"
     if not exact:
         method = f"conjugate gradients, relative residual {conjugate.residual:.1e} after {conjugate.steps} iterations"
         if conjugate.residual > 100 * TOLERANCE:
             context.warn(f"Influence has not converged ({method}). Raise influence.cg_iterations or the damping.")
-    return Scores(pairs, own, f"{method}; Gauss-Newton curvature, damping {problem.damping:g}")
+    return InfluenceScores(pairs, self_influence, f"{method}; Gauss-Newton curvature, damping {problem.damping:g}")
 
 
 def _loss_gradient(logits: Tensor, y: NDArray[Any]) -> Tensor:
+    """Return the gradient of each example's cross-entropy with respect to its logits."""
     return logits.cpu().double().softmax(1) - torch.eye(logits.shape[1])[y]
 
 
-class _Roots:
-    """S and r of each training example, within the directions of the logits that sum to zero."""
+class _HessianRoots:
+    """Computes the directions S and the residual r of each training example.
 
-    def __init__(self, problem: Problem) -> None:
+    Adding one number to all the logits changes nothing, so only the directions that sum to zero are needed.
+    """
+
+    def __init__(self, problem: InfluenceProblem) -> None:
         self._problem = problem
         self._residuals: dict[int, NDArray[Any]] = {}
 
     def directions(self, logits: Tensor, rows: NDArray[Any]) -> Tensor:
+        """Return these examples' directions as `[example, direction, class]`, and remember their residuals."""
         basis = torch.from_numpy(helmert(logits.shape[1]))
-        chances = logits.cpu().double().softmax(1)
+        probabilities = logits.cpu().double().softmax(1)
         weights = torch.from_numpy(self._problem.weights[rows])[:, None]
-        hessians = basis @ (torch.diag_embed(chances) - chances[:, :, None] * chances[:, None]) @ basis.T
+        hessians = (
+            basis @ (torch.diag_embed(probabilities) - probabilities[:, :, None] * probabilities[:, None]) @ basis.T
+        )
         values, vectors = torch.linalg.eigh(hessians)
-        axes, roots = vectors.mT @ basis, (weights * values.clamp(min=1e-15)).sqrt()
+        axes = vectors.mT @ basis
+        roots = (weights * values.clamp(min=1e-15)).sqrt()
         gradients = weights * _loss_gradient(logits, self._problem.train_y[rows])
-        self._residuals.update(zip(rows.tolist(), ((axes @ gradients[..., None])[..., 0] / roots).numpy(), strict=True))
+        residuals = (axes @ gradients[..., None])[..., 0] / roots
+        self._residuals.update(zip(rows.tolist(), residuals.numpy(), strict=True))
         return torch.as_tensor(axes * roots[..., None])
 
     @property
     def residuals(self) -> NDArray[Any]:
+        """The residuals as `[example, direction]`. They are complete once `directions` has seen every example."""
         return np.stack([self._residuals[row] for row in range(len(self._residuals))])
 
 
-def _fill(gram: NDArray[Any], train: Jacobian, test: Jacobian, context: Context) -> NDArray[Any]:
-    """Fills G, and returns v for every test example."""
+def _fill_gram(gram: NDArray[Any], train: Jacobian, test: Jacobian, context: Context) -> NDArray[Any]:
+    """Write G into `gram`, a block of examples at a time. Return a matrix with each test example's v as a column."""
 
     def span(rows: NDArray[Any]) -> slice:
+        """Return the rows of G that belong to these consecutive training examples."""
         return slice(rows[0] * train.directions, (rows[-1] + 1) * train.directions)
 
-    crossed = np.empty((len(gram), test.blocks[-1][-1] + 1))
+    test_products = np.empty((len(gram), test.blocks[-1][-1] + 1))
     blocks = len(train.blocks)
     with context.progress("Comparing gradients", blocks * (blocks + 1) / 2 + blocks * len(test.blocks)):
-        for at, rows in enumerate(train.blocks):
-            ours = train.terms(rows)
-            for others in train.blocks[at:]:
-                block = kernel(ours, ours if others is rows else train.terms(others))
+        for number, rows in enumerate(train.blocks):
+            gradients = train.gradients(rows)
+            # G is symmetric, so each pair of blocks is computed once.
+            for others in train.blocks[number:]:
+                block = inner_products(gradients, gradients if others is rows else train.gradients(others))
                 gram[span(rows), span(others)], gram[span(others), span(rows)] = block, block.T
                 context.advance()
             for others in test.blocks:
-                crossed[span(rows), others] = kernel(ours, test.terms(others))
+                test_products[span(rows), others] = inner_products(gradients, test.gradients(others))
                 context.advance()
-    return crossed
+    return test_products
 
 
 def _chunks(count: int) -> list[NDArray[Any]]:
-    return np.array_split(np.arange(count), -(-count // COLUMNS_AT_ONCE))
+    """Split `range(count)` into parts of at most `COLUMNS_AT_ONCE`."""
+    return np.array_split(np.arange(count), (count - 1) // COLUMNS_AT_ONCE + 1)
 
 
-def _own(
-    influences: Callable[[NDArray[Any]], NDArray[Any]], residuals: NDArray[Any], rows: NDArray[Any], problem: Problem
+def _self_influence(
+    influences: Callable[[NDArray[Any]], NDArray[Any]],
+    residuals: NDArray[Any],
+    rows: NDArray[Any],
+    problem: InfluenceProblem,
 ) -> NDArray[Any]:
-    """For its own loss, an example's v is G r / weight, and (G / n + damping)^-1 G = n (1 - damping (...)^-1)."""
+    """Return the influence of each training example in `rows` on its own loss.
+
+    For that loss, v is G r / weight, where r is padded with zeros for the other examples. G itself is not needed,
+    because (G / n + damping)^-1 G equals n (1 - damping (G / n + damping)^-1).
+    """
     columns = np.zeros((*residuals.shape, len(rows)))
     columns[rows, :, np.arange(len(rows))] = residuals[rows]
     damped = -influences(columns.reshape(-1, len(rows)))[np.arange(len(rows)), rows]
@@ -128,7 +160,8 @@ def _own(
     )
 
 
-def _factorise(gram: NDArray[Any], count: int, damping: float) -> Callable[[NDArray[Any]], NDArray[Any]]:
+def _cholesky_solver(gram: NDArray[Any], count: int, damping: float) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """Return a function that multiplies columns by (G / count + damping)^-1. This overwrites `gram`."""
     gram /= count
     gram[np.diag_indices_from(gram)] += damping
     try:
@@ -139,29 +172,36 @@ def _factorise(gram: NDArray[Any], count: int, damping: float) -> Callable[[NDAr
 
 
 class ConjugateGradients:
-    """Streams G from disk, so memory grows only in step with the training set."""
+    """Multiplies columns by (G / count + damping)^-1, by the method of conjugate gradients.
+
+    It reads G from disk a few rows at a time, so its memory grows only linearly with the training set. `residual` and
+    `steps` hold the worst relative residual and the most iterations of any call of `solve` so far.
+    """
 
     def __init__(self, gram: NDArray[Any], count: int, damping: float, iterations: int) -> None:
         self._gram, self._count, self._damping, self._iterations = gram, count, damping, iterations
         self.residual, self.steps = 0.0, 0
 
-    def _times(self, columns: NDArray[Any]) -> NDArray[Any]:
+    def _multiply(self, columns: NDArray[Any]) -> NDArray[Any]:
+        """Return (G / count + damping) times `columns`."""
         starts = range(0, len(columns), ROWS_AT_ONCE)
         product = np.concatenate([self._gram[start : start + ROWS_AT_ONCE] @ columns for start in starts])
         return np.asarray(product / self._count + self._damping * columns)
 
     def solve(self, columns: NDArray[Any]) -> NDArray[Any]:
+        """Solve for all the columns together, until each has converged or the iterations run out."""
         solution, residual, direction = np.zeros_like(columns), columns.copy(), columns.copy()
+        # These are squared norms. The tiny floor prevents a division by zero for a column that is already solved.
         initial = size = np.maximum((columns**2).sum(0), 1e-300)
         steps = 0
         while steps < self._iterations and ((residual**2).sum(0) > TOLERANCE**2 * initial).any():
-            product = self._times(direction)
+            product = self._multiply(direction)
             step = size / np.maximum((direction * product).sum(0), 1e-300)
             solution += step * direction
             residual -= step * product
             size, previous = np.maximum((residual**2).sum(0), 1e-300), size
             direction = residual + size / previous * direction
             steps += 1
-        left = ((columns - self._times(solution)) ** 2).sum(0) / initial
-        self.residual, self.steps = max(self.residual, float(np.sqrt(left.max()))), max(self.steps, steps)
+        unsolved = ((columns - self._multiply(solution)) ** 2).sum(0) / initial
+        self.residual, self.steps = max(self.residual, float(np.sqrt(unsolved.max()))), max(self.steps, steps)
         return solution

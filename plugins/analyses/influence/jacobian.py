@@ -1,4 +1,8 @@
-"""Inner products of per-example gradients, without forming the gradients where the model allows."""
+"""Computes inner products between the parameter gradients of single examples.
+
+One example's gradient is as large as the model. But where a layer sees only one row for each text, the gradient of
+its weight is the outer product of its input and the gradient at its output. Only those two factors are then kept.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,91 +14,113 @@ from torch import Tensor, nn
 
 from ...protocols import Batch, Examples
 
+# The gradients of one block of examples take at most this much memory.
 BLOCK_BYTES = 700_000_000
 BATCH_SIZE = 32
 
 Directions = Callable[[Tensor, NDArray[Any]], Tensor]
-"""Some examples' logits and their rows -> the directions `[example, direction, class]` to differentiate along."""
+"""Takes examples' logits and row numbers, and returns the directions of the logits: `[example, direction, class]`."""
 
 
-class Term(NamedTuple):
-    """One layer's gradients, as the outer products `outputs[e, d, h] x inputs[e, h]`."""
+class LayerGradients(NamedTuple):
+    """One layer's gradients in factors: for each example, direction and attention head, an outer product of two."""
 
     inputs: Tensor
+    """The layer's input, as `[example, head, input width]`. A layer that has no heads counts as having one."""
     outputs: Tensor
+    """The gradient at the layer's output, as `[example, direction, head, output width]`."""
 
 
 def trained_parameters(classifier: nn.Module) -> list[nn.Parameter]:
+    """Return the parameters that are not frozen."""
     return [weight for weight in classifier.parameters() if weight.requires_grad]
 
 
 class Jacobian:
-    """The gradients of a classifier's logits along given directions, in blocks of examples that fit in memory."""
+    """Differentiates a classifier's logits along given directions, with respect to its trained parameters.
+
+    `directions` is the number of directions that each example has. `blocks` divides the examples' row numbers into
+    runs whose gradients fit in memory.
+    """
 
     def __init__(self, classifier: nn.Module, examples: Examples, directions: Directions) -> None:
         self._classifier, self._examples, self._directions = classifier, examples, directions
         self._factored = getattr(classifier, "one_row_per_text", False)
-        one = self.terms(np.arange(1))
-        self.directions = one[0].outputs.shape[1]
-        size = max(1, BLOCK_BYTES // sum(term.inputs.nbytes + term.outputs.nbytes for term in one))
+        first_example = self.gradients(np.arange(1))
+        self.directions = first_example[0].outputs.shape[1]
+        size = max(1, BLOCK_BYTES // sum(layer.inputs.nbytes + layer.outputs.nbytes for layer in first_example))
         self.blocks = [np.arange(start, min(start + size, len(examples))) for start in range(0, len(examples), size)]
 
-    def terms(self, rows: NDArray[Any]) -> list[Term]:
-        size, terms_of = (BATCH_SIZE, self._factors) if self._factored else (1, self._whole_gradient)
-        terms: list[Term] = []
+    def gradients(self, rows: NDArray[Any]) -> list[LayerGradients]:
+        """Return the gradients of these examples, for each layer."""
+        size, gradients_of = (BATCH_SIZE, self._factored_gradients) if self._factored else (1, self._whole_gradient)
+        layers: list[LayerGradients] = []
         for start in range(0, len(rows), size):
-            own = rows[start : start + size]
-            parts = terms_of(self._examples.batch(own), own)
-            terms = terms or [Term(*(side.new_empty(len(rows), *side.shape[1:]) for side in part)) for part in parts]
-            for term, part in zip(terms, parts, strict=True):
-                term.inputs[start : start + size], term.outputs[start : start + size] = part
-        return terms
+            batch_rows = rows[start : start + size]
+            parts = gradients_of(self._examples.batch(batch_rows), batch_rows)
+            # The first batch shows the shapes, so room for all the rows is made then.
+            layers = layers or [
+                LayerGradients(*(factor.new_empty(len(rows), *factor.shape[1:]) for factor in part)) for part in parts
+            ]
+            for layer, part in zip(layers, parts, strict=True):
+                layer.inputs[start : start + size], layer.outputs[start : start + size] = part
+        return layers
 
-    def _gradients(self, logits: Tensor, rows: NDArray[Any], of: list[Any]) -> list[Tensor]:
-        """For each of `of`, its gradients along every direction, stacked first."""
-        along = [
-            torch.autograd.grad(logits, of, direction.to(logits), retain_graph=True, materialize_grads=True)
+    def _differentiate(self, logits: Tensor, rows: NDArray[Any], tensors: list[Any]) -> list[Tensor]:
+        """Return the logits' gradient with respect to each of `tensors`, with a new first axis for the directions."""
+        by_direction = [
+            torch.autograd.grad(logits, tensors, direction.to(logits), retain_graph=True, materialize_grads=True)
             for direction in self._directions(logits.detach(), rows).unbind(1)
         ]
-        return [torch.stack(own) for own in zip(*along, strict=True)]
+        return [torch.stack(gradients) for gradients in zip(*by_direction, strict=True)]
 
-    def _whole_gradient(self, batch: Batch, rows: NDArray[Any]) -> list[Term]:
-        gradients = self._gradients(self._classifier(*batch), rows, trained_parameters(self._classifier))
+    def _whole_gradient(self, batch: Batch, rows: NDArray[Any]) -> list[LayerGradients]:
+        """Return a single example's full gradient, as if it were that of one layer whose input is the number 1."""
+        gradients = self._differentiate(self._classifier(*batch), rows, trained_parameters(self._classifier))
         flat = torch.cat([gradient.flatten(1) for gradient in gradients], 1)
-        return [Term(flat.new_ones(1, 1, 1), flat[None, :, None])]
+        return [LayerGradients(flat.new_ones(1, 1, 1), flat[None, :, None])]
 
-    def _factors(self, batch: Batch, rows: NDArray[Any]) -> list[Term]:
-        """Where each layer sees one row a text, its weight's gradient has rank one (for each head)."""
-        seen: list[tuple[Any, Tensor, Tensor]] = []
+    def _factored_gradients(self, batch: Batch, rows: NDArray[Any]) -> list[LayerGradients]:
+        """Return a batch's gradients in factors, by recording each layer's input and output in a forward pass."""
+        calls: list[tuple[Any, Tensor, Tensor]] = []
         hooks = [
-            layer.register_forward_hook(lambda layer, given, made: seen.append((layer, given[0].detach(), made)))
+            layer.register_forward_hook(lambda layer, args, output: calls.append((layer, args[0].detach(), output)))
             for layer in self._classifier.modules()
             if list(layer.parameters(recurse=False))
         ]
         logits = self._classifier(*batch)
         for hook in hooks:
             hook.remove()
-        terms = []
-        gradients = self._gradients(logits, rows, [made for _, _, made in seen])
-        for (layer, given, _), gradient in zip(seen, gradients, strict=True):
-            inputs = given.reshape(len(rows), -1, given.shape[-1])
+        layers = []
+        gradients = self._differentiate(logits, rows, [output for _, _, output in calls])
+        for (layer, layer_input, _), gradient in zip(calls, gradients, strict=True):
+            inputs = layer_input.reshape(len(rows), -1, layer_input.shape[-1])
             outputs = gradient.transpose(0, 1).reshape(len(rows), len(gradient), inputs.shape[1], -1)
             ones = torch.ones_like(inputs[..., :1])
             if isinstance(layer, nn.LayerNorm):
+                # The gradients of a layer norm's weight and bias are only vectors, so they are kept whole.
                 normalised = nn.functional.layer_norm(inputs, layer.normalized_shape, eps=layer.eps)
-                terms.append(Term(ones, torch.cat([outputs * normalised[:, None], outputs], -1)))
+                layers.append(LayerGradients(ones, torch.cat([outputs * normalised[:, None], outputs], -1)))
             else:
-                terms.append(Term(inputs if layer.bias is None else torch.cat([inputs, ones], -1), outputs))
-        return terms
+                # A bias is a weight on one more input, which is always 1.
+                layers.append(LayerGradients(inputs if layer.bias is None else torch.cat([inputs, ones], -1), outputs))
+        return layers
 
 
-def kernel(left: list[Term], right: list[Term]) -> NDArray[Any]:
-    """`[left example x direction, right example x direction]`."""
+def inner_products(left: list[LayerGradients], right: list[LayerGradients]) -> NDArray[Any]:
+    """Return the inner product of each gradient in `left` with each in `right`, summed over the layers.
+
+    The matrix has a row for each direction of each left example, and a column for each direction of each right one.
+    For two outer products, the inner product is that of their inputs times that of their outputs.
+    """
     shape = (*left[0].outputs.shape[:2], *right[0].outputs.shape[:2])
     total = left[0].outputs.new_zeros(shape)
-    product = total.new_empty(shape[0] * shape[1], shape[2] * shape[3])
-    for ours, theirs in zip(left, right, strict=True):
-        for head in range(ours.inputs.shape[1]):
-            torch.mm(ours.outputs[:, :, head].flatten(0, 1), theirs.outputs[:, :, head].flatten(0, 1).T, out=product)
-            total.addcmul_(product.view(shape), (ours.inputs[:, head] @ theirs.inputs[:, head].T)[:, None, :, None])
-    return total.view(product.shape).cpu().numpy()
+    of_outputs = total.new_empty(shape[0] * shape[1], shape[2] * shape[3])
+    for first, second in zip(left, right, strict=True):
+        for head in range(first.inputs.shape[1]):
+            of_inputs = first.inputs[:, head] @ second.inputs[:, head].T
+            torch.mm(
+                first.outputs[:, :, head].flatten(0, 1), second.outputs[:, :, head].flatten(0, 1).T, out=of_outputs
+            )
+            total.addcmul_(of_outputs.view(shape), of_inputs[:, None, :, None])
+    return total.view(of_outputs.shape).cpu().numpy()

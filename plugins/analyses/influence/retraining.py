@@ -10,23 +10,31 @@ import numpy as np
 from harness import Figure, Findings, Fit, Model, Run, Series, Table
 
 from ...protocols import Retrainable
-from .scores import Scores
+from .scores import InfluenceScores
 
 DROPPED_SHARE = 0.1
-EXPECTED = (
+EXPECTED_NOTE = (
     "If the influence scores are right, dropping the helpful raises the loss, dropping the harmful lowers it, and a "
     "random drop stays near 0."
 )
 
 
-def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores], seeds: int) -> Findings:
-    base = run.fits[0]
+def retraining_check(
+    run: Run, first_scores: InfluenceScores, score_fit: Callable[[Run, Fit], InfluenceScores], seed_count: int
+) -> Findings:
+    """Report how the first fold's test loss changes without the most helpful, most harmful or random examples.
+
+    `first_scores` are the scores of that fold's existing fit. Each further seed needs a new fit, which `score_fit`
+    scores.
+    """
+    first_fit = run.fits[0]
+    seeds = range(first_fit.training.seed, first_fit.training.seed + seed_count)
     changes = defaultdict(list)
-    for offset in range(seeds):
-        seed = base.training.seed + offset
-        # Each seed has its own base and its own ranking, or the seed's noise would swamp the effect.
-        fit = run.refit(base.fold, seed=seed) if offset else base
-        ranked = np.argsort((score(run, fit) if offset else first).pairs.mean(axis=0))
+    for seed in seeds:
+        # Each seed is compared with a full model of the same seed, or the noise between seeds would swamp the effect.
+        fit = first_fit if seed == seeds[0] else run.refit(first_fit.fold, seed=seed)
+        scores = first_scores if seed == seeds[0] else score_fit(run, fit)
+        ranked = np.argsort(scores.pairs.mean(axis=0))
         count = max(1, round(DROPPED_SHARE * len(ranked)))
         choices = {
             "most helpful": ranked[:count],
@@ -38,28 +46,34 @@ def retraining_check(run: Run, first: Scores, score: Callable[[Run, Fit], Scores
             retrained = cast(Retrainable, fit.model).without(fit.training, np.isin(np.arange(len(ranked)), rows))
             changes[name].append(_test_loss(run, fit, retrained) - before)
     title = f"Change in test loss after retraining without {DROPPED_SHARE:.0%} of the examples (in-sample)"
-    labels = [f"seed {base.training.seed + offset}" for offset in range(seeds)]
+    labels = [f"seed {seed}" for seed in seeds]
     table = Table(
         name="retraining",
         title=title,
         columns={"dropped": ""} | dict.fromkeys(["mean", *labels], "+.4f"),
-        rows=[[name, np.mean(own), *own] for name, own in changes.items()],
-        note=f"{EXPECTED} In-sample: the examples were ranked on the same test set, so this checks the scores and "
+        rows=[[name, np.mean(by_seed), *by_seed] for name, by_seed in changes.items()],
+        note=f"{EXPECTED_NOTE} In-sample: the examples were ranked on the same test set, so this checks the scores and "
         "promises no gain on new data. Each retraining keeps its base's seed and choices."
         + (" It is of the first outer fold." if len(run.folds) > 1 else ""),
     )
     series = [
-        Series(label=label, x=list(changes), y=[own[at] for own in changes.values()], style="bars")
-        for at, label in enumerate(labels)
+        Series(label=label, x=list(changes), y=[by_seed[number] for by_seed in changes.values()], style="bars")
+        for number, label in enumerate(labels)
     ]
     figure = Figure(
-        name="retraining", title=title, x_label="dropped", y_label="change in test loss", series=series, note=EXPECTED
+        name="retraining",
+        title=title,
+        x_label="dropped",
+        y_label="change in test loss",
+        series=series,
+        note=EXPECTED_NOTE,
     )
     return Findings(tables=[table], figures=[figure])
 
 
 def _test_loss(run: Run, fit: Fit, model: Model) -> float:
-    predicted, y = replace(fit.predictor, model=model).predict(run.units.take(fit.fold.test)), run.y[fit.fold.test]
-    if run.classes:
-        return float(-np.log(predicted[np.arange(len(y)), y]).mean())
-    return float(((predicted - y) ** 2).mean())
+    """Return the mean cross-entropy or squared error on the fit's test units, with `model` in place of the fit's."""
+    predicted = replace(fit.predictor, model=model).predict(run.units.take(fit.fold.test))
+    y = run.y[fit.fold.test]
+    losses = -np.log(predicted[np.arange(len(y)), y]) if run.classes else (predicted - y) ** 2
+    return float(losses.mean())

@@ -1,4 +1,4 @@
-"""What the solvers take and give."""
+"""The input and the output of the solvers that compute influence, and the sentence that explains it to a reader."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,23 +8,34 @@ from torch import nn
 
 from ...protocols import Examples
 
+MEANING = (
+    "A training example's influence is how much it changes the loss on held-out examples: it is helpful if it lowers "
+    "that loss, harmful if it raises it, and 0 is no effect."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Problem:
+class InfluenceProblem:
+    """A trained classifier, with its training and test examples and their class numbers."""
+
     classifier: nn.Module
     train: Examples
     train_y: NDArray[Any]
     weights: NDArray[Any]
-    """Of the training loss. The test loss has none."""
+    """Each training example's weight in the training loss. The test loss is not weighted."""
     test: Examples
     test_y: NDArray[Any]
     damping: float
+    """The number that is added to the diagonal of the loss's curvature before it is inverted."""
 
 
 @dataclass(frozen=True)
-class Scores:
+class InfluenceScores:
+    """The influence of one fold's training examples. A negative influence lowers a loss, so it is helpful."""
+
     pairs: NDArray[Any]
-    """`[test, training]`. Negative means helpful."""
-    own: NDArray[Any]
+    """The influence of each training example on each test example, as `[test example, training example]`."""
+    self_influence: NDArray[Any]
     """Each training example's influence on its own loss."""
     method: str
+    """How these were computed, in words."""

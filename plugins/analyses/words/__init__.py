@@ -1,1 +1,1 @@
-"""Differential language analysis: which words, phrases and categories go with an outcome."""
+"""The `words` analysis, or differential language analysis: which words and phrases correlate with an outcome."""

@@ -1,4 +1,8 @@
-"""The analysis behind `bench words`."""
+"""The analysis behind `bench words`, which finds the terms that correlate with an outcome.
+
+A term is an n-gram of one to three words, or a category of a lexicon. A term's q-value is its p-value after the
+Benjamini-Hochberg correction for all the terms that were tested.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,6 +21,7 @@ from ..options import WordsOptions
 from .correlations import Correlations, shuffles_for
 from .terms import FEWEST_PEOPLE, terms_of
 
+# This is both the significance level and the false discovery rate.
 LEVEL = 0.05
 SHOWN_AT_EACH_END = 15
 COLUMNS = {"term": "", "r": "+.3f", "low": "+.3f", "high": "+.3f", "p": "#.2g", "q": "#.2g", "people": ","}
@@ -26,53 +31,56 @@ CAVEAT = (
 
 
 class Words(Description[WordsOptions]):
+    """Correlate each term's relative frequency with the outcome, over people, and correct for the many tests."""
+
     def describe(
         self, units: Units, y: NDArray[Any], classes: tuple[str, ...], controls: Sequence[str], seed: int
     ) -> Findings:
-        lexica, owners = [read_lexicon(path) for path in self.options.lexica], pd.factorize(units.authors, sort=True)[0]
-        people = int(owners.max()) + 1
-        least = max(math.ceil(round(self.options.min_share * people, 9)), FEWEST_PEOPLE)
-        terms = terms_of(units, owners, lexica, least, self.context)
-
-        def by_person(frame: pd.DataFrame) -> NDArray[Any]:
-            return frame.astype(float).groupby(owners).mean().to_numpy()
-
-        given = {name: units.covariate(name) for name in controls}
-        covariates = by_person(pd.get_dummies(pd.DataFrame(given))) if controls else np.zeros((people, 0))
-        correlations = Correlations(terms.uses, covariates)
+        """Return every term's correlation, and show the strongest. Each class is tested against all the others."""
+        lexica = [read_lexicon(path) for path in self.options.lexica]
+        authors = pd.factorize(units.authors, sort=True)[0]
+        people = int(authors.max()) + 1
+        # Without the rounding, a product such as 0.07 * 100 would be a little over 7, and so become 8.
+        min_people = max(math.ceil(round(self.options.min_share * people, 9)), FEWEST_PEOPLE)
+        terms = terms_of(units, authors, lexica, min_people, self.context)
+        covariates = {name: units.covariate(name) for name in controls}
+        correlations = Correlations(
+            terms.uses,
+            _means_by_author(pd.get_dummies(pd.DataFrame(covariates)), authors) if controls else np.zeros((people, 0)),
+        )
         if correlations.freedom < 3:
             raise UserError(f"{people} people are too few for a correlation with these controls.")
-        outcomes = by_person(pd.DataFrame(np.eye(len(classes))[y] if classes else y))
-        # Of two classes, one's tests are the other's.
-        tested = outcomes.T[1:] if len(classes) == 2 else outcomes.T
+
+        outcomes = _means_by_author(np.eye(len(classes))[y] if classes else y, authors).T
+        # For a binary outcome, test one class. The other has the opposite sign.
+        tested = outcomes[1:] if len(classes) == 2 else outcomes
         shuffles = shuffles_for(len(terms.table) * len(tested))
-        frames = [terms.table.assign(**self._tests(correlations, own, shuffles, seed)) for own in tested]
-        if len(classes) == 2:
-            frames.insert(0, frames[0].assign(r=-frames[0]["r"], low=-frames[0]["high"], high=-frames[0]["low"]))
-        table = pd.concat([own.assign(**{"class": name}) for name, own in zip(classes or [""], frames, strict=True)])
-        table = table.dropna(subset="r").sort_values("r", ascending=False, kind="stable", ignore_index=True)
+        frames = [terms.table.assign(**self._test_terms(correlations, outcome, shuffles, seed)) for outcome in tested]
+        table = _joined_table(frames, classes)
         if table.empty:
             raise UserError(
-                f"No term is used by {least} people, and differently. Lower words.min_share, or add people."
+                f"No term is used by {min_people} people, and differently. Lower words.min_share, or add people."
             )
         table["q"] = false_discovery_control(table["p"])
 
-        findings = Findings(per_unit={"words": table[[*COLUMNS, "kind", *(["class"] if classes else [])]]})
         shown = table[table["class"] == classes[1]] if len(classes) == 2 else table
-        for (name, is_category), own in shown.groupby(["class", shown["kind"] == "category"], sort=True):
-            findings += _both_ends(own, str(name), "categories" if is_category else "words", partial=bool(controls))
-        return findings + Findings(
+        findings = Findings(
             question="Which words go with the outcome" + (", beyond the controls?" if controls else "?"),
             answer=f"{_answer(shown, people)} {CAVEAT}",
             notes=[
-                f"Every 1-3-gram that at least {least:,} people use is in words.csv. A person's use of one is its "
+                f"Every 1-3-gram that at least {min_people:,} people use is in words.csv. A person's use of one is its "
                 "share of all their n-grams of that length.",
                 f"Each p comes from up to {shuffles:,} shuffles of the outcome, so none can be under "
                 f"{1 / (shuffles + 1):.1g}.",
             ],
+            per_unit={"words": table[[*COLUMNS, "kind", *(["class"] if classes else [])]]},
         )
+        for (name, is_category), rows in shown.groupby(["class", shown["kind"] == "category"], sort=True):
+            findings += _strongest(rows, str(name), "categories" if is_category else "words", partial=bool(controls))
+        return findings
 
-    def _tests(self, correlations: Correlations, y: NDArray[Any], shuffles: int, seed: int) -> dict[str, Any]:
+    def _test_terms(self, correlations: Correlations, y: NDArray[Any], shuffles: int, seed: int) -> dict[str, Any]:
+        """Return each term's correlation with `y`, its confidence interval and its p-value, as columns by name."""
         residuals = correlations.residuals(y)
         if residuals is None:
             raise UserError(
@@ -82,24 +90,40 @@ class Words(Description[WordsOptions]):
         margin = ndtri(1 - LEVEL / 2) / np.sqrt(correlations.freedom - 2)
         with np.errstate(divide="ignore"):
             low, high = np.tanh(np.arctanh(r) - margin), np.tanh(np.arctanh(r) + margin)
-        # Fisher's interval is too sure of rare terms, so it reaches 0 wherever the shuffles cannot rule that out.
-        doubtful = p >= LEVEL
+        # Fisher's interval is too narrow for rare terms, so it is stretched to 0 wherever p is not significant.
         return {
             "r": r,
-            "low": np.where(doubtful, np.minimum(low, 0), low),
-            "high": np.where(doubtful, np.maximum(high, 0), high),
+            "low": np.where(p >= LEVEL, np.minimum(low, 0), low),
+            "high": np.where(p >= LEVEL, np.maximum(high, 0), high),
             "p": p,
         }
 
 
+def _means_by_author(values: Any, authors: NDArray[Any]) -> NDArray[Any]:
+    """Average each column of `values` over each author's units, and return `[author, column]`."""
+    return pd.DataFrame(values).astype(float).groupby(authors).mean().to_numpy()
+
+
+def _joined_table(frames: list[pd.DataFrame], classes: tuple[str, ...]) -> pd.DataFrame:
+    """Join the tested classes' frames into one, from the highest r down, without the terms that have no r.
+
+    The new column `class` is empty for a score. For a binary outcome, the first class's rows mirror the second's.
+    """
+    if len(classes) == 2:
+        frames = [frames[0].assign(r=-frames[0]["r"], low=-frames[0]["high"], high=-frames[0]["low"]), frames[0]]
+    table = pd.concat([frame.assign(**{"class": name}) for name, frame in zip(classes or [""], frames, strict=True)])
+    return table.dropna(subset="r").sort_values("r", ascending=False, kind="stable", ignore_index=True)
+
+
 def _answer(table: pd.DataFrame, people: int) -> str:
-    found = table[table["q"] < LEVEL]
+    """Say how many terms are significant, and quote the three strongest in each direction."""
+    significant = table[table["q"] < LEVEL]
     start = f"Of {table['term'].nunique():,} terms in {people:,} people's texts,"
-    if found.empty:
+    if significant.empty:
         return f"{start} none goes with the outcome more than chance would give."
-    sentences = [f"{start} {found['term'].nunique():,} go with it, at a false discovery rate of {LEVEL:.0%}."]
-    for name, own in found.groupby("class"):
-        ends = {"more": own[own["r"] > 0].head(3), "less": own[own["r"] < 0][::-1].head(3)}
+    sentences = [f"{start} {significant['term'].nunique():,} go with it, at a false discovery rate of {LEVEL:.0%}."]
+    for name, rows in significant.groupby("class"):
+        ends = {"more": rows[rows["r"] > 0].head(3), "less": rows[rows["r"] < 0][::-1].head(3)}
         uses = [f"{how} of {', '.join(f'“{term}”' for term in top['term'])}" for how, top in ends.items() if len(top)]
         sentences.append(
             f"People {f'in the class {name!s}' if name else 'who score higher'} use {', and '.join(uses)}."
@@ -107,13 +131,16 @@ def _answer(table: pd.DataFrame, people: int) -> str:
     return " ".join(sentences)
 
 
-def _both_ends(table: pd.DataFrame, name: str, kind: str, *, partial: bool) -> Findings:
-    ends = pd.concat([table[table["r"] >= 0].head(SHOWN_AT_EACH_END), table[table["r"] < 0].tail(SHOWN_AT_EACH_END)])
-    target = f"being in the class {name}" if name else "the outcome"
-    title, label = f"The {kind} that go most with {target}, and against it", f"{'partial ' if partial else ''}r"
-    rows = Table(
-        name="_".join(filter(None, ["top", kind, name])),
-        title=title,
+def _strongest(terms: pd.DataFrame, class_name: str, kind: str, *, partial: bool) -> Findings:
+    """Return a table and a figure of the most positive and the most negative of `terms`, which are sorted by r.
+
+    `class_name` is empty for a score. `kind` is "words" or "categories". `partial` says whether there were controls.
+    """
+    ends = pd.concat([terms[terms["r"] >= 0].head(SHOWN_AT_EACH_END), terms[terms["r"] < 0].tail(SHOWN_AT_EACH_END)])
+    target = f"being in the class {class_name}" if class_name else "the outcome"
+    table = Table(
+        name="_".join(filter(None, ["top", kind, class_name])),
+        title=f"The {kind} that go most with {target}, and against it",
         columns=COLUMNS,
         rows=ends[list(COLUMNS)].to_numpy().tolist(),
         note=f"r is the {'partial ' if partial else ''}correlation of a term's relative frequency with {target}; 0 is "
@@ -125,27 +152,27 @@ def _both_ends(table: pd.DataFrame, name: str, kind: str, *, partial: bool) -> F
         "goes against it": (ends["q"] < LEVEL) & (ends["r"] < 0),
         "may be chance": ends["q"] >= LEVEL,
     }
-    # Every series has every term, so that they keep their order, and their colours.
+    # Each series lists every term, with gaps for the other groups' terms. The terms then keep their order in the plot,
+    # and each group keeps its colour even if it is empty.
     series = [
         Series(
-            label=group,
+            label=label,
             x=ends["term"].tolist(),
-            **{
-                part: ends[column].where(own).tolist()
-                for part, column in (("y", "r"), ("low", "low"), ("high", "high"))
-            },
+            y=ends["r"].where(in_group).tolist(),
+            low=ends["low"].where(in_group).tolist(),
+            high=ends["high"].where(in_group).tolist(),
             style="points",
         )
-        for group, own in groups.items()
+        for label, in_group in groups.items()
     ]
     figure = Figure(
-        name=rows.name,
-        title=title,
+        name=table.name,
+        title=table.title,
         x_label="",
-        y_label=f"{label}, with its 95% interval",
+        y_label=f"{'partial ' if partial else ''}r, with its 95% interval",
         series=series,
         sideways=True,
         note="The further from 0, the stronger. These were picked for being extreme, so their r is a little "
         "overstated.",
     )
-    return Findings(tables=[rows], figures=[figure])
+    return Findings(tables=[table], figures=[figure])

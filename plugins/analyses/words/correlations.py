@@ -1,8 +1,9 @@
-"""Partial correlations of many sparse terms with one outcome, and their permutation tests.
+"""Computes the partial correlations of many sparse terms with one outcome, and tests them by permutation.
 
-A rare term against a skewed outcome is far from normal, so the t-test's tail is wrong just where many tests need it.
-The outcome's residuals are shuffled instead (Freedman and Lane), and each term stops once it is plainly no discovery
-(Besag and Clifford), which leaves its p valid.
+The correlation of a rare term with a skewed outcome is far from normally distributed. A t-test's smallest p-values are
+then wrong, and those are the ones that a correction for many tests relies on. So the outcome's residuals are shuffled
+instead (the method of Freedman and Lane). The shuffling stops early for a term that is clearly not significant (the
+method of Besag and Clifford), which leaves its p-value valid.
 """
 
 from typing import Any
@@ -15,70 +16,87 @@ from harness import Context
 
 Array = NDArray[Any]
 
-# A term stops once so many shuffles have matched it. Its p is then known to about a fifth of itself.
-ENOUGH = 25
-# Enough for one term alone to survive the correction, within these bounds.
+# A shuffle matches a term if it gives a correlation that is at least as strong as the real one. After this many
+# matches the term is shuffled no more, and its p-value is known to within about a fifth of itself.
+ENOUGH_MATCHES = 25
+# This many shuffles for each test allow a p-value so small that one term alone can survive the correction.
 SHUFFLES_PER_TEST, FEWEST_SHUFFLES, MOST_SHUFFLES = 40, 20_000, 200_000
 CELLS_AT_ONCE = 4_000_000
+# A matrix is made dense if it has at most this many cells, and more than this share of them are not zero.
 DENSE_UP_TO, DENSE_FROM_SHARE = 150_000_000, 0.02
-# Ties count against a term, and float32 must not break them.
-SLACK = 1e-5
+# A tie counts as a match. This tolerance keeps rounding to float32 from breaking ties.
+TIE_TOLERANCE = 1e-5
 
 
 class Correlations:
+    """Correlates each term with an outcome, once the controls are regressed out of both.
+
+    `freedom` is the number of people, less one degree of freedom for the intercept and for each independent control.
+    """
+
     def __init__(self, uses: Any, controls: Array) -> None:
-        """`uses` is a sparse `[term, person]`, and `controls` is `[person, control]`."""
+        """Take a sparse matrix of relative frequencies `[term, person]`, and the controls as `[person, control]`."""
         centred = controls - controls.mean(axis=0)
         scaled = centred / np.where(np.ptp(controls, axis=0) > 0, centred.std(axis=0), np.inf)
-        self._uses, self._basis = uses, orth(np.column_stack([np.ones(len(controls)), scaled]))
-        self._explained = uses @ self._basis
-        total = np.array([own @ own for own in np.split(uses.data, uses.indptr[1:-1])])[: uses.shape[0]]
-        rest = total - (self._explained**2).sum(axis=1)
-        self._sizes = np.sqrt(np.where(rest > 1e-10 * total, rest, np.nan))
+        self._uses = uses
+        self._basis = orth(np.column_stack([np.ones(len(controls)), scaled]))
+        # A term's residuals would be dense, so only their norm is found: its sum of squares, less the controls' part.
+        total = np.array([row @ row for row in np.split(uses.data, uses.indptr[1:-1])])[: uses.shape[0]]
+        unexplained = total - ((uses @ self._basis) ** 2).sum(axis=1)
+        self._norms = np.sqrt(np.where(unexplained > 1e-10 * total, unexplained, np.nan))
         self.freedom = len(controls) - self._basis.shape[1]
 
     def residuals(self, y: Array) -> Array | None:
-        """Of length 1. There are none if the controls leave nothing of the outcome."""
+        """Return what the controls leave of the outcome, scaled to a norm of 1, or None if they leave nothing."""
         rest = y - y.mean()
         spread = np.linalg.norm(rest)
         rest -= self._basis @ (self._basis.T @ rest)
         return rest / np.linalg.norm(rest) if np.linalg.norm(rest) > 1e-8 * spread > 0 else None
 
     def r(self, residuals: Array) -> Array:
-        """NaN for a term that does not vary, beyond the controls."""
-        return np.asarray(np.clip(self._uses @ residuals / self._sizes, -1, 1))
+        """Return each term's correlation with the residuals. It is NaN if the controls fully explain the term's use."""
+        return np.asarray(np.clip(self._uses @ residuals / self._norms, -1, 1))
 
     def p(self, residuals: Array, shuffles: int, seed: int, context: Context) -> Array:
+        """Return each term's two-sided p-value, from at most this many shuffles of the residuals."""
         random, r = np.random.default_rng(seed), abs(self.r(residuals))
-        p, matched = np.full(len(r), np.nan), np.zeros(len(r), int)
-        active, uses, done = np.flatnonzero(~np.isnan(r)), None, 0
+        p, matches = np.full(len(r), np.nan), np.zeros(len(r), int)
+        # `active` lists the terms that still need shuffles, and `loaded` those whose rows are in `uses`.
+        active = loaded = np.flatnonzero(~np.isnan(r))
+        uses, done = self._rows(loaded), 0
         with context.progress("Shuffling the outcome", shuffles):
             while len(active) and done < shuffles:
-                if uses is None:
-                    held, uses = active, self._rows(active)
-                count = min(
-                    max(2 * ENOUGH, done), max(CELLS_AT_ONCE // max(len(residuals), len(held)), 1), shuffles - done
-                )
-                shuffled = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
-                shuffled -= self._basis @ (self._basis.T @ shuffled)
-                shuffled /= np.maximum(np.linalg.norm(shuffled, axis=0), 1e-300)
-                found = abs(uses @ shuffled.astype(uses.dtype, order="C"))[np.searchsorted(held, active)]
-                counts = matched[active, None] + np.cumsum(found >= ((r - SLACK) * self._sizes)[active, None], axis=1)
-                matched[active], stopped = counts[:, -1], counts[:, -1] >= ENOUGH
-                p[active[stopped]] = ENOUGH / (done + 1 + (counts[stopped] >= ENOUGH).argmax(axis=1))
-                active, done = active[~stopped], done + count
-                if len(active) < 0.8 * len(held):
-                    uses = None
-                context.advance(count)
-        p[active] = (matched[active] + 1) / (done + 1)
+                # Dropping the finished terms copies the matrix, so it waits until a fifth of them have finished.
+                if len(active) < 0.8 * len(loaded):
+                    loaded, uses = active, self._rows(active)
+                # Most terms finish early, so the batches start small, and double as far as memory allows.
+                largest_batch = max(CELLS_AT_ONCE // max(len(residuals), len(loaded)), 1)
+                batch = min(max(2 * ENOUGH_MATCHES, done), largest_batch, shuffles - done)
+                shuffled = self._shuffled(residuals, batch, random).astype(uses.dtype, order="C")
+                products = abs(uses @ shuffled)[np.searchsorted(loaded, active)]
+                is_match = products >= ((r - TIE_TOLERANCE) * self._norms)[active, None]
+                running = matches[active, None] + np.cumsum(is_match, axis=1)
+                matches[active], finished = running[:, -1], running[:, -1] >= ENOUGH_MATCHES
+                # A finished term's p-value is its matches divided by the number of shuffles that it took to reach them.
+                p[active[finished]] = ENOUGH_MATCHES / (done + 1 + (running[finished] >= ENOUGH_MATCHES).argmax(axis=1))
+                active, done = active[~finished], done + batch
+                context.advance(batch)
+        p[active] = (matches[active] + 1) / (done + 1)
         return p
 
+    def _shuffled(self, residuals: Array, count: int, random: np.random.Generator) -> Array:
+        """Return shuffles of the residuals as `[person, shuffle]`, each again free of the controls and of norm 1."""
+        shuffled = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
+        shuffled -= self._basis @ (self._basis.T @ shuffled)
+        return np.divide(shuffled, np.maximum(np.linalg.norm(shuffled, axis=0), 1e-300), out=shuffled)
+
     def _rows(self, terms: Array) -> Any:
-        """Dense wherever that is quicker and fits in memory."""
+        """Return these terms' frequencies in float32, as a dense matrix where that is quicker and fits in memory."""
         uses = self._uses[terms].astype(np.float32)
         cells = uses.shape[0] * uses.shape[1]
         return uses.toarray() if uses.nnz > DENSE_FROM_SHARE * cells and cells <= DENSE_UP_TO else uses
 
 
 def shuffles_for(tests: int) -> int:
+    """Return the most shuffles that any term may take, when this many tests are corrected together."""
     return min(max(SHUFFLES_PER_TEST * tests, FEWEST_SHUFFLES), MOST_SHUFFLES)

@@ -1,4 +1,7 @@
-"""Each person's use of each term, as a relative frequency. A person's posts count together."""
+"""Measures each person's use of each term, as a relative frequency. All of a person's posts count together.
+
+A term is an n-gram of one to three words, or a category of a lexicon.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,55 +17,70 @@ from harness import Context, Units
 from ...language.lexica import Lexicon
 from ...language.ngrams import LONGEST_NGRAM, Tokeniser, Vocabulary
 
+# Whatever the options say, a term is tested only if at least this many people use it.
 FEWEST_PEOPLE = 5
 
 
 class Terms(NamedTuple):
+    """A corpus's terms, and how much each person uses each."""
+
     table: pd.DataFrame
-    """`term`, `kind` and `people`."""
+    """A row for each term: the `term`, its `kind` (such as "2-gram" or "category"), and how many `people` use it."""
     uses: Any
-    """A sparse `[term, person]`."""
+    """A sparse matrix of relative frequencies, as `[term, person]`."""
 
 
-def terms_of(units: Units, owners: NDArray[Any], lexica: Sequence[Lexicon], min_people: int, context: Context) -> Terms:
-    """`owners` numbers each unit's author from 0."""
-    tokeniser, order = Tokeniser(), np.argsort(owners, kind="stable")
-    texts, words, scores = units.take(order).texts(), [], []
-    with context.progress("Reading words", owners.max() + 1):
-        for count in np.bincount(owners):
-            messages = [message for _ in range(count) for message in next(texts)]
+def terms_of(
+    units: Units, authors: NDArray[Any], lexica: Sequence[Lexicon], min_people: int, context: Context
+) -> Terms:
+    """Return the n-grams that at least `min_people` use, followed by the lexica's categories.
+
+    `authors` holds the number of each unit's author, counted from 0.
+    """
+    tokeniser = Tokeniser()
+    texts = units.take(np.argsort(authors, kind="stable")).texts()
+    words, category_scores = [], []
+    with context.progress("Reading words", authors.max() + 1):
+        for unit_count in np.bincount(authors):
+            messages = [message for _ in range(unit_count) for message in next(texts)]
             words.append(tokeniser(messages))
-            scores.append(np.concatenate([[], *(own.scores(messages) - own.scores([]) for own in lexica)]))
+            # The score of no text is the lexicon's intercept. Without it, 0 means that a category is not used.
+            category_scores.append(
+                [score for lexicon in lexica for score in lexicon.scores(messages) - lexicon.scores([])]
+            )
             context.advance()
     vocabulary = Vocabulary.learn(words, np.arange(len(words)), tokeniser, context, min_people=min_people)
-    counts, written = vocabulary.count(words, tokeniser, context), np.array([_ngrams_written(own) for own in words])
+    counts = vocabulary.count(words, tokeniser, context)
+    totals = np.array([_ngram_totals(codes) for codes in words])
+    # These are as large as the corpus, so each is freed as soon as it has been used.
     del words
     uses = counts.T.tocsr().astype(float)
     del counts
     for term, length in enumerate(vocabulary.lengths):
-        own = slice(*uses.indptr[term : term + 2])
-        uses.data[own] /= written[uses.indices[own], length - 1]
+        cells = slice(*uses.indptr[term : term + 2])
+        uses.data[cells] /= totals[uses.indices[cells], length - 1]
     table = pd.DataFrame({"term": vocabulary.terms(), "kind": [f"{length}-gram" for length in vocabulary.lengths]})
     if lexica:
-        categories = sparse.csr_matrix(np.array(scores).T)
+        categories = sparse.csr_matrix(np.array(category_scores).T)
         shared = categories.getnnz(axis=1) >= FEWEST_PEOPLE
         table = pd.concat(
-            [table, pd.DataFrame({"term": _names(lexica), "kind": "category"})[shared]], ignore_index=True
+            [table, pd.DataFrame({"term": _category_names(lexica), "kind": "category"})[shared]], ignore_index=True
         )
         uses = sparse.vstack([uses, categories[shared]], format="csr")
     return Terms(table.assign(people=uses.getnnz(axis=1)), uses)
 
 
-def _ngrams_written(words: NDArray[Any]) -> list[int]:
-    """Of each length."""
-    lengths = np.diff(np.flatnonzero(words == 0), prepend=-1) - 1
-    return [int(np.maximum(lengths - longer, 0).sum()) for longer in range(LONGEST_NGRAM)]
+def _ngram_totals(codes: NDArray[Any]) -> list[int]:
+    """Count a person's n-grams of each length. `codes` has a number for each word, and a 0 after each message."""
+    message_lengths = np.diff(np.flatnonzero(codes == 0), prepend=-1) - 1
+    return [int(np.maximum(message_lengths - extra_words, 0).sum()) for extra_words in range(LONGEST_NGRAM)]
 
 
-def _names(lexica: Sequence[Lexicon]) -> list[str]:
-    uses = Counter(name for lexicon in lexica for name in lexicon.categories)
+def _category_names(lexica: Sequence[Lexicon]) -> list[str]:
+    """List the categories' names. A name that several lexica have is followed by its lexicon's number."""
+    occurrences = Counter(name for lexicon in lexica for name in lexicon.categories)
     return [
-        name if uses[name] == 1 else f"{name} (lexicon {number})"
+        name if occurrences[name] == 1 else f"{name} (lexicon {number})"
         for number, lexicon in enumerate(lexica, 1)
         for name in lexicon.categories
     ]

@@ -1,8 +1,12 @@
-"""What each metric of these analyses means, by the metric's name. Reports and leaderboards show these sentences."""
+"""The sentences that explain the metrics to a report's reader.
+
+`MEANINGS` says what each metric measures, by the metric's name. Reports and leaderboards show it beside the metric.
+An answer is the sentence with which a report opens, and says how well the model did.
+"""
 
 from collections.abc import Mapping
 
-from harness import Metric
+from harness import Metric, Run
 
 MEANINGS = {
     "mse": "The mean squared error of the predictions, in the outcome's units squared. Lower is better, and 0 is "
@@ -32,9 +36,47 @@ MEANINGS = {
 }
 
 
-def explained(metrics: Mapping[str, Metric], remark: str = "") -> dict[str, Metric]:
-    """Give each metric the meaning of its name, followed by `remark`."""
+def with_meanings(metrics: Mapping[str, Metric], remark: str = "") -> dict[str, Metric]:
+    """Return copies of the metrics whose `meaning` is their entry in `MEANINGS`, followed by `remark`."""
     return {
         name: metric.model_copy(update={"meaning": f"{MEANINGS[name.removeprefix('author_')]} {remark}".strip()})
         for name, metric in metrics.items()
     }
+
+
+def answer_for_scores(run: Run, metrics: Mapping[str, Metric]) -> str:
+    """State the correlation, and the typical error beside that of predicting the mean."""
+    r, mse = metrics["r"], metrics.get("mse")
+    sentences = [
+        f"{_held_out(run)}, it has no r: its predictions are constant, or its folds too small."
+        if r.value is None
+        else f"{_held_out(run)}, its predictions correlate with the observed scores at r = {_with_interval(r)}."
+    ]
+    if r.low is not None and r.low <= 0:
+        sentences.append("That is no better than chance could give.")
+    if mse and mse.value is not None and mse.baseline is not None:
+        sentences.append(
+            f"A prediction is typically {mse.value**0.5:.3g} points off (the root of the MSE), against "
+            f"{mse.baseline**0.5:.3g} for always guessing the mean."
+        )
+    return " ".join(sentences)
+
+
+def answer_for_classes(run: Run, macro_f1: Metric) -> str:
+    """State the macro-F1 beside that of always guessing the commonest class."""
+    return (
+        f"{_held_out(run)}, it tells the {len(run.classes)} classes apart with a macro-F1 of "
+        f"{_with_interval(macro_f1)}, where 1 is perfect and always guessing the commonest class gives "
+        f"{macro_f1.baseline:.2f}."
+    )
+
+
+def _held_out(run: Run) -> str:
+    """Open a sentence with the number of held-out people or posts."""
+    return f"On {len(run.predictions):,} {'posts' if run.card.unit == 'post' else 'people'} that it was not trained on"
+
+
+def _with_interval(metric: Metric) -> str:
+    """Format a metric's value, and its confidence interval if it has one."""
+    interval = "" if metric.low is None else f" (95% interval {metric.low:.2f} to {metric.high:.2f})"
+    return f"{metric.value:.2f}{interval}"
