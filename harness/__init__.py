@@ -1,6 +1,7 @@
 """personbench: predict something about a person from their texts, and measure how well it went.
 
-The names in `__all__` and `harness.testing` are the public surface. Every other module is private.
+The names in `__all__` and `harness.testing` are public, and docs/api.md describes them.
+Every other module is private.
 """
 
 from importlib import import_module
@@ -93,7 +94,7 @@ __all__ = [
     "words",
 ]
 
-# These bring pandas with them, which `bench list` cannot afford.
+# The module of each name that is imported on first use. They are slow to import, and `bench list` needs none of them.
 _LAZY = {
     "Fit": "api.runs",
     "Fold": "api.runs",
@@ -122,9 +123,15 @@ _LAZY = {
     "words": "api.tokens",
 }
 
+# Type checkers use the imports above. If they saw this function, they would accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name not in _LAZY:
             raise AttributeError(f"module 'harness' has no attribute {name!r}")
         return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    """List the lazy names too, for `help(harness)` and for completion."""
+    return sorted({*globals(), *__all__})

@@ -46,7 +46,7 @@ class CorpusCard(Options):
     Attributes:
         loader: The "module:function" that reads the corpus, if it is not laid out as tables.
         options: Further settings for the loader.
-        access: Who may see the corpus. This decides what a leaderboard may hold of it.
+        access: "private", "open", "restricted" or "synthetic". This decides what a leaderboard may hold of the corpus.
         how_to_get: What to tell a user who asks for a restricted corpus without giving its folder.
         folder: The folder of its files. The default is the task card's.
         same_people_as: Another corpus of the same people under the same ids. A suite counts the two as one.

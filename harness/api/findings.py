@@ -103,8 +103,8 @@ class Series(Stored):
         y: The points' values.
         low: The low end of each point's interval. A line shows the intervals as a band, and points as error bars.
         high: The high end of each point's interval.
-        style: How it is drawn. A "curve" is a line without markers, a "reference" is a line to compare the data
-            with, and a "cloud" is many small dots.
+        style: How it is drawn: as a "line", "points", "bars", a "curve" without markers, a "reference" line to compare
+            the data with, or a "cloud" of many small dots.
     """
 
     label: str

@@ -1,1 +1,1 @@
-"""What is stored of a run or a study, and how it is read back."""
+"""The stored formats of runs, studies, suites and saved models, and the code that writes and reads them."""

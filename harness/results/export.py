@@ -1,4 +1,4 @@
-"""A run's predictions or features as one flat table, for work in R or elsewhere."""
+"""Exports a run's predictions or features as one flat table, for work in R or elsewhere."""
 
 import tempfile
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ FORMATS = (".csv", ".parquet")
 
 
 def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
-    """Every analysed unit's features: of `layers`, or else of those that the run used."""
+    """Read every analysed unit's features from the store, for `layers` or else for the layers that the run used.
+
+    The frame has the column `id`, and then columns such as `layer11_0` and `layer11_1`.
+    """
     facts = result.record.encoder_facts
     if facts is None or FEATURE_KEYS not in result.per_unit:
         raise UserError(f"The head {result.record.head} reads no pooled layers, so this run has no features.")
@@ -28,21 +31,24 @@ def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
     keys = [bytes.fromhex(key) for key in units["key"]]
     if not store.scan(keys) >= set(keys):
         raise UserError(f"The store at {cache_folder()} no longer holds this run's features. Run it again.")
-    columns = [f"layer{layer}_{at}" for layer in layers for at in range(facts.width)]
+    columns = [f"layer{layer}_{index}" for layer in layers for index in range(facts.width)]
     features = store.read(keys, layers, facts.width).reshape(len(keys), -1)
     return pd.concat([units[["id"]], pd.DataFrame(features, columns=columns)], axis=1)
 
 
 def check_format(path: Path) -> None:
+    """Raise a `UserError` unless `write_frame` can tell from this path which format to write."""
     if path.suffix.lower() not in FORMATS or path.is_dir():
         raise UserError(f"Cannot tell the format of {path}. End a file's name in .csv or .parquet.")
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a private CSV or Parquet file, according to the suffix of `path`."""
     check_format(path)
     if path.suffix.lower() == ".csv":
         write_private(path, csv_chunks(frame))
         return
+    # DuckDB can write only to a path, with the usual permissions, so its file is made in a private folder and copied.
     with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
         written = Path(folder, "frame.parquet")
         database.from_df(frame).write_parquet(str(written))

@@ -1,4 +1,4 @@
-"""Predictions beside a user's own table, whose ids may have become numbers on the way."""
+"""Adds a run's predictions to a user's table, whose ids may have been turned into numbers since the run."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,17 +14,21 @@ from .record import Record
 
 
 def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, record: Record) -> pd.DataFrame:
-    named = on or record.arguments["options"].get("corpus.id_column") or record.corpus_facts.found_id_column
-    if named == ROW_NUMBER:
+    """Return a copy of `frame` with each row's prediction and class probabilities. `on` names its column of ids."""
+    id_column = on or record.arguments["options"].get("corpus.id_column") or record.corpus_facts.found_id_column
+    if id_column == ROW_NUMBER:
+        # These are the ids that the rows were given when the table was read for the run.
         authors = [f"{row:07}" for row in range(1, len(frame) + 1)]
-    elif (authors := _column(frame, [on] if on else [named or "", *ID_COLUMNS])) == [] and len(frame):
+    else:
+        authors = _column_as_text(frame, [on] if on else [id_column or "", *ID_COLUMNS])
+    if len(frame) and not authors:
         raise UserError(
-            f"This table has no column {named or 'of ids'!r}. Name it with on=. It has: {list_names(frame)}."
+            f"This table has no column {id_column or 'of ids'!r}. Name it with on=. It has: {list_names(frame)}."
         )
-    ids = _respelt(authors, predictions["author"])
+    ids = _spelt_as_in_run(authors, predictions["author"])
     if record.corpus_facts.unit == "post":
         ids = _post_ids(frame, ids, predictions)
-    added = predictions.set_index("id").filter(regex="^predicted$|^p_").reindex(ids).set_axis(frame.index)
+    added = predictions.set_index("id").filter(regex="^predicted$|^p_").reindex(ids)
     if added["predicted"].isna().all():
         raise UserError("None of this table's ids is one that the run tested. Name its column of ids with on=.")
     if set(added) & set(frame):
@@ -34,31 +38,37 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
     return frame.assign(**{str(name): column.to_numpy() for name, column in added.items()})
 
 
-def _column(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """The first of those that it has, among its columns and then its index."""
-    columns = [*frame.items(), *((name, frame.index.get_level_values(at)) for at, name in enumerate(frame.index.names))]
-    known = {column_key(str(name)): own for name, own in reversed(columns) if name is not None}
-    found = next((known[column_key(name)] for name in names if column_key(name) in known), None)
+def _column_as_text(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Return the cells of the first of `names` that is a column or a level of the index, or [] if none is."""
+    levels = [(name, frame.index.get_level_values(level)) for level, name in enumerate(frame.index.names)]
+    # The order is reversed so that, of two with the same name, a column wins over a level and the first over the next.
+    by_key = {column_key(str(name)): cells for name, cells in reversed([*frame.items(), *levels]) if name is not None}
+    found = next((by_key[column_key(name)] for name in names if column_key(name) in by_key), None)
     return [] if found is None else ["" if pd.isna(cell) else as_text(cell) for cell in found.tolist()]
 
 
-def _respelt(given: list[str], known: pd.Series) -> list[str]:
-    """7 stands for 007, unless the run has a 7 too, or the table a 007."""
-    exact, written = set(known), set(given)
-    counts = Counter(map(loose_id, exact))
-    spellings = {loose_id(own): own for own in exact - written if counts[loose_id(own)] == 1}
-    return [own if own in exact or not own else spellings.get(loose_id(own), own) for own in given]
+def _spelt_as_in_run(table_ids: list[str], run_ids: pd.Series) -> list[str]:
+    """Give the table's ids the spelling that they have in the run, where that is unambiguous.
+
+    For example, 7 becomes 007, unless the run also has a 7 or the table also has a 007.
+    """
+    in_run = set(run_ids)
+    lookalikes = Counter(map(loose_id, in_run))
+    spellings = {loose_id(name): name for name in in_run - set(table_ids) if lookalikes[loose_id(name)] == 1}
+    return [name if name in in_run or not name else spellings.get(loose_id(name), name) for name in table_ids]
 
 
 def _post_ids(frame: pd.DataFrame, authors: list[str], predictions: pd.DataFrame) -> list[str]:
-    if posts := _column(frame, POST_COLUMNS):
-        names = [
-            own.removeprefix(f"{author}/") for own, author in zip(predictions["id"], predictions["author"], strict=True)
-        ]
-        posts = _respelt(posts, pd.Series(names))
+    """Return each row's id in a run on posts, which is "author/post".
+
+    The post's part is the row's message id. If the table has none, it is the row's number among its author's rows.
+    """
+    if posts := _column_as_text(frame, POST_COLUMNS):
+        tested = zip(predictions["id"], predictions["author"], strict=True)
+        posts = _spelt_as_in_run(posts, pd.Series([unit.removeprefix(f"{author}/") for unit, author in tested]))
     else:
-        tested = Counter(predictions["author"])
-        if any(rows < tested[author] for author, rows in Counter(authors).items()):
+        tested_posts = Counter(predictions["author"])
+        if any(rows < tested_posts[author] for author, rows in Counter(authors).items()):
             raise UserError(
                 "This run predicts posts, so the table needs their message_id, or all of them in their first order."
             )

@@ -1,4 +1,4 @@
-"""A saved model's folder: a record as JSON, and its arrays as safetensors. It is made to be shared."""
+"""Writes and reads a saved model's folder, which is meant for sharing: a JSON record, and arrays as safetensors."""
 
 import hashlib
 import json
@@ -23,23 +23,35 @@ from ..base.stored import Stored, Versioned
 
 MODEL, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 MODEL_FILES = (WEIGHTS, CARD, MODEL)
+# The share of new people whose score should fall within their prediction interval.
 COVERAGE = 0.9
 
 
 class SavedPlugin(Stored):
+    """What it takes to build a saved model's encoder or head again.
+
+    Attributes:
+        name: The name on its card.
+        given: The name that the user gave, such as a hub id or the last part of a folder's path.
+        is_folder: Whether the user named a local folder.
+        package: The package that registered it.
+        version: That package's version.
+        options: The values of its options.
+        files: For each option that names files, their SHA-256 hashes.
+    """
+
     name: str
-    """Of its card."""
     given: str
-    """As the user named it: a hub id, say, or a folder's last part."""
     is_folder: bool
     package: str
     version: str
     options: dict[str, Any]
     files: dict[str, list[str]]
-    """The SHA-256 of each file that an option names."""
 
 
 class Scale(Stored):
+    """The range, mean and standard deviation of the scores that a model was trained on."""
+
     lowest: float
     highest: float
     mean: float
@@ -47,8 +59,13 @@ class Scale(Stored):
 
 
 class TrainedOn(Stored):
+    """Facts about the corpus that a model was trained on. None of them is about an individual.
+
+    `corpus` is None for a private corpus, whose name is that of the user's file. `texts_hash` is one hash of all the
+    texts together.
+    """
+
     corpus: str | None
-    """Not of a private one, whose name is its file's."""
     access: Access
     credit: str
     licence: str
@@ -56,11 +73,25 @@ class TrainedOn(Stored):
     units: int
     median_words: float
     texts_hash: str
-    """One, of all the texts together."""
 
 
 class ModelRecord(Versioned):
-    # In version 1, a metric had no meaning, which may be left out.
+    """The file model.json. The fields that their names do not explain are these.
+
+    Attributes:
+        scale: The training scores' distribution, or None for classes.
+        classes: Each class's number of training units, in the order of the classes.
+        baseline: The prediction that ignores the texts: the mean score, or the index of the commonest class.
+        revision: The revision of the encoder's weights, if it states one.
+        fingerprint: A hash of each part of the encoder's fingerprint.
+        summary: What the head's training settled on, such as its penalty.
+        evaluation: The split on which `metrics` were measured, in words.
+        margins: What to add to a predicted score to get the two ends of its prediction interval.
+        values: The parts of the fitted state that are not arrays. The arrays are in the file of weights.
+        checksum: A hash of all the other fields.
+    """
+
+    # Version 2 added only the optional `Metric.meaning`, so the migration just copies the fields.
     migrations = (dict,)
     schema_version: int = 2
     outcome: str
@@ -70,14 +101,12 @@ class ModelRecord(Versioned):
     min_words: int
     scale: Scale | None
     classes: dict[str, int]
-    """In their order, with the units of each."""
     ordered: bool
     baseline: float
     trained_on: TrainedOn
     encoder: SavedPlugin | None
     revision: str | None
     fingerprint: dict[str, str]
-    """A hash of each part of the encoder's."""
     strategy: str | None
     layers: list[int]
     head: SavedPlugin
@@ -87,44 +116,52 @@ class ModelRecord(Versioned):
     evaluation: str
     metrics: dict[str, Metric]
     margins: tuple[float, float] | None
-    """Added to a predicted score, they bound its prediction interval."""
     versions: dict[str, str]
     values: dict[str, Any] = Field(default_factory=dict)
-    """All of the state that is no array."""
     weights_sha256: str = ""
     checksum: str = ""
 
     @property
     def method(self) -> str:
+        """The encoder, layers, head and controls in one line."""
         layers = f"layers {'+'.join(map(str, self.layers))}" if self.strategy else None
         controls = f"controls {'+'.join(self.controls)}" if self.controls else None
         return ", ".join(filter(None, [self.encoder.given if self.encoder else None, layers, self.head.name, controls]))
 
     @classmethod
     def check_unchanged(cls, fields: Any, path: Path) -> None:
+        """Refuse a record whose checksum is wrong. One of an unknown version is left for `read` to refuse."""
         known = isinstance(fields, dict) and fields.get("schema_version") in range(1, len(cls.migrations) + 2)
         if known and fields.get("checksum") != _checksum(fields):
             raise UserError(f"{path} has been changed since it was saved: its checksum fails. Get a whole copy.")
 
 
 def _checksum(fields: Mapping[str, Any]) -> str:
-    return digest({name: own for name, own in fields.items() if name != "checksum"})
+    return digest({name: value for name, value in fields.items() if name != "checksum"})
 
 
 @dataclass(frozen=True)
 class StoredModel:
+    """The contents of a saved model's folder: its record, and the bytes of its safetensors file."""
+
     record: ModelRecord
     weights: bytes
 
     @classmethod
     def of(cls, record: ModelRecord, parts: Mapping[str, Any], head: str) -> Self:
-        """`parts` holds what each part's `save` gave. `head` is who is blamed for what cannot be stored."""
-        if not all(isinstance(own, Mapping) for own in parts.values()):
+        """Pack a fitted state for storage, and give the record its hashes.
+
+        Args:
+            record: The record, as yet without `values` and hashes.
+            parts: What each part's `save()` returned, by names such as "model" and "controls".
+            head: The head's title, for the message of the `WrongResult` that is raised if a value cannot be stored.
+        """
+        if not all(isinstance(saved, Mapping) for saved in parts.values()):
             raise WrongResult(f"{head}'s save() must give a dict of arrays and JSON values.")
-        state = {f"{part}/{name}": value for part, own in parts.items() for name, value in own.items()}
-        arrays = {name: np.array(own, order="C") for name, own in state.items() if isinstance(own, np.ndarray)}
+        state = {f"{part}/{name}": value for part, saved in parts.items() for name, value in saved.items()}
+        arrays = {name: np.array(value, order="C") for name, value in state.items() if isinstance(value, np.ndarray)}
+        others = {name: value for name, value in state.items() if name not in arrays}
         try:
-            others = {name: own for name, own in state.items() if name not in arrays}
             values = json.loads(json.dumps(others, default=np.generic.item, allow_nan=False))
             weights = save(arrays)
         except (TypeError, ValueError, SafetensorError) as error:
@@ -136,6 +173,7 @@ class StoredModel:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read a model's folder. A missing or changed file raises a `UserError`."""
         if not (folder / MODEL).is_file():
             raise UserError(
                 f"{folder} is not a saved model: it has no {MODEL}. `bench run --save-model DIR` makes one."
@@ -152,24 +190,27 @@ class StoredModel:
         return cls(record, weights)
 
     def part(self, name: str) -> dict[str, Any]:
+        """Return what one part's `save()` gave when the model was stored."""
         state: dict[str, Any] = self.record.values | load(self.weights)
-        return {key.removeprefix(f"{name}/"): own for key, own in state.items() if key.startswith(f"{name}/")}
+        return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}
 
     def write(self, folder: Path, card: str) -> None:
-        """The record lands last. Another model moves aside, and not into the folder that will be shared."""
-        if any((folder / name).exists() for name in MODEL_FILES) and not self._is_in(folder, card):
-            whole = folder.resolve()
-            aside = next(path for n in count(1) if not (path := whole.with_name(f"{whole.name}.earlier-{n}")).exists())
+        """Write the weights, the model card `card`, and last of all the record.
+
+        If the folder holds a different model, it is renamed to `NAME.earlier-N`. The old model is not kept inside the
+        new folder, where it would be shared too.
+        """
+        contents = {WEIGHTS: self.weights, CARD: card.encode(), MODEL: self.record.as_json().encode()}
+        unchanged = all(
+            (folder / name).is_file() and (folder / name).read_bytes() == contents[name] for name in (CARD, WEIGHTS)
+        )
+        if any((folder / name).exists() for name in MODEL_FILES) and not unchanged:
+            resolved = folder.resolve()
+            aside = next(path for number in count(1) if not (path := Path(f"{resolved}.earlier-{number}")).exists())
             try:
-                whole.rename(aside)
+                resolved.rename(aside)
             except OSError as error:
                 raise cannot_write(folder, error) from error
             log.warning("%s held another model, which is now in %s.", folder, folder.with_name(aside.name))
-        for name, content in zip(
-            MODEL_FILES, (self.weights, card.encode(), self.record.as_json().encode()), strict=True
-        ):
+        for name, content in contents.items():
             write_private(folder / name, content)
-
-    def _is_in(self, folder: Path, card: str) -> bool:
-        files = {CARD: card.encode(), WEIGHTS: self.weights}
-        return all((folder / name).is_file() and (folder / name).read_bytes() == own for name, own in files.items())

@@ -1,4 +1,4 @@
-"""The result record: the stored, versioned account of a run. It holds no text, no id and no path."""
+"""Defines the result record, which is the stored account of a run. It holds no text, no id and no path."""
 
 from typing import Any
 
@@ -14,10 +14,17 @@ NOTICE = "For research only. These models must not be used to label anyone's hea
 
 
 def title_of(task: str, corpus: str, synthetic: bool) -> str:
+    """Return a heading such as "ddep/sample (synthetic)"."""
     return f"{task}/{corpus}" + (" (synthetic)" if synthetic else "")
 
 
 class CorpusFacts(Stored):
+    """What a record keeps about the corpus.
+
+    `hash` identifies the data that was analysed, and `split_hash` its division into folds. `found_id_column` is the
+    column that was taken for the ids, if the user named none.
+    """
+
     hash: str
     split_hash: str
     access: Access
@@ -30,26 +37,42 @@ class CorpusFacts(Stored):
     credit: str
     licence: str
     found_id_column: str | None = None
-    """Where the user named none."""
     citations: list[Citation] = Field(default_factory=list)
     inner_folds: int | None = None
 
 
 class EncoderFacts(Stored):
+    """What a record keeps about the encoder.
+
+    Attributes:
+        store_key: The name of the store's folder that holds its features.
+        depth: The number of its last layer.
+        width: The length of one layer's vector.
+        description: What its `describe()` returned.
+        tally: The sums of its counts over the corpus. Features that release 0.1 stored have none.
+        unknown_share: The share of tokens that are not in its vocabulary, if it counts them.
+    """
+
     store_key: str
     depth: int
     width: int
     description: dict[str, Any]
     tally: dict[str, int] = Field(default_factory=dict)
-    """The encoder's counts over the corpus. Features from release 0.1 have none."""
     unknown_share: float | None = None
 
 
 def unknown_share(tally: dict[str, int]) -> float | None:
+    """Return the share of tokens that the encoder does not know, or None if its tally does not count them."""
     return tally["unknown_tokens"] / tally["tokens"] if tally.get("tokens") and "unknown_tokens" in tally else None
 
 
 class PluginFacts(Stored):
+    """What a record keeps about each plugin that the run used.
+
+    `label` is the name that its card gives for running text, if any. `methods` holds its card's sentences for a
+    methods paragraph, as they read with these options.
+    """
+
     kind: str
     name: str
     package: str
@@ -57,12 +80,15 @@ class PluginFacts(Stored):
     options: dict[str, Any]
     citations: list[Citation] = Field(default_factory=list)
     label: str = ""
-    """The name that its card gives for running text, if any."""
     methods: str = ""
-    """Its card's sentences for a methods paragraph, with these options."""
 
 
 class SavedModelFacts(Stored):
+    """What the record of an external validation keeps about the model that was tested.
+
+    `outcome` and `people` describe its training. `other_scale` says that the tested outcome has another scale.
+    """
+
     checksum: str
     outcome: str
     people: int
@@ -70,7 +96,7 @@ class SavedModelFacts(Stored):
 
 
 class Counts(Stored):
-    """Units in that part of any fold. Under cross-validation, everyone trains and everyone is tested."""
+    """The units that have each role in at least one fold. Under cross-validation, all train and all are tested."""
 
     train: int
     validation: int
@@ -78,7 +104,10 @@ class Counts(Stored):
 
 
 class FitRecord(Stored):
-    """The model's summary, such as ridge's `alpha`, stands beside these fields."""
+    """One fold's fit: its numbers of training and test units, the chosen layers, and the search that chose them.
+
+    The values of the model's summary, such as ridge's `alpha`, are stored as further fields.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -89,7 +118,7 @@ class FitRecord(Stored):
 
 
 class Contribution(Stored):
-    """What one analysis gave, by name, so that running it again replaces just that."""
+    """The names of the findings that one analysis added, so that running it again replaces those and no others."""
 
     metrics: list[str] = Field(default_factory=list)
     tables: list[str] = Field(default_factory=list)
@@ -100,6 +129,22 @@ class Contribution(Stored):
 
 
 class Record(Versioned):
+    """The file record.json, which is all that can be shared about a run. The less obvious fields are these.
+
+    Attributes:
+        encoder: The encoder's name, or None if the head uses none.
+        layers: The name of the layer strategy, or None if there were no layers to choose from.
+        flow: How many units were read, were left out for each reason, and were analysed.
+        fits: One item for each outer fold.
+        search: The trials of the layer search that the findings describe.
+        contributions: What each finished analysis added. It is None for an analysis that ran under version 1.
+        saved_model: The model that was tested, if the run is an external validation.
+        arguments: The run's arguments, with each path cut to its last part.
+        signature: A hash of all that decides the result. A finished run with the same signature can be reused.
+        encoded: The number of units that this run had to encode. The store had the rest.
+        versions: The versions of the packages that it ran with.
+    """
+
     migrations = (from_version_1, from_version_2)
     schema_version: int = 3
     task: str
@@ -121,51 +166,55 @@ class Record(Versioned):
     search: list[Trial] = Field(default_factory=list)
     warnings: list[str]
     contributions: dict[str, Contribution | None] = Field(default_factory=dict)
-    """For each finished analysis. Version 1 did not keep them."""
     corpus_facts: CorpusFacts
     encoder_facts: EncoderFacts | None
     saved_model: SavedModelFacts | None = None
-    """Of an external validation."""
     plugins: list[PluginFacts]
     arguments: dict[str, Any]
-    """The run's arguments, with each path cut to its last part."""
     signature: str
-    """A hash of all that decides the result."""
     device: str
     encoded: int
-    """Units that this run had to encode; the store had the rest."""
     seconds: float
     created: str
     versions: dict[str, str]
 
     @property
     def unfinished(self) -> list[str]:
-        """Analyses that failed, or were stopped."""
-        return [own.name for own in self.plugins if own.kind == "analysis" and own.name not in self.contributions]
+        """The names of the analyses that failed or were interrupted."""
+        return [
+            plugin.name
+            for plugin in self.plugins
+            if plugin.kind == "analysis" and plugin.name not in self.contributions
+        ]
 
     @property
     def first_metric(self) -> Metric | None:
-        """Return the metric that comes first, which is the one that a leaderboard ranks by."""
+        """The metric that comes first, which is the one that a leaderboard ranks by."""
         return next(iter(self.metrics.values()), None)
 
     @property
     def released_metrics(self) -> list[str]:
-        """Those still from version 1, whose r is pooled and whose intervals ignore shared training sets."""
-        since = {name for own in self.contributions.values() if own for name in own.metrics}
-        return [name for name in self.metrics if name not in since]
+        """The names of the metrics that were computed under version 1 of the format, and not since.
+
+        Their r is pooled over the folds, and their intervals ignore that the folds share training people.
+        """
+        current = {name for added in self.contributions.values() if added for name in added.metrics}
+        return [name for name in self.metrics if name not in current]
 
     @property
     def title(self) -> str:
+        """The heading that names the task and the corpus."""
         return title_of(self.task, self.corpus, self.corpus_facts.synthetic)
 
     @property
     def subtitle(self) -> str:
-        """A task's title is of its own outcome, and would misname any other."""
-        named = self.task_title and "corpus.outcome" in self.arguments["options"]
-        return f"Outcome: {self.corpus_facts.outcome}" if named else self.task_title
+        """The task's title, or the outcome's name if the user chose an outcome that the title may not describe."""
+        outcome_chosen = self.task_title and "corpus.outcome" in self.arguments["options"]
+        return f"Outcome: {self.corpus_facts.outcome}" if outcome_chosen else self.task_title
 
     @property
     def method(self) -> str:
+        """The encoder, layers, head, controls and any saved model in one line."""
         controls = f"controls {'+'.join(self.controls)}" if self.controls else None
         saved = f"saved model {self.saved_model.checksum[:8]}" if self.saved_model else None
         return ", ".join(filter(None, [self.encoder, self.layers, self.head, controls, saved]))

@@ -65,5 +65,6 @@ def from_version_2(record: Fields) -> Fields:
 
 
 def _meaning(name: str) -> str:
+    """Return a metric's meaning. One named "author_X" is the metric X with each author weighted equally."""
     meaning = MEANINGS_IN_VERSION_2.get(name.removeprefix("author_"), "")
     return f"{meaning} Each author counts once." if meaning and name.startswith("author_") else meaning

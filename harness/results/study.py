@@ -1,4 +1,4 @@
-"""The study record: the findings of a study, of several outcomes or of a corpus's words, and the names of any runs."""
+"""Defines the record and the result of a study. Several outcomes and a corpus's words have the same format."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,13 +16,18 @@ STUDY = "study.json"
 
 
 class StudyRecord(Versioned):
+    """The file study.json.
+
+    `facts` are labelled lines for the top of the report, and `runs` are the names of the runs' folders.
+    """
+
+    # Version 2 added only the optional `question` and `answer`, so the migration just copies the fields.
     migrations = (dict,)
     schema_version: int = 2
     study: str
     title: str
     question: str = ""
     answer: str = ""
-    """Version 1 had neither."""
     facts: dict[str, str]
     tables: list[Table]
     figures: list[Figure]
@@ -33,12 +38,21 @@ class StudyRecord(Versioned):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StudyResult(Mapping[str, Result], Displayed):
-    """Its runs by name, and what was found over them."""
+    """The result of a study, of a run on several outcomes, or of `word_correlations`.
+
+    It is a mapping from each run's name to its `Result`. In a notebook, it is shown as a report.
+
+    Attributes:
+        record: What was found over all the runs: the `question`, the `answer`, `tables`, `figures`, `notes` and
+            `warnings`.
+        results: Each run's result, by name.
+        frames: Tables that are too long for a report, by name.
+        folder: The folder that it is saved in, or None if it is not saved.
+    """
 
     record: StudyRecord
     results: Mapping[str, Result]
     frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    """Tables too long for a report."""
     folder: Path | None = None
 
     @classmethod
@@ -54,7 +68,21 @@ class StudyResult(Mapping[str, Result], Displayed):
         run_folders: Sequence[str] = (),
         frames: Mapping[str, pd.DataFrame] | None = None,
     ) -> Self:
-        """Assemble a result that is not yet saved. Empty facts and repeated warnings are left out."""
+        """Assemble a result that is not yet saved.
+
+        Args:
+            study: The study's name.
+            title: The report's heading.
+            findings: What the study found.
+            facts: Labelled lines for the top of the report. Empty ones are left out.
+            warnings: The warnings. Repeated ones are left out.
+            results: Each run's result, by name.
+            run_folders: The names of the runs' folders.
+            frames: Tables that are too long for a report, by name.
+
+        Returns:
+            The result, without a folder.
+        """
         record = StudyRecord(
             study=study,
             title=title,
@@ -71,6 +99,7 @@ class StudyResult(Mapping[str, Result], Displayed):
 
     @property
     def tables(self) -> Sequence[Table]:
+        """The tables of what was found over all the runs."""
         return self.record.tables
 
     def __getitem__(self, name: str) -> Result:

@@ -1,4 +1,4 @@
-"""The suite record, and a finished suite: a folder with that record and a run's folder for each task."""
+"""Defines the record and the result of a suite. Its folder holds the record, and a run's folder for each task."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,19 +16,29 @@ SUITE = "suite.json"
 
 
 class TaskScore(Stored):
+    """One task's part in a suite's result.
+
+    Attributes:
+        corpus: The name of the task's corpus.
+        people: The name of the corpus that it is counted under. Tasks on the same people share it.
+        tested: The number of people who were tested.
+        r: The correlation of predicted and observed scores.
+        run: The name of the run's folder.
+        predictions: A hash of the predictions. Unlike the run's signature, it stays the same when an analysis is added.
+    """
+
     corpus: str
     people: str
-    """The corpus that it counts under."""
     tested: int
     r: Metric
     run: str
-    """Its folder's name."""
     predictions: str
-    """A hash of them. Unlike the run's signature, it outlasts a further analysis."""
 
 
 class SuiteRecord(Versioned):
-    # In version 1, a metric had no meaning, which may be left out.
+    """The file suite.json. `standings` ranks the method among the entries that were published when it ran."""
+
+    # Version 2 added only the optional `Metric.meaning`, so the migration just copies the fields.
     migrations = (dict,)
     schema_version: int = 2
     suite: str
@@ -38,31 +48,51 @@ class SuiteRecord(Versioned):
     overall: Metric
     tasks: dict[str, TaskScore]
     standings: Table | None = None
-    """Among the entries that were published when it ran."""
     warnings: list[str]
 
     @property
     def name(self) -> str:
+        """The suite's name for a heading, which says if the data was synthetic."""
         return self.suite + (" (synthetic)" if self.synthetic else "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteResult(Displayed):
+    """The result of one method on every task of a suite. In a notebook, it is shown as a report.
+
+    Attributes:
+        record: What can be shared about it: the suite, the method, each task's r, and the warnings.
+        results: Each task's run, by the task's name.
+        folder: The folder that it is saved in, or None if it is not saved.
+    """
+
     record: SuiteRecord
     results: Mapping[str, Result]
-    """By task."""
     folder: Path | None = None
 
     @property
     def overall(self) -> Metric:
+        """The overall r across the suite's tasks, with its confidence interval."""
         return self.record.overall
 
     @property
     def standings(self) -> Table | None:
+        """A ranking of this method among the entries that were published when it ran, or None if there is none."""
         return self.record.standings
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
+        """Load a saved suite with all its runs.
+
+        Args:
+            folder: The suite's folder.
+
+        Returns:
+            The suite's result.
+
+        Raises:
+            UserError: A file is missing or damaged, or one of the runs has since been replaced by another.
+        """
         folder = Path(folder)
         record = SuiteRecord.read(folder / SUITE)
         results = {name: Result.load(folder / Path(task.run).name) for name, task in record.tasks.items()}
@@ -80,4 +110,5 @@ def load_any(given: Result | SuiteResult | str | Path) -> Result | SuiteResult:
 
 
 def predictions_hash(result: Result) -> str:
+    """Hash a run's predictions, so that a suite can tell whether the run in its folder has been replaced."""
     return digest(result.predictions["predicted"].tolist())

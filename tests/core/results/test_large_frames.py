@@ -8,7 +8,7 @@ from harness.results import per_unit, spreadsheet
 
 
 def test_a_large_frame_reads_back_exactly(monkeypatch):
-    monkeypatch.setattr(spreadsheet, "LARGE", 30)
+    monkeypatch.setattr(spreadsheet, "CELLS_PER_CHUNK", 30)
     random = np.random.default_rng(0)
     numbers = random.normal(size=(40, 5)) * 10.0 ** random.integers(-30, 30, (40, 5))
     numbers[3], numbers[30, 2] = 2, np.inf
