@@ -289,9 +289,10 @@ def browser_page(path, width):
 
 
 def compiled(tables):
-    """Whatever pdflatex finds too wide or too tall, in a plain article."""
+    """Compile LaTeX tables in a plain article, and return pdflatex's complaints about anything too wide or tall."""
     body = "\\clearpage\n".join(tables)
-    source = f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}\n"
+    packages = "\\usepackage{booktabs,longtable,tabularx}"
+    source = f"\\documentclass{{article}}{packages}\\begin{{document}}\n{body}\\end{{document}}\n"
     Path("tables.tex").write_text(source)
     shell("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex", errors="replace")
     return re.findall("Overfull.*|Float too large.*", Path("tables.log").read_text(errors="replace"))

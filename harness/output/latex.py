@@ -1,32 +1,36 @@
-"""Tables as LaTeX that needs only booktabs, and fits the text width of an article.
+"""Writes a table as LaTeX that fits the text width of an article.
 
-A table takes the largest type at which it fits once its words wrap. If none will do, it is cut into parts.
+LaTeX measures the columns of short cells, and wraps the other columns into the width that is left. A short table is
+a `tabularx` in a float. A long one is a `longtable`, which runs over several pages.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from math import ceil
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..api.findings import Table
 from .cells import NO_VALUE, numeric_columns, table_text, without_control_characters
 
-# In points. An article has 345 by 550, but widths are estimates, and headings and a caption need room.
-WIDTH, HEIGHT, PADDING = 340, 380, 3
-# Each size's em. Computer Modern's smaller sizes are wider for their height.
-SIZES = {"small": 9.25, "footnotesize": 8.5, "scriptsize": 8.0}
-EMS = {
-    **dict.fromkeys("ijl.,:;'![]|`", 0.3),
-    **dict.fromkeys('frst()-I "', 0.4),
-    **dict.fromkeys("bdhknpquvxy", 0.56),
-    **dict.fromkeys("w<>=+@&", 0.78),
-    **dict.fromkeys("mM%#", 0.92),
-    "W": 1.03,
-}
-LONGEST_PIECE = 14
+PACKAGES = r"\usepackage{booktabs,longtable,tabularx}"
+MAX_ROWS_IN_A_FLOAT = 12
+# Lengths are in characters. A line's length is that of an article, in the smallest type that is used.
+LINE_LENGTH = 82
+COLUMN_GAP = 1.5
+MAX_UNWRAPPED_LENGTH = 10
+MAX_UNBROKEN_WORD, MAX_UNBROKEN_PIECE = 12, 16
+# A wrapped column's share of the line follows the length of its longest cell, within these bounds.
+MIN_SHARE, MAX_SHARE = 36, 60
+# A wrapped column may shrink to this part of its share. A table that needs more room than that is cut into parts.
+MAX_SHRINKAGE = 0.4
+# A table that needs less than this part of a line is set in larger type.
+ROOMY = 0.7
+EMS_PER_CHARACTER = 0.58
+
 ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*"},  # after \\, these would start its argument
+    # After the `\\` that ends a row, LaTeX would read these as the start of its argument.
+    **{mark: f"{{{mark}}}" for mark in "[]*"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -37,121 +41,138 @@ ESCAPES = {
     "\u2019": "'",
     "\u2193": r"$\downarrow$",
 }
-# Those that pdfLaTeX sets with no package.
-LATIN = set("ßæÆøØœŒłŁ¿¡šŠžŽčČćĆśŚńŃřŘěĚőŐűŰ") | {
-    chr(own) for own in range(0xC0, 0x100) if unicodedata.decomposition(chr(own))
+# The letters outside ASCII that pdfLaTeX can set with no package.
+LATIN_LETTERS = set("ßæÆøØœŒłŁ¿¡šŠžŽčČćĆśŚńŃřŘěĚőŐűŰ") | {
+    chr(code) for code in range(0xC0, 0x100) if unicodedata.decomposition(chr(code))
 }
 
 
-def _is_settable(character: str) -> bool:
-    return character.isascii() or character in LATIN or character in ESCAPES
-
-
 def latex_text(text: str) -> str:
-    """Under pdfLaTeX, a character that it lacks shows as its code. Engines that know Unicode get it as it is."""
+    """Escape text for LaTeX. pdfLaTeX shows a character that it lacks as its code; XeLaTeX and LuaLaTeX set it."""
     return "".join(
-        ESCAPES.get(own, own) if _is_settable(own) else rf"\ifdefined\Umathchar {own}\else U+{ord(own):04X}\fi{{}}"
-        for own in without_control_characters(text)
+        ESCAPES.get(character, character)
+        if _pdflatex_has(character)
+        else rf"\ifdefined\Umathchar {character}\else U+{ord(character):04X}\fi{{}}"
+        for character in without_control_characters(text)
     )
 
 
-def _ems(text: str) -> float:
-    return sum(EMS.get(own, 0.78 if own.isupper() else 0.5) if _is_settable(own) else 5 for own in text)
+def _pdflatex_has(character: str) -> bool:
+    return character.isascii() or character in LATIN_LETTERS or character in ESCAPES
 
 
-def _pieces(text: str) -> list[str]:
-    """A line may end after each: at a space, within a long name at its marks, and anywhere in a very long word."""
-    found = []
-    for word in re.findall(r"\S+\s*", text):
-        parts = re.findall(r"[^/_+,=-]+[/_+,=-]*\s*|[/_+,=-]+\s*", word) if len(word) > LONGEST_PIECE else [word]
-        for part in parts:
-            step = len(part) if _ems(part) <= LONGEST_PIECE * 0.65 else 1
-            found += [part[at : at + step] for at in range(0, len(part), step)]
-    return found
+def _printed_length(text: str) -> int:
+    """Count the characters that pdfLaTeX prints for this text."""
+    return sum(1 if _pdflatex_has(character) else len("U+10000") for character in text)
 
 
 def _breakable(text: str) -> str:
-    return r"\allowbreak{}".join(map(latex_text, _pieces(text))).replace(r" \allowbreak{}", " ")
+    """Escape text, and let a line end inside its long words: after any mark, and anywhere in a very long piece."""
+
+    def escape(word: str) -> str:
+        pieces = re.findall(r"[^\W_]+[\W_]?|.", word) if _printed_length(word) > MAX_UNBROKEN_WORD else [word]
+        parts = [part for piece in pieces for part in (piece if _printed_length(piece) > MAX_UNBROKEN_PIECE else [piece])]
+        return r"\hspace{0pt}".join(map(latex_text, parts))
+
+    return " ".join(map(escape, text.split()))
 
 
-class _Column:
-    def __init__(self, cells: list[str], numeric: bool) -> None:
-        self.cells, self.numeric = cells, numeric
-        self.widest = max(*map(_ems, cells), 0.5)
-        self.narrowest = max((_ems(piece.strip()) for cell in cells for piece in _pieces(cell)), default=0.5)
-        # Wrapped into a sliver, long text would be unreadable.
-        self.narrowest = max(self.narrowest, min(self.widest / 3, 9))
+@dataclass(frozen=True)
+class _LatexColumn:
+    """One column of a table, with its cells as text."""
 
-    def set(self, cell: str, ems: float, em: float, *, heading: bool) -> str:
-        if _ems(cell) <= ems:
-            return latex_text(cell)
-        side = r"\raggedleft" if self.numeric else r"\raggedright"
-        return rf"\parbox[{'b' if heading else 't'}]{{{ems * em:.1f}pt}}{{{side}\strut {_breakable(cell)}\strut}}"
+    heading: str
+    cells: list[str]
+    numeric: bool
 
+    @property
+    def length(self) -> int:
+        """The length of the longest cell, or of the heading's longest word."""
+        return max(map(_printed_length, ["", *self.heading.split(), *self.cells]))
 
-def _widths(columns: Sequence[_Column], em: float) -> list[float] | None:
-    """In ems. What is to spare goes to the columns that need least to stop wrapping."""
-    widths = [own.narrowest for own in columns]
-    spare = (WIDTH - 2 * PADDING * (len(columns) - 1)) / em - sum(widths)
-    if spare < 0:
-        return None
-    wanting = sorted(range(len(columns)), key=lambda at: columns[at].widest - widths[at])
-    for served, at in enumerate(wanting):
-        given = min(max(columns[at].widest - widths[at], 0), spare / (len(columns) - served))
-        widths[at], spare = widths[at] + given, spare - given
-    return widths
+    @property
+    def share(self) -> int:
+        """The column's weight among those that wrap, or 0 if its cells are too short to wrap."""
+        return 0 if self.length <= MAX_UNWRAPPED_LENGTH else min(max(self.length, MIN_SHARE), MAX_SHARE)
 
+    @property
+    def room(self) -> float:
+        """The number of characters of a line that the column needs, with the gap beside it."""
+        return (self.share * MAX_SHRINKAGE or self.length) + COLUMN_GAP
 
-def _parts(columns: list[_Column]) -> Iterator[list[_Column]]:
-    """Each starts with the columns that say whose row it is."""
-    em = min(SIZES.values())
-    leading = columns[: 2 if columns[0].widest < 4 else 1]
-    part = list(leading)
-    for column in columns[len(leading) :]:
-        if len(part) > len(leading) and _widths([*part, column], em) is None:
-            yield part
-            part = list(leading)
-        part.append(column)
-    yield part
-
-
-def _tabulars(columns: list[_Column]) -> Iterator[list[str]]:
-    """One for each page's worth of rows."""
-    size, em, widths = next(
-        ((size, em, found) for size, em in SIZES.items() if (found := _widths(columns, em))),
-        ("scriptsize", SIZES["scriptsize"], [own.narrowest for own in columns]),
-    )
-
-    def row(at: int) -> str:
-        cells = (own.set(own.cells[at], ems, em, heading=not at) for own, ems in zip(columns, widths, strict=True))
-        return " & ".join(cells) + r" \\"
-
-    pages: list[list[str]] = [[]]
-    height = 0.0
-    for at in range(1, len(columns[0].cells)):
-        lines = max(
-            1 if _ems(own.cells[at]) <= ems else ceil(1.25 * _ems(own.cells[at]) / ems)
-            for own, ems in zip(columns, widths, strict=True)
-        )
-        height += 1.2 * em * lines
-        if height > HEIGHT and pages[-1]:
-            pages, height = [*pages, []], 1.2 * em * lines
-        pages[-1].append(row(at))
-    alignment = "".join("r" if own.numeric else "l" for own in columns)
-    for body in pages:
-        yield [
-            rf"\centering\{size}\setlength{{\tabcolsep}}{{{PADDING}pt}}",
-            rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
-            *(r"\toprule", row(0), r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
-        ]
+    def escaped(self) -> list[str]:
+        """Return the heading and the cells as LaTeX. Above short cells, a long heading has a line for each word."""
+        if self.share:
+            return list(map(_breakable, [self.heading, *self.cells]))
+        lines = latex_text(self.heading)
+        if _printed_length(self.heading) > self.length:
+            lines = r"\\".join(map(latex_text, self.heading.split()))
+            lines = rf"\begin{{tabular}}[t]{{@{{}}{'r' if self.numeric else 'l'}@{{}}}}{lines}\end{{tabular}}"
+        return [lines, *map(latex_text, self.cells)]
 
 
 def latex(table: Table) -> str:
-    rows = [[without_control_characters(heading) for heading in table.columns], *table_text(table)]
-    columns = [_Column([row[at] for row in rows], numeric) for at, numeric in enumerate(numeric_columns(table))]
-    lines = [r"% Needs \usepackage{booktabs}"]
-    for number, tabular in enumerate(own for part in (_parts(columns) if columns else ()) for own in _tabulars(part)):
+    """Write a table as LaTeX, with its title and note as the caption. A very wide one is cut into several tables."""
+    rows = table_text(table)
+    columns = [
+        _LatexColumn(heading, [row[index] for row in rows], numeric)
+        for index, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
+    ]
+    lines = [f"% Needs {PACKAGES}"]
+    for number, part in enumerate(_split_by_width(columns)):
         caption = f"{table.title}, continued" if number else f"{table.title}. {table.note}".strip(". ") + "."
-        lines += [r"\begin{table}", *tabular, rf"\sloppy\caption{{{_breakable(caption)}}}", r"\end{table}"]
+        lines += _environment(part, caption)
     return "\n".join(lines) + "\n"
+
+
+def _split_by_width(columns: Sequence[_LatexColumn]) -> list[list[_LatexColumn]]:
+    """Group the columns into parts that each fit a line. Every part repeats the first column, which names the row."""
+    parts = [list(columns[:2])] if columns else []
+    for column in columns[2:]:
+        if sum(other.room for other in parts[-1]) + column.room > LINE_LENGTH:
+            parts.append([columns[0]])
+        parts[-1].append(column)
+    return parts
+
+
+def _environment(columns: Sequence[_LatexColumn], caption: str) -> list[str]:
+    """Return the lines of one LaTeX table."""
+    heading, *body = (" & ".join(row) + r" \\" for row in zip(*(column.escaped() for column in columns), strict=True))
+    has_room_to_spare = sum(column.room for column in columns) < ROOMY * LINE_LENGTH
+    style = (r"\small" if has_room_to_spare else r"\scriptsize") + r"\setlength{\tabcolsep}{3pt}"
+    caption = rf"\caption{{{_breakable(caption)}}}"
+    is_long = len(body) > MAX_ROWS_IN_A_FLOAT
+    formats = "@{}" + "".join(_column_format(column, columns, is_long) for column in columns) + "@{}"
+    if is_long:
+        return [
+            rf"{{\sloppy{style}\setlength{{\LTcapwidth}}{{\linewidth}}",
+            rf"\begin{{longtable}}{{{formats}}}",
+            *(caption + r" \\", r"\toprule", heading, r"\midrule\endfirsthead"),
+            *(r"\toprule", heading, r"\midrule\endhead", r"\bottomrule\endfoot"),
+            *body,
+            r"\end{longtable}}",
+        ]
+    # A tabularx needs a column that wraps.
+    name, width = ("tabularx", r"{\linewidth}") if any(column.share for column in columns) else ("tabular", "")
+    return [
+        rf"\begin{{table}}\centering\sloppy{style}",
+        rf"\begin{{{name}}}{width}{{{formats}}}",
+        *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),
+        rf"\end{{{name}}}",
+        caption,
+        r"\end{table}",
+    ]
+
+
+def _column_format(column: _LatexColumn, columns: Sequence[_LatexColumn], is_long: bool) -> str:
+    """Return the letters that tell LaTeX how to set `column`, which is one of `columns`."""
+    if not column.share:
+        return "r" if column.numeric else "l"
+    alignment = (r"\raggedleft" if column.numeric else r"\raggedright") + r"\arraybackslash"
+    shares = [other.share for other in columns if other.share]
+    fraction = column.share / sum(shares)
+    if not is_long:
+        return rf">{{\hsize={fraction * len(shares):.3f}\hsize{alignment}}}X"
+    # A longtable has no X columns, so it must be told how much of the line the other columns and the gaps take.
+    taken = EMS_PER_CHARACTER * sum(COLUMN_GAP if other.share else other.room for other in columns)
+    return rf">{{{alignment}}}p{{{fraction:.3f}\dimexpr\linewidth-{taken:.1f}em\relax}}"
