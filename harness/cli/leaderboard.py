@@ -1,4 +1,4 @@
-"""`bench leaderboard`."""
+"""`bench leaderboard` and its subcommands. Each imports what it needs when it runs, so that `--help` stays fast."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from ..planning.registry import Registry
 from .flags import Group, boards_folder, device, plugin_files, settings
 
 
@@ -16,16 +15,14 @@ from .flags import Group, boards_folder, device, plugin_files, settings
 def leaderboard(ctx: click.Context, root: Path) -> None:
     """Show the leaderboards, or add to, check, verify or build them."""
     if ctx.invoked_subcommand:
+        # A --dir before the subcommand's name becomes the default of the subcommand's own --dir.
         ctx.default_map = {ctx.invoked_subcommand: {"root": root}}
         return
-    from ..leaderboard.building import current_standings
+    from ..commands.leaderboard import show_leaderboards
     from ..results.record import NOTICE
     from . import terminal
 
-    hidden = ("revision", "size", "r_dis", "precision", "recall", "Holm p", "command")
-    boards, rankings = current_standings(root, Registry())
-    terminal.print_tables(standings.table(without=hidden) for standings in boards)
-    terminal.print_tables(ranking.table(["command"], by_task=False) for ranking in rankings)
+    terminal.print_tables(show_leaderboards(root))
     terminal.print_notes([f"Each board's README.md in {root} has every metric, and each row's command.", NOTICE])
 
 
@@ -50,16 +47,16 @@ def add(runs: tuple[Path, ...], replace: bool, trained_on: tuple[str, ...], root
 @boards_folder
 def check(root: Path) -> None:
     """Validate every entry, recompute its scores, and see that the built tables are current."""
-    from ..leaderboard.building import check
+    from ..commands.leaderboard import check_leaderboards
     from .terminal import print_line
 
-    verdict = check(root, Registry())
-    for note in verdict.unverified:
+    report = check_leaderboards(root)
+    for note in report.unverified:
         print_line(f"not recomputed: {note}", "yellow")
-    for problem in verdict.problems:
+    for problem in report.problems:
         print_line(f"FAIL: {problem}", "red")
-    print_line(f"Entries recomputed: {verdict.recomputed}. Problems: {len(verdict.problems)}.")
-    if verdict.problems:
+    print_line(f"Entries recomputed: {report.recomputed}. Problems: {len(report.problems)}.")
+    if report.problems:
         sys.exit(1)
 
 
@@ -71,28 +68,25 @@ def check(root: Path) -> None:
 @device
 def verify(entry: Path, **given: Any) -> None:
     """Run an entry's method again, and compare its predictions, revision and size."""
-    from ..commands.start import start
-    from ..leaderboard.verify import verify
-    from ..planning.request import Request
+    from ..commands.leaderboard import verify_entry
     from .progress import show_progress
     from .terminal import print_line
 
-    request = Request.of(**given)
-    with show_progress(), start(request) as runtime:
-        found = verify(entry, request, runtime)
-    for problem in found.problems:
+    with show_progress():
+        verification = verify_entry(entry, **given)
+    for problem in verification.problems:
         print_line(f"FAIL: {entry}: {problem}.", "red")
-    if found.problems:
+    if verification.problems:
         sys.exit(1)
-    print_line(f"{entry} is verified. {found.summary}")
+    print_line(f"{entry} is verified. {verification.summary}")
 
 
 @leaderboard.command()
 @boards_folder
 def build(root: Path) -> None:
     """Write each board's README, CSV and LaTeX, and the static site."""
-    from ..leaderboard.building import build
-    from ..leaderboard.site import SITE
+    from ..commands.leaderboard import build_leaderboards
     from .terminal import print_line
 
-    print_line(f"Wrote {len(build(root, Registry()))} files. The site starts at {root / SITE / 'index.html'}")
+    paths, front_page = build_leaderboards(root)
+    print_line(f"Wrote {len(paths)} files. The site starts at {front_page}")

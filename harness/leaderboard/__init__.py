@@ -1,1 +1,1 @@
-"""Leaderboards whose scores are recomputed, and whose ranks say when they are noise."""
+"""Leaderboards: the published entries, the checks on them, and the ranked tables and site that are built from them."""

@@ -1,4 +1,4 @@
-"""Turns runs into entries, and holds them to all that `check` would."""
+"""Adds runs to the leaderboards. It refuses whatever `bench leaderboard check` would."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,43 +6,43 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import UserError
-from ..planning.registry import Registry
 from ..results.folder import Result
 from ..results.suite_record import SuiteResult
-from .audit import EntryValidator
+from .building import BoardBuilder
 from .entry import Entry, entry_of
-from .folder import path_of, publish, sound_boards
-from .recompute import BoardScorers, unsupported_by
+from .folder import path_of, publish, read_valid_boards
+from .recompute import self_reported_faults
 
-SAME_WITHIN = 1e-4
+# Two runs of one method count as the same if no prediction differs by more than this.
+PREDICTION_TOLERANCE = 1e-4
 
 
 def add_entries(
-    runs: Sequence[Result | SuiteResult], root: Path, registry: Registry, *, replace: bool, trained_on: Sequence[str]
+    runs: Sequence[Result | SuiteResult], builder: BoardBuilder, *, replace: bool, trained_on: Sequence[str]
 ) -> list[Path]:
-    """Write an entry under `root` for each run, and for each run of a suite, and return the entries' paths."""
+    """Write an entry for each run, and for each run of a suite, into the builder's folder. Return the entries' paths.
+
+    Nothing is written unless every run can be published. A suite's run that is already published is passed over.
+    """
     results = [
-        (result, isinstance(own, SuiteResult))
-        for own in runs
-        for result in (own.results.values() if isinstance(own, SuiteResult) else [own])
+        (result, isinstance(run, SuiteResult))
+        for run in runs
+        for result in (run.results.values() if isinstance(run, SuiteResult) else [run])
     ]
-    auditor, referees = EntryValidator(registry), BoardScorers(registry)
-    boards = sound_boards(root)
+    boards = read_valid_boards(builder.root)
     files: dict[Path, str] = {}
-    for result, of_suite in results:
+    for result, in_suite in results:
         entry = entry_of(result, trained_on)
-        others, path = boards.get(entry.board.folder, []), path_of(entry, root)
+        others, path = boards.get(entry.board.folder, []), path_of(entry, builder.root)
         if others and (difference := others[0].board.difference(entry.board)):
             raise UserError(f"{result.folder} does not belong on the {entry.board.name} board: it has {difference}.")
         if path in files:
             raise UserError(f"{result.folder} is the same method as another of these runs. Add one of them.")
         if path.exists() and not replace:
-            if of_suite and _published_already(entry, Entry.read(path)):
+            if in_suite and _adds_nothing(entry, Entry.read(path)):
                 continue
             raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
-        if faults := auditor.faults(entry, boards) or list(
-            unsupported_by(result, entry) if entry.self_reported else referees.of(entry.board).faults(entry)
-        ):
+        if faults := builder.validator.faults(entry, boards) or _score_faults(entry, result, builder):
             raise UserError(f"{result.folder or 'This run'} cannot be published: {faults[0]}.")
         boards[entry.board.folder] = [*others, entry]
         files[path] = entry.as_json()
@@ -50,9 +50,17 @@ def add_entries(
     return list(files)
 
 
-def _published_already(new: Entry, old: Entry) -> bool:
+def _score_faults(entry: Entry, result: Result, builder: BoardBuilder) -> list[str]:
+    """Recompute a new entry's scores: from the corpus if it is open, and otherwise from the run's own labels."""
+    if entry.self_reported:
+        return list(self_reported_faults(entry, result, builder.registry))
+    return list(builder.scorer(entry.board).faults(entry))
+
+
+def _adds_nothing(new: Entry, old: Entry) -> bool:
+    """Tell whether a new entry has the published one's results, and declares no further training corpus."""
     if not set(new.method.trained_on) <= set(old.method.trained_on):
         return False
     if new.predictions is None or old.predictions is None:
         return new.metrics == old.metrics
-    return bool(np.allclose(new.predictions, old.predictions, rtol=0, atol=SAME_WITHIN))
+    return bool(np.allclose(new.predictions, old.predictions, rtol=0, atol=PREDICTION_TOLERANCE))

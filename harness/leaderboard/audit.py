@@ -1,10 +1,10 @@
-"""What can be false in an entry, short of its scores: all that the installed cards and the other entries can show."""
+"""Finds what is false in an entry without loading a corpus, from the installed cards and the other entries."""
 
-import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -15,145 +15,179 @@ from ..base.names import slug
 from ..corpus.cards import TaskCard, read_card
 from ..planning.registry import Registry
 from ..planning.request import CORPUS
-from .commands import command, corpus_flags
-from .entry import COMMIT, Board, Entry, Method
+from .entry import METRICS, Board, Entry
+from .folder import Boards, path_of
+from .method import COMMIT, Method
+from .row_commands import FlagAndValue, bench_command, corpus_flags
 
-HUB_ID = re.compile(r"(st:)?\w[\w.-]*/[\w.-]+")
-RANGES = {"mse": (0, math.inf), "r_dis": (-math.inf, math.inf)}
-# Of the predictions' own spread. Rounding a copy moves it by less, and another method by far more.
-COPY_WITHIN = 0.01
+# A model on a hub is named OWNER/NAME, which a plugin may mark with a PREFIX: of its own.
+HUB_ID = re.compile(r"(\w+:)?\w[\w.-]*/[\w.-]+")
+# Two sets of predictions are copies if they differ by less than this part of their standard deviation. Rounding moves
+# a copy by less, and another method's predictions differ by far more.
+COPY_TOLERANCE = 0.01
 
 
 class EntryValidator:
+    """Checks entries against the cards of the installed tasks and encoders. `tasks` holds the tasks' cards, by name.
+
+    Each fault is a clause about the entry, such as "its title is ...".
+    """
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        cards = [read_card(entry.factory()()) for entry in registry.of_kind("task")]
-        self._tasks = {card.name: card for card in cards}
+        self.tasks = {task.name: read_card(task.factory()()) for task in registry.of_kind("task")}
 
-    def outdated(self, board: Board) -> bool:
-        card = self._tasks.get(board.task)
-        return card is not None and board.task_version < card.version
+    def is_archived(self, board: Board) -> bool:
+        """Tell whether a later version of the board's task is installed."""
+        return board.task in self.tasks and board.task_version < self.tasks[board.task].version
 
-    def faults(self, entry: Entry, boards: Mapping[str, Sequence[Entry]]) -> list[str]:
-        """`boards` may hold the entry itself."""
+    def problems(self, boards: Boards, root: Path) -> list[str]:
+        """List the faults of all entries, each in a sentence that starts with the entry's path under `root`."""
+        entries = [entry for entries in boards.values() for entry in entries]
+        return [f"{path_of(entry, root)}: {fault}." for entry in entries for fault in self.faults(entry, boards)]
+
+    def faults(self, entry: Entry, boards: Boards) -> list[str]:
+        """List an entry's faults. `boards` holds the other entries, and may hold this one too."""
         return [
-            *self._of_access(entry.board, [own[0].board for own in boards.values()]),
-            *self._of_settings(entry),
-            *self._of_command(entry),
-            *self._of_encoder(entry),
-            *_impossible(entry),
+            *self._access_faults(entry.board, [entries[0].board for entries in boards.values()]),
+            *self._settings_faults(entry),
+            *self._command_faults(entry),
+            *self._encoder_faults(entry),
+            *_impossible_scores(entry),
             *(
                 f"its predictions are those of {other.method.file_name}"
                 for other in boards.get(entry.board.folder, ())
                 if other.method.file_name != entry.method.file_name
-                and _same(entry, other)
-                and not self._may_agree(entry.method, other.method)
+                and _predictions_match(entry, other)
+                and not self._may_match(entry.method, other.method)
             ),
         ]
 
-    def _card(self, board: Board) -> TaskCard | None:
-        """Only where it has this version and this corpus."""
-        card = self._tasks.get(board.task)
+    def _task_card(self, board: Board) -> TaskCard | None:
+        """Return the card of the board's task, if it is installed in this version and has this corpus."""
+        card = self.tasks.get(board.task)
         return card if card and card.version == board.task_version and board.corpus in card.corpora else None
 
-    def _of_access(self, board: Board, others: Sequence[Board]) -> Iterator[str]:
-        # By folder, and in any case, since that is how a reader would take one board for another.
-        claimed = slug(f"{board.task}/{board.corpus}").casefold()
-        for card in self._tasks.values():
-            for corpus, fields in card.corpora.items():
-                access = fields.get("access")
-                if slug(f"{card.name}/{corpus}").casefold() != claimed:
-                    continue
-                if access == "synthetic":
-                    yield f"{card.name}/{corpus} is synthetic, and never has a board"
-                elif access == "open" and board.access != "open":
-                    yield f"{card.name}/{corpus} is open, so its entries have predictions, and none is self-reported"
-        if board.access != "open":
-            for other in others:
-                if other.access == "open" and other.corpus_hash == board.corpus_hash:
-                    yield f"its corpus is the open one of {other.name}, so it cannot be self-reported"
-
-    def _of_settings(self, entry: Entry) -> Iterator[str]:
-        board, card = entry.board, self._card(entry.board)
-        if card and board.title != card.title:
-            yield f"its title is {board.title!r}, and the task's card says {card.title!r}"
-        keys = [f"{CORPUS}.{name}" for name in board.overrides]
-        keys += entry.method.corpus_settings
-        if keys:
-            yield f"it sets {', '.join(keys)}, and a task's board takes its corpus as the card gives it"
-
-    def _of_command(self, entry: Entry) -> Iterator[str]:
-        board, card = entry.board, self._card(entry.board)
-        if entry.self_reported:
-            starts = [_own_corpus_flags(entry.command)]
-        else:
-            by_default = card is None or board.corpus == next(iter(card.corpora))
-            named = [None, board.corpus] if by_default else [board.corpus]
-            starts = [corpus_flags(board.task, data, board.overrides) for data in named]
-        commands = [command(["run"], [*start, *entry.method.flags()]) for start in starts]
-        if entry.command not in commands:
-            yield f"its command is not its method's, which is `{commands[0]}`"
-
-    def _of_encoder(self, entry: Entry) -> Iterator[str]:
-        method = entry.method
-        card = self._plugin("encoder", method.encoder)
-        if card is None or (method.plugins and card.claims):  # The name may be one of that file's.
-            return
-        stated = {"revision": method.revision, "size": method.parameters}
-        pins = {"revision": card.preset.get("revision"), "size": card.parameters}
-        if not COMMIT.fullmatch(str(pins["revision"])):  # A branch or a tag pins nothing.
-            del pins["revision"]
-        if method.from_folder and HUB_ID.fullmatch(str(card.preset.get("model"))):
-            yield f"it ran a local folder, and {method.encoder} names a model of the hub. Rename the folder"
-        else:
-            for name, pin in pins.items():
-                if pin and stated[name] != pin:
-                    yield f"its {name} is {stated[name]}, and the card of {method.encoder} pins {pin}"
-        can_pin = "revision" in card.options.model_fields and COMMIT.fullmatch(method.revision or "")
-        if can_pin and not method.pinned and entry.score.formulas > 1:
-            yield "its command does not pin its revision. Add its run again"
-
-    def _plugin(self, kind: str, name: str | None) -> Plugin | None:
+    def _plugin_card(self, kind: str, name: str | None) -> Plugin | None:
+        """Return the card of the plugin that answers to this name, if one is installed."""
         with suppress(UserError):
             return self._registry.find(kind, name).card if name else None
         return None
 
-    def _may_agree(self, first: Method, second: Method) -> bool:
-        """One model can come to the same layers by two ways, and to the same fit from two grids."""
+    def _access_faults(self, board: Board, others: Sequence[Board]) -> Iterator[str]:
+        """Find a board of a synthetic corpus, and an open corpus that is passed off as one that nobody can check."""
+        # Boards are matched by their folders' names in any case, since that is how a reader would confuse them.
+        claimed = slug(f"{board.task}/{board.corpus}").casefold()
+        access_by_name = {
+            f"{card.name}/{corpus}": fields.get("access")
+            for card in self.tasks.values()
+            for corpus, fields in card.corpora.items()
+            if slug(f"{card.name}/{corpus}").casefold() == claimed
+        }
+        for name, access in access_by_name.items():
+            if access == "synthetic":
+                yield f"{name} is synthetic, and never has a board"
+            elif access == "open" and board.access != "open":
+                yield f"{name} is open, so its entries have predictions, and none is self-reported"
+        for other in others:
+            if board.access != "open" and other.access == "open" and other.corpus_hash == board.corpus_hash:
+                yield f"its corpus is the open one of {other.name}, so it cannot be self-reported"
+
+    def _settings_faults(self, entry: Entry) -> Iterator[str]:
+        """Find a title that is not the task's, and settings that change the corpus."""
+        board, card = entry.board, self._task_card(entry.board)
+        if card and board.title != card.title:
+            yield f"its title is {board.title!r}, and the task's card says {card.title!r}"
+        if keys := [*(f"{CORPUS}.{name}" for name in board.overrides), *entry.method.corpus_settings]:
+            yield f"it sets {', '.join(keys)}, and a task's board takes its corpus as the card gives it"
+
+    def _command_faults(self, entry: Entry) -> Iterator[str]:
+        """Find a command that is not exactly the one that the entry's board and method give."""
+        board, card = entry.board, self._task_card(entry.board)
+        if entry.self_reported:
+            beginnings = [_corpus_flags_in(entry.command)]
+        else:
+            # A command may leave out --data only for its task's default corpus, which is the first on the card.
+            is_default = card is None or board.corpus == next(iter(card.corpora))
+            choices = [None, board.corpus] if is_default else [board.corpus]
+            beginnings = [corpus_flags(board.task, data, board.overrides) for data in choices]
+        commands = [bench_command(["run"], [*flags, *entry.method.flags()]) for flags in beginnings]
+        if entry.command not in commands:
+            yield f"its command is not its method's, which is `{commands[0]}`"
+
+    def _encoder_faults(self, entry: Entry) -> Iterator[str]:
+        """Find a revision, a size or a source of weights that the encoder's card contradicts."""
+        method = entry.method
+        card = self._plugin_card("encoder", method.encoder)
+        # A card that merely claims unknown names says nothing of an encoder that a plugin file may have registered.
+        if card is None or (method.plugins and card.claims):
+            return
+        if method.from_folder and self._names_hub_model(card):
+            yield f"it ran a local folder, and {method.encoder} names a model of the hub. Rename the folder"
+        else:
+            revision = card.preset.get("revision")
+            # A branch or a tag pins nothing, so only a commit counts.
+            if COMMIT.fullmatch(str(revision)) and method.revision != revision:
+                yield f"its revision is {method.revision}, and the card of {method.encoder} pins {revision}"
+            if card.parameters and method.parameters != card.parameters:
+                yield f"its size is {method.parameters}, and the card of {method.encoder} pins {card.parameters}"
+        can_pin = "revision" in card.options.model_fields and COMMIT.fullmatch(method.revision or "")
+        # Release 0.1, whose scores have formulas 1, did not pin revisions.
+        if can_pin and not method.pinned and entry.score.formulas > 1:
+            yield "its command does not pin its revision. Add its run again"
+
+    def _names_hub_model(self, card: Plugin) -> bool:
+        """Tell whether an encoder's card presets a hub's id, in an option by which encoders take a model's name."""
+        options = {plugin.card.claims[1] for plugin in self._registry.of_kind("encoder") if plugin.card.claims}
+        return any(HUB_ID.fullmatch(str(card.preset.get(option))) for option in options)
+
+    def _may_match(self, first: Method, second: Method) -> bool:
+        """Tell whether two methods can honestly make the same predictions.
+
+        With one encoder and one head, two grids can lead to the same fit, and a search or a list of layers can come
+        to the layers that another strategy takes.
+        """
         if (first.encoder, first.revision, first.head) != (second.encoder, second.revision, second.head):
             return False
-        cards = [self._plugin("strategy", own.layers) for own in (first, second)]
-        return first.layers == second.layers or any(
-            card is None or card.claims or "search" in card.provides for card in cards
-        )
+        cards = [self._plugin_card("strategy", method.layers) for method in (first, second)]
+        may_choose_any = any(card is None or card.claims or "search" in card.provides for card in cards)
+        return first.layers == second.layers or may_choose_any
 
 
-def _own_corpus_flags(given: str) -> list[tuple[str, object]]:
-    """A self-reported entry keeps its files' and columns' names in its command alone."""
-    known, flags = {"--task", "--data", *(flag.name for flag in FLAGS.values())}, []
-    with suppress(ValueError):
-        words = shlex.split(given)[2:]
-        flags = list(zip(words[::2], words[1::2], strict=False))
-    return [own for own in flags if own[0] in known or (own[0] == "--set" and own[1].startswith(f"{CORPUS}."))]
+def _corpus_flags_in(command: str) -> list[FlagAndValue]:
+    """Pick the corpus's flags out of a command. Only there does a self-reported entry name its files and columns."""
+    known = {"--task", "--data", *(flag.name for flag in FLAGS.values())}
+    try:
+        _bench, _run, *words = shlex.split(command)
+    except ValueError:
+        return []
+    return [
+        (flag, value)
+        for flag, value in zip(words[::2], words[1::2], strict=False)
+        if flag in known or (flag == "--set" and value.startswith(f"{CORPUS}."))
+    ]
 
 
-def _impossible(entry: Entry) -> Iterator[str]:
+def _impossible_scores(entry: Entry) -> Iterator[str]:
+    """Find values outside a metric's bounds, intervals that run backwards, and a wrong direction."""
     for name, score in entry.metrics.items():
-        least, most = RANGES.get(name, (0 if entry.board.kind == "classification" else -1, 1))
-        # Release 0.1 let an interval of the MSE start below zero.
+        least, most = METRICS[name].bounds
+        # Release 0.1 let an interval start below the metric's bound.
         figures = [score.value, score.high, score.low if score.formulas > 1 else None]
-        if outside := [own for own in figures if own is not None and not least <= own <= most]:
+        if outside := [figure for figure in figures if figure is not None and not least <= figure <= most]:
             yield f"{name} cannot be {outside[0]:g}"
         elif score.low is not None and score.high is not None and score.low > score.high:
             yield f"the interval of {name} ends before it starts"
-        if score.value is not None and score.better != ("lower" if name == "mse" else "higher"):
+        if score.value is not None and score.better != METRICS[name].better:
             yield f"{name} is stated to be better when {score.better}"
 
 
-def _same(first: Entry, second: Entry) -> bool:
+def _predictions_match(first: Entry, second: Entry) -> bool:
+    """Tell whether one entry's predictions look like a copy of the other's."""
     if first.predictions is None or second.predictions is None or len(first.predictions) != len(second.predictions):
         return False
     ours, theirs = np.array(first.predictions), np.array(second.predictions)
-    if first.board.kind == "classification":  # Any weak method may fall back on the commonest class.
+    if first.board.kind == "classification":
+        # Any weak method may fall back on the commonest class, so constant predictions are no sign of a copy.
         return bool(np.ptp(ours) > 0 and (ours == theirs).all())
-    return bool(np.sqrt(np.mean((ours - theirs) ** 2)) <= COPY_WITHIN * ours.std())
+    return bool(np.sqrt(np.mean((ours - theirs) ** 2)) <= COPY_TOLERANCE * ours.std())

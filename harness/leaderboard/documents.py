@@ -1,124 +1,107 @@
-"""The built tables: a README, CSV and LaTeX for each board, and a README over them all."""
+"""Writes the files that are committed beside the entries: a README, CSV and LaTeX for each table, and an overview.
 
-from collections.abc import Sequence
+Each function returns the files' contents by their paths, which are relative to the leaderboards' folder.
+"""
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from ..api.findings import Table
+from ..api.findings import Cell, Difference, Table
 from ..output.latex import latex
 from ..output.markup import markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from ..results.spreadsheet import to_csv
+from .columns import COMMAND, P_DIGITS, rounded
 from .ranking import Ranking
-from .standings import REPORTED, REPORTED_NOTE, TEST_COLUMNS, Papers, Standings, grouped
+from .standings import Standings, grouped
+from .table import RankedTable
 
-BUILT = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
-CSV = "board.csv"
-OVERALL = "overall"
-OVERALL_COLUMNS = {"overall_r": "value", "overall_r_low": "low", "overall_r_high": "high"}
-PAIR_COLUMNS = ["method", "against", "difference", "low", "high", "p", "Holm p", "detectable"]
+README, CSV, LATEX, PAIRS = "README.md", "board.csv", "board.tex", "pairs.csv"
+BUILT_NOTICE = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
+REPORTED_TITLE = "Reported, on restricted data"
+REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
+
+ReportedTables = Mapping[str, Sequence[Table]]
+"""The results that papers report for each task, by the task's name."""
 
 
-def board_documents(standings: Standings, papers: Papers, root: Path) -> dict[Path, str]:
-    table, folder = standings.table(), root / standings.board.folder
+def board_documents(standings: Standings, reported: ReportedTables) -> dict[Path, str]:
+    """Write a board's files. Its README describes the corpus, and ends with the papers' results for its task."""
     facts = "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in standings.facts().items())
-    parts = [f"# {markdown_text(table.title)}", f"> {NOTICE}", facts, markdown_grid(table, ["command"])]
-    parts += [markdown_text(table.note), *_reported(papers.get(standings.board.task, []))]
-    return {
-        folder / "README.md": _page(parts),
-        folder / CSV: to_csv(board_frame(standings)),
-        folder / "board.tex": latex(standings.table(without=["command"])),
-    }
+    return _table_documents(standings.table, [facts], _reported_section(reported.get(standings.board.task, [])))
 
 
-def board_frame(standings: Standings) -> pd.DataFrame:
-    rows = [
-        {
-            "rank": row.rank,
-            "encoder": row.encoder,
-            **row.entry.method.model_dump(include={"revision", "parameters", "layers"}),
-            "head": row.head,
-            **{
-                f"{name}_{part}".removesuffix("_value"): _rounded(value)
-                for name, score in row.entry.metrics.items()
-                for part, value in score.figures().items()
-            },
-            **dict(zip(TEST_COLUMNS, (row.verdict, _rounded(row.p, 3)), strict=True)),
-            "command": row.entry.command,
-        }
-        for row in standings.rows
-    ]
-    return pd.DataFrame(rows, dtype=object)
-
-
-def ranking_documents(ranking: Ranking, root: Path) -> dict[Path, str]:
-    folder, table = root / OVERALL / ranking.folder, ranking.table()
-    parts = [
-        f"# {markdown_text(table.title)}",
-        f"> {NOTICE}",
-        markdown_grid(table, ["command"]),
-        markdown_text(table.note),
-    ]
-    parts += ["[Every pair of rows](pairs.csv) has its difference and interval."]
-    parts += [markdown(ranking.lacking_table())] if ranking.lacking else []
-    rows = [
-        {
-            "rank": place.rank,
-            "method": place.label,
-            **{name: _rounded(getattr(place.score, part)) for name, part in OVERALL_COLUMNS.items()},
-            **dict(zip(("best_rank", "worst_rank"), place.ranks, strict=True)),
-            **dict(zip(TEST_COLUMNS, (place.verdict, _rounded(place.p, 3)), strict=True)),
-            **place.method.model_dump(include={"revision", "parameters"}),
-            **{name: _rounded(own.value) for name, own in place.by_task.items()},
-            "command": place.command,
-        }
-        for place in ranking.places
-    ]
-    pairs = [
-        [
-            *labels,
-            *map(_rounded, (own.value, own.low, own.high)),
-            *(_rounded(own, 3) for own in (own.p, own.holm_p, own.detectable)),
-        ]
-        for labels, own in ranking.pairs.items()
-    ]
-    return {
-        folder / "README.md": _page(parts),
-        folder / CSV: to_csv(pd.DataFrame(rows, dtype=object)),
-        folder / "pairs.csv": to_csv(pd.DataFrame(pairs, columns=PAIR_COLUMNS)),
-        folder / "board.tex": latex(ranking.table(["command"], by_task=False)),
-    }
-
-
-def _rounded(value: float | None, digits: int = 6) -> float | None:
-    """So that the last bits of another machine's arithmetic do not change a file."""
-    return value and float(f"{value:.{digits}g}")
+def ranking_documents(ranking: Ranking) -> dict[Path, str]:
+    """Write the files of a suite's overall table. Its README ends with the methods that lack a task."""
+    pairs = f"[Every pair of rows]({PAIRS}) has its difference and interval."
+    return _table_documents(ranking.table, [], [pairs, markdown(ranking.incomplete) if ranking.incomplete.rows else ""])
 
 
 def overview_document(
-    rankings: Sequence[Ranking], boards: Sequence[Standings], papers: Papers, root: Path
+    rankings: Sequence[Ranking], boards: Sequence[Standings], reported: ReportedTables
 ) -> dict[Path, str]:
-    parts = ["# Leaderboards", f"> {NOTICE}"]
+    """Write the README that shows each suite's overall table, and links to each board."""
+    parts = []
     for ranking in rankings:
-        table = ranking.table(["command"])
-        parts += [
-            f"## [{markdown_text(table.title)}]({OVERALL}/{ranking.folder}/README.md)",
-            markdown_text(ranking.answer()),
-            markdown_grid(table),
+        table = ranking.table
+        grid = markdown_grid(table.as_text([column for column in table.layouts.markdown if column is not COMMAND]))
+        parts += [f"## {_link_to(table)}", markdown_text(ranking.headline()), grid]
+    # The suites' tables are all explained alike, so the longest note, which explains every mark, serves for all.
+    parts.append(markdown_text(max((ranking.table.note for ranking in rankings), key=len, default="")))
+    for heading, group in grouped(boards).items():
+        parts += [f"## {heading}", "\n".join(f"- {_link_to(standings.table)}" for standings in group)]
+    parts += _reported_section([table for tables in reported.values() for table in tables])
+    return {Path(README): _readme("Leaderboards", parts)}
+
+
+def _table_documents(table: RankedTable, above: Sequence[str], below: Sequence[str]) -> dict[Path, str]:
+    """Write a ranked table in each format. The README has the paragraphs `above` and `below` around it."""
+    grid = markdown_grid(table.as_text(table.layouts.markdown), code=[COMMAND.heading])
+    files = {
+        README: _readme(table.title, [*above, grid, markdown_text(table.note), *below]),
+        CSV: _rows_as_csv(table),
+        LATEX: latex(table.as_text(table.layouts.latex)),
+    }
+    if table.pairs is not None:
+        files[PAIRS] = _pairs_as_csv(table.pairs)
+    return {Path(table.folder, name): content for name, content in files.items()}
+
+
+def _rows_as_csv(table: RankedTable) -> str:
+    records = []
+    for row in table.rows:
+        record: dict[str, Cell] = {}
+        for column in table.layouts.csv:
+            cell = column.cell(row)
+            record |= cell.csv or {column.heading: cell.value}
+        records.append(record)
+    return to_csv(pd.DataFrame(records, dtype=object))
+
+
+def _pairs_as_csv(pairs: Mapping[tuple[str, str], Difference]) -> str:
+    rows = [
+        [
+            *labels,
+            *(rounded(value) for value in (gap.value, gap.low, gap.high)),
+            *(rounded(value, P_DIGITS) for value in (gap.p, gap.holm_p, gap.detectable)),
         ]
-    parts += [markdown_text(rankings[0].table().note)] if rankings else []
-    for title, own in grouped(boards).items():
-        parts += [
-            f"## {title}",
-            "\n".join(f"- [{markdown_text(one.title)}]({one.board.folder}/README.md)" for one in own),
-        ]
-    return {root / "README.md": _page([*parts, *_reported([table for own in papers.values() for table in own])])}
+        for labels, gap in pairs.items()
+    ]
+    headings = ["method", "against", "difference", "low", "high", "p", "Holm p", "detectable"]
+    return to_csv(pd.DataFrame(rows, columns=headings))
 
 
-def _reported(tables: Sequence[Table]) -> list[str]:
-    return [f"## {REPORTED}", REPORTED_NOTE, *map(markdown, tables)] if tables else []
+def _link_to(table: RankedTable) -> str:
+    return f"[{markdown_text(table.title)}]({table.folder}/{README})"
 
 
-def _page(parts: Sequence[str]) -> str:
-    return "\n\n".join(part.strip() for part in [BUILT, *parts]) + "\n"
+def _reported_section(tables: Sequence[Table]) -> list[str]:
+    return [f"## {REPORTED_TITLE}", REPORTED_NOTE, *map(markdown, tables)] if tables else []
+
+
+def _readme(title: str, paragraphs: Sequence[str]) -> str:
+    """Join paragraphs of Markdown under a title and the notices that every README has. Empty ones are left out."""
+    parts = [BUILT_NOTICE, f"# {markdown_text(title)}", f"> {NOTICE}", *paragraphs]
+    return "\n\n".join(part.strip() for part in parts if part) + "\n"

@@ -1,44 +1,70 @@
-"""A leaderboard entry. It is built field by field from a run, so nothing that is not listed here can be published."""
+"""The stored format of a leaderboard entry: one method's scores on one board.
 
+An entry is built field by field from a run, so nothing that is not listed here can be published.
+"""
+
+import math
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
 from ..api.corpora import Kind
 from ..api.findings import Metric, Number
 from ..base.errors import UserError
-from ..base.names import PACKAGE, column_key, digest, slug
-from ..base.secrets import MASK, looks_like_a_key
+from ..base.names import PACKAGE, slug
+from ..base.secrets import looks_like_a_key
 from ..base.stored import Fields, Stored, Versioned
 from ..planning.request import CORPUS, Request
 from ..results.folder import Result
-from ..results.record import Record
-from .commands import command, corpus_flags, setting
+from .method import Method, publishable_settings
+from .row_commands import bench_command, corpus_flags
 
-# The first of each kind ranks the board, and is what the paired test is on.
+
+class EntryMetric(NamedTuple):
+    """What the format says of a metric that entries hold. An analysis computes the metric, and explains it."""
+
+    heading: str
+    bounds: tuple[float, float]
+    better: Literal["higher", "lower"] = "higher"
+    in_brief: bool = True
+    """Whether a table with little room, as in the terminal, shows it."""
+    was_pooled: bool = False
+    """Whether release 0.1 pooled it over the folds, so that its value differs from today's as well as its interval."""
+    needs_corpus: bool = False
+    """Whether recomputing it takes more than a run's predictions file."""
+
+
 METRICS = {
-    "regression": {"mse": "MSE", "r": "r", "r_dis": "r_dis"},
-    "classification": {"macro_f1": "macro-F1", "macro_precision": "precision", "macro_recall": "recall"},
+    "mse": EntryMetric("MSE", (0, math.inf), "lower"),
+    "r": EntryMetric("r", (-1, 1), was_pooled=True),
+    "r_dis": EntryMetric("r_dis", (-math.inf, math.inf), in_brief=False, was_pooled=True, needs_corpus=True),
+    "r_between": EntryMetric("r between", (-1, 1)),
+    "r_within": EntryMetric("r within", (-1, 1)),
+    "macro_f1": EntryMetric("macro-F1", (0, 1)),
+    "macro_precision": EntryMetric("precision", (0, 1), in_brief=False),
+    "macro_recall": EntryMetric("recall", (0, 1), in_brief=False),
 }
-# Where a person's posts have scores of their own.
-OF_POSTS = {"r_between": "r between", "r_within": "r within"}
-# Their values, too, depend on the formulas.
-POOLED = {"r", "r_dis"}
-# With any of these overridden, the corpus is no longer the card's open one.
-UNVERIFIABLE = {"loader", "options", "folder", "messages", "outcomes", "access"}
-COMMIT, FOLDER_HASH = re.compile("[0-9a-f]{40}"), re.compile("[0-9a-f]{64}")
-PIN = "encoder.revision"
+# The first metric of each kind of outcome ranks the board, and the paired test is on it.
+REQUIRED_METRICS = {
+    "regression": ["mse", "r", "r_dis"],
+    "classification": ["macro_f1", "macro_precision", "macro_recall"],
+}
+# An entry also has these where each of a person's posts has its own score.
+POST_METRICS = ["r_between", "r_within"]
+# If any of these fields of a card is overridden, the corpus is no longer the open one that others can load.
+SOURCE_FIELDS = {"loader", "options", "folder", "messages", "outcomes", "access"}
 
 
 def board_name(task: str, version: int, corpus: str) -> str:
+    """Name the board of one version of a task on one corpus, as in "mood/diaries v2"."""
     return f"{task}/{corpus}" + (f" v{version}" if version > 1 else "")
 
 
 class Board(Stored):
-    """What all the entries of one board share."""
+    """The task, corpus and split that all the entries of one board share."""
 
     task: str
     task_version: int = Field(ge=1)
@@ -50,7 +76,7 @@ class Board(Stored):
     access: Literal["open", "restricted", "private"]
     tested: int = Field(gt=0)
     overrides: dict[str, Any]
-    """Of an open corpus's card. `check` allows none, but release 0.1 wrote them."""
+    """Overridden fields of an open corpus's card. `check` allows none, but release 0.1 wrote them."""
     credit: str
     licence: str
 
@@ -63,134 +89,58 @@ class Board(Stored):
         return slug(self.name)
 
     def request(self) -> Request:
+        """Return a request that loads this board's corpus."""
         options = {f"{CORPUS}.{name}": value for name, value in self.overrides.items()}
         return Request(task=self.task, data=self.corpus, options=options)
 
     def difference(self, other: "Board") -> str | None:
-        """The first field that differs, in words."""
+        """Say in words the first way in which `other` is a different board, or return None if it is the same one."""
+        words = {"tested": "number of tested units", "overrides": "corpus settings"}
+        # The fields that best explain a difference come first. Those that only describe the board do not count.
         for field in ("tested", "overrides", "access", *type(self).model_fields):
             ours, theirs = getattr(self, field), getattr(other, field)
             if ours != theirs and field not in ("title", "credit", "licence"):
-                cut = 12 if field.endswith("hash") else 80
-                words = {"tested": "number of tested units", "overrides": "corpus settings"}
-                return f"{words.get(field, field.replace('_', ' '))} {str(theirs)[:cut]}, not {str(ours)[:cut]}"
+                length = 12 if field.endswith("hash") else 80
+                return f"{words.get(field, field.replace('_', ' '))} {str(theirs)[:length]}, not {str(ours)[:length]}"
         return None
 
 
-class Method(Stored):
-    encoder: str | None
-    revision: str | None
-    parameters: int | None = Field(gt=0)
-    layers: str | None
-    head: str
-    controls: list[str]
-    seed: int
-    options: dict[str, Any]
-    plugins: list[str] = Field(default_factory=list)
-    """The files that `--plugin` named."""
-    pinned: bool = False
-    """Its command sets the encoder's revision."""
-    trained_on: list[str] = Field(default_factory=list)
-    """Corpora that the encoder saw before it came here, by its submitter's word."""
-
-    @classmethod
-    def of(cls, record: Record, trained_on: Sequence[str] = ()) -> Self:
-        description = record.encoder_facts.description if record.encoder_facts else {}
-        revision, options = description.get("revision"), _settings(record)[1]
-        settable = any(own.kind == "encoder" and "revision" in own.options for own in record.plugins)
-        pinned = settable and bool(COMMIT.fullmatch(str(revision)))
-        if pinned:  # So that running an entry's command gives that entry again.
-            encoders = {"encoder", record.encoder, *(own.name for own in record.plugins if own.kind == "encoder")}
-            options = {key: own for key, own in options.items() if key not in {f"{name}.revision" for name in encoders}}
-        return cls(
-            encoder=record.encoder,
-            revision=revision,
-            parameters=description.get("parameters") or None,
-            layers=record.layers,
-            head=record.head,
-            controls=record.controls,
-            seed=record.seed,
-            options=options,
-            plugins=record.arguments["plugins"],
-            pinned=pinned,
-            trained_on=sorted(set(trained_on)),
-        )
-
-    @property
-    def identity(self) -> str:
-        """Alike wherever the method is, whoever added it."""
-        return self.model_dump_json(exclude={"plugins", "pinned", "trained_on"})
-
-    @property
-    def from_folder(self) -> bool:
-        return bool(FOLDER_HASH.fullmatch(self.revision or ""))
-
-    @property
-    def name(self) -> str | None:
-        """The encoder's, in a form that never passes for a hub's model."""
-        return f"{self.encoder} (local folder)" if self.from_folder else self.encoder
-
-    @property
-    def pin(self) -> dict[str, Any]:
-        return {PIN: self.revision} if self.pinned else {}
-
-    @property
-    def corpus_settings(self) -> list[str]:
-        """Options that are the corpus's. Only an edited entry has any."""
-        return [key for key in self.options if key.rpartition(".")[0] == CORPUS]
-
-    def saw(self, *corpora: str | None) -> bool:
-        return any(column_key(name) in map(column_key, self.trained_on) for name in corpora if name)
-
-    def flags(self) -> list[tuple[str, object]]:
-        return [
-            *(("--plugin", name) for name in self.plugins),
-            ("--encoder", self.encoder),
-            ("--layers", self.layers),
-            ("--head", self.head),
-            ("--controls", self.controls),
-            ("--seed", self.seed),
-            *(setting(key, value) for key, value in (self.options | self.pin).items()),
-        ]
-
-    @property
-    def file_name(self) -> str:
-        names = [slug(name) for name in (self.encoder, self.layers, self.head) if name]
-        varied = [self.controls, self.seed, self.options]
-        if any(varied):
-            names.append(digest(varied)[:8])
-        return "_".join(names) + ".json"
-
-
 class Score(Stored):
+    """A metric's value, with its 95% confidence interval."""
+
     value: Number
     low: Number
     high: Number
     better: Literal["higher", "lower"] | None
     formulas: Literal[1, 2]
-    """Under 1, r is pooled over the folds, and intervals ignore shared training sets and, for scores, authors."""
+    """2 for today's formulas, or 1 for those of release 0.1.
+
+    That release pooled r over the folds. Its intervals ignored the training people that folds share and, for numeric
+    outcomes, that one author can have several posts.
+    """
 
     @classmethod
     def of(cls, metric: Metric, formulas: Literal[1, 2] = 2) -> Self:
         return cls(value=metric.value, low=metric.low, high=metric.high, better=metric.better, formulas=formulas)
 
     def emptied(self, *, keep_value: bool = False) -> Self:
+        """Return a copy with no interval, and with no value unless that is to be kept."""
         return self.model_copy(update={"value": self.value if keep_value else None, "low": None, "high": None})
-
-    def figures(self) -> dict[str, float | None]:
-        return {"value": self.value, "low": self.low, "high": self.high}
 
 
 def _from_version_1(entry: Fields) -> Fields:
+    """Add each score's direction and formulas, and take the plugin files' names from the command."""
     metrics = {
-        name: own | {"better": "lower" if name == "mse" else "higher", "formulas": 1}
-        for name, own in entry["metrics"].items()
+        name: score | {"better": "lower" if name == "mse" else "higher", "formulas": 1}
+        for name, score in entry["metrics"].items()
     }
     plugins = [shlex.split(word)[0] for word in re.findall(r" --plugin ('[^']*'|[^\s'\"\\]+)", entry["command"])]
     return entry | {"metrics": metrics, "method": entry["method"] | {"plugins": plugins}}
 
 
 class Entry(Versioned):
+    """One method's scores on one board. On an open corpus it also holds the predictions, which let anyone check it."""
+
     migrations = (_from_version_1,)
     schema_version: int = 2
     board: Board
@@ -200,57 +150,55 @@ class Entry(Versioned):
     personbench: str
     self_reported: bool
     predictions: list[FiniteFloat] | None
-    """For the tested units in the corpus's order: scores, or the indices of classes."""
+    """The predicted score or class index of each tested unit, in the corpus's order."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        required = list(METRICS[self.board.kind])
-        if list(self.metrics) not in (required, [*required, *OF_POSTS]) or self.score.value is None:
-            raise ValueError(f"its metrics must be {', '.join(METRICS[self.board.kind])}, and the first needs a value")
+        required = REQUIRED_METRICS[self.board.kind]
+        if list(self.metrics) not in (required, required + POST_METRICS) or self.score.value is None:
+            raise ValueError(f"its metrics must be {', '.join(required)}, and the first needs a value")
         if not self.self_reported == (self.board.access != "open") == (self.predictions is None):
             raise ValueError("an open corpus's entry has predictions, and any other is self-reported and has none")
         if self.predictions is not None and len(self.predictions) != self.board.tested:
             raise ValueError(f"it has {len(self.predictions)} predictions for {self.board.tested} tested units")
-        if UNVERIFIABLE & set(self.board.overrides):
+        if SOURCE_FIELDS & set(self.board.overrides):
             raise ValueError("it overrides where its corpus comes from")
         return self
 
     @property
     def score(self) -> Score:
+        """The score by which the entry is ranked."""
         return next(iter(self.metrics.values()))
 
     @property
     def loss(self) -> float:
+        """The ranking score, with its sign set so that lower is better."""
         return (self.score.value or 0) * (1 if self.score.better == "lower" else -1)
 
     def request(self) -> Request:
-        """What runs this method on its open board."""
-        method, corpus = (
-            self.method.model_dump(include={"encoder", "layers", "head", "controls", "seed"}),
-            self.board.request(),
-        )
-        options = corpus.options | self.method.options | self.method.pin
-        return Request.of(**method, task=corpus.task, data=corpus.data, options=options)
+        """Return a request that runs this entry's method on its board's corpus, which must be open."""
+        method, corpus = self.method, self.board.request()
+        choices = method.model_dump(include={"encoder", "layers", "head", "controls", "seed"})
+        options = corpus.options | method.options | method.pin
+        return Request.of(**choices, task=corpus.task, data=corpus.data, options=options)
 
 
 def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
+    """Make the entry for a run, or raise `UserError` if the run cannot be published.
+
+    `trained_on` names the corpora that the run's encoder was trained on.
+    """
+    _refuse_unpublishable(result)
     record, corpus, arguments = result.record, result.record.corpus_facts, result.record.arguments
-    if corpus.access == "synthetic":
-        raise UserError(f"{result.folder} is a run on synthetic data, which never enters a leaderboard.")
-    if record.saved_model:
-        raise UserError(f"{result.folder} tests a saved model. A board's methods are trained on its own folds.")
-    if absent := set(METRICS[corpus.kind]) - set(record.metrics):
-        raise UserError(f"{result.folder} lacks the metric {absent.pop()}. Run it with the default analyses on.")
-    overrides, options = _settings(record)
-    for key, value in (overrides | options).items():
-        if looks_like_a_key(key.rpartition(".")[2]) and isinstance(value, str) and value:
-            raise UserError(
-                f"The option {key} looks like a key, and the entry would publish it. "
-                "Declare it as pydantic.SecretStr in its plugin, and run it again."
-            )
-    is_open = corpus.access == "open" and arguments["task"] == record.task and not UNVERIFIABLE & set(overrides)
-    predicted, method = result.predictions["predicted"], Method.of(record, trained_on)
+    overrides, _ = publishable_settings(record)
+    # Others can load the corpus only if the run named an installed task, and left the corpus's source alone.
+    is_open = corpus.access == "open" and arguments["task"] == record.task and not SOURCE_FIELDS & set(overrides)
+    names = REQUIRED_METRICS[corpus.kind] + (POST_METRICS if set(POST_METRICS) <= set(record.metrics) else [])
+    predicted = result.predictions["predicted"]
+    predictions = (predicted.map(corpus.classes.index) if corpus.classes else predicted).tolist()
+    # The folder of someone's copy of a restricted corpus is private, so the command has a placeholder for it.
     data = arguments["data"] and (record.corpus if corpus.access == "open" else "DIR")
+    method = Method.of(record, trained_on)
     return Entry(
         board=Board(
             task=record.task,
@@ -267,31 +215,27 @@ def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
             licence=corpus.licence,
         ),
         method=method,
-        metrics={
-            name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2)
-            for name in [*METRICS[corpus.kind], *(OF_POSTS if OF_POSTS.keys() <= record.metrics.keys() else ())]
-        },
-        command=command(["run"], [*corpus_flags(arguments["task"], data, overrides), *method.flags()]),
+        metrics={name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2) for name in names},
+        command=bench_command(["run"], [*corpus_flags(arguments["task"], data, overrides), *method.flags()]),
         personbench=record.versions[PACKAGE],
         self_reported=not is_open,
-        predictions=(predicted.map(corpus.classes.index) if corpus.classes else predicted).tolist()
-        if is_open
-        else None,
+        predictions=predictions if is_open else None,
     )
 
 
-def _settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The user's settings of the corpus, and of the method. Those of analyses change no prediction."""
-    analyses = {plugin.name for plugin in record.plugins if plugin.kind == "analysis"}
-    # Release 0.1 masked a secret among its plugin's options, but not among the arguments.
-    secrets = {name for plugin in record.plugins for name, value in plugin.options.items() if value == MASK}
-    overrides, options = {}, {}
-    for key, value in sorted(record.arguments["options"].items()):
-        owner, _, name = key.rpartition(".")
-        if value == MASK or name.replace("-", "_") in secrets or owner in analyses:
-            continue
-        if owner == CORPUS:
-            overrides[name] = value
-        else:
-            options[key] = value
-    return overrides, options
+def _refuse_unpublishable(result: Result) -> None:
+    """Raise `UserError` for a run that belongs on no board, or whose entry would publish a secret."""
+    record = result.record
+    if record.corpus_facts.access == "synthetic":
+        raise UserError(f"{result.folder} is a run on synthetic data, which never enters a leaderboard.")
+    if record.saved_model:
+        raise UserError(f"{result.folder} tests a saved model. A board's methods are trained on its own folds.")
+    if absent := set(REQUIRED_METRICS[record.corpus_facts.kind]) - set(record.metrics):
+        raise UserError(f"{result.folder} lacks the metric {absent.pop()}. Run it with the default analyses on.")
+    overrides, options = publishable_settings(record)
+    for key, value in (overrides | options).items():
+        if looks_like_a_key(key.rpartition(".")[2]) and isinstance(value, str) and value:
+            raise UserError(
+                f"The option {key} looks like a key, and the entry would publish it. "
+                "Declare it as pydantic.SecretStr in its plugin, and run it again."
+            )

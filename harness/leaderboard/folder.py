@@ -1,32 +1,30 @@
-"""The entries on disk: `<board>/entries/<method>.json`, a file each, so that pull requests do not conflict."""
+"""Reads and writes the leaderboards' folder.
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+Each entry is a file of its own, `BOARD/entries/METHOD.json`, so that pull requests do not conflict.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..base.errors import UserError
 from ..base.files import cannot_write, write_private
-from .audit import EntryValidator
 from .entry import Entry
 
 ROOT = "leaderboards"
 ENTRIES = "*/entries/*.json"
 
+Boards = dict[str, list[Entry]]
+"""Each board's entries, best first, by the name of the board's folder."""
+
 
 def path_of(entry: Entry, root: Path) -> Path:
+    """Return the path at which an entry belongs."""
     return root / entry.board.folder / "entries" / entry.method.file_name
 
 
-def read_boards(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
-    """As `read_entries`, and it reads every other file too, for entries that are out of place."""
-    boards, problems = read_entries(root)
-    strays = [f"{path} is misplaced or misnamed. An entry is BOARD/entries/METHOD.json." for path in _strays(root)]
-    return boards, strays + problems
-
-
-def read_entries(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
-    """Each board's sound entries, best first, and what is wrong with the others."""
-    boards: dict[str, list[Entry]] = defaultdict(list)
+def read_entries(root: Path) -> tuple[Boards, list[str]]:
+    """Return the entries that are valid and in their place, and a sentence on what is wrong with each other one."""
+    boards: Boards = {}
     problems = []
     for path in sorted(root.glob(ENTRIES)):
         try:
@@ -34,42 +32,46 @@ def read_entries(root: Path) -> tuple[dict[str, list[Entry]], list[str]]:
         except UserError as error:
             problems.append(str(error))
             continue
-        home, others = path_of(entry, root), boards[entry.board.folder]
+        home, others = path_of(entry, root), boards.get(entry.board.folder, [])
         if path != home:
             problems.append(f"{path} is a duplicate of {home}." if home.exists() else f"{path} belongs at {home}.")
         elif others and (difference := others[0].board.difference(entry.board)):
             problems.append(f"{path} does not belong on its board: it has {difference}.")
         else:
-            others.append(entry)
-    return {
-        name: sorted(entries, key=lambda entry: entry.loss) for name, entries in boards.items() if entries
-    }, problems
+            boards[entry.board.folder] = [*others, entry]
+    return {name: sorted(entries, key=lambda entry: entry.loss) for name, entries in boards.items()}, problems
 
 
-def _strays(root: Path) -> Iterator[Path]:
-    """Files that someone took for entries, and that no board would show."""
-    read = set(root.glob(ENTRIES))
-    for path in sorted(root.rglob("*")):
-        if path in read or not path.is_file() or any(part[0] == "." for part in path.relative_to(root).parts):
-            continue
-        if path.parent.name.lower() == "entries" or b'"self_reported":' in path.read_bytes():
-            yield path
+def read_boards(root: Path) -> tuple[Boards, list[str]]:
+    """Do as `read_entries` does, and also report the files that look like entries but that no board would show."""
+    boards, problems = read_entries(root)
+    strays = [path for path in sorted(set(root.rglob("*")) - set(root.glob(ENTRIES))) if _looks_like_entry(path, root)]
+    misplaced = [f"{path} is misplaced or misnamed. An entry is BOARD/entries/METHOD.json." for path in strays]
+    return boards, misplaced + problems
 
 
-def sound_boards(root: Path, auditor: EntryValidator | None = None) -> dict[str, list[Entry]]:
+def _looks_like_entry(path: Path, root: Path) -> bool:
+    """Tell whether a file that is not hidden lies in a folder of entries, or has a field that only entries have."""
+    if not path.is_file() or any(part.startswith(".") for part in path.relative_to(root).parts):
+        return False
+    return path.parent.name.lower() == "entries" or b'"self_reported":' in path.read_bytes()
+
+
+def read_valid_boards(root: Path) -> Boards:
+    """Return the entries, or raise `UserError` if `read_boards` finds any problem."""
     boards, problems = read_boards(root)
-    if problems := problems or (audited(boards, root, auditor) if auditor else []):
-        raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
+    refuse_problems(problems)
     return boards
 
 
-def audited(boards: Mapping[str, Sequence[Entry]], root: Path, auditor: EntryValidator) -> list[str]:
-    entries = [entry for own in boards.values() for entry in own]
-    return [f"{path_of(entry, root)}: {fault}." for entry in entries for fault in auditor.faults(entry, boards)]
+def refuse_problems(problems: list[str]) -> None:
+    """Raise `UserError` with the first of these problems, if there are any."""
+    if problems:
+        raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
 
 
 def publish(files: Mapping[Path, str]) -> None:
-    """Unlike a run's files, these are for everyone to read."""
+    """Write files that everyone may read, unlike a run's files, which are private."""
     for path, content in files.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,158 +1,178 @@
-"""Scores an entry again, from its predictions and the corpus."""
+"""Scores an entry again from its predictions, with the same analyses that score a run."""
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from typing import NoReturn, cast
 
 import numpy as np
 import pandas as pd
 
 from ..api.context import QuietContext
+from ..api.corpora import CorpusCard
 from ..api.findings import Findings
 from ..api.inference import Inference
+from ..api.runs import Fold, Run
+from ..api.units import Texts, Units
 from ..base.errors import UserError, first_line
 from ..corpus.dataset import load_dataset
 from ..engine.analyse import BOARD_METRICS
 from ..engine.fit import Fitter
 from ..engine.predictions import predictions_frame, run_of
-from ..multirun.compare import compare_predictions
+from ..multirun.compare import compare_predictions, comparisons_for
 from ..planning.plan import default_entries, make_plan
 from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
 from ..planning.runtime import Runtime
 from ..results.folder import Result
-from .entry import POOLED, Board, Entry, Score
+from .entry import METRICS, Board, Entry, Score
 
-TOLERANCE = 1e-7
-# No text tells this much about anyone: no questionnaire agrees so well with itself.
-LEAKED = 0.99
+RELATIVE_TOLERANCE = 1e-7
+# Predictions that agree with the labels better than this have seen them: no questionnaire agrees so well with itself.
+MAX_HONEST_AGREEMENT = 0.99
 
 
-class Unavailable(UserError):
-    """The board's corpus cannot be had here."""
+class CorpusUnavailable(UserError):
+    """A board's corpus cannot be loaded on this machine."""
 
 
 class BoardScorer:
-    """Holds an open board's corpus."""
+    """Holds the corpus of an open board, in order to score and test that board's entries."""
 
     def __init__(self, board: Board, registry: Registry) -> None:
-        self._board, self._registry, self._context = board, registry, QuietContext("cpu")
-        self._runtime = Runtime(registry, self._context)
+        """Load the corpus. Raise `CorpusUnavailable` if that fails, or `UserError` if it is not the board's corpus."""
+        self._board, self._runtime = board, Runtime(registry, QuietContext("cpu"))
         try:
-            self._registry.find("task", board.task)
-            task, _, card = resolve_task(board.request(), self._registry)
+            # The task must be an installed one. Otherwise its name could be the path of a stranger's card.
+            registry.find("task", board.task)
+            task, _, card = resolve_task(board.request(), registry)
             if task.version != board.task_version:
                 raise UserError(f"the installed task is version {task.version}")
-            self.dataset = load_dataset(card, (), False, self._context)
+            self.dataset = load_dataset(card, (), False, self._runtime.context)
         except UserError as error:
-            raise Unavailable(f"{board.name} cannot be recomputed: {first_line(error)}") from error
-        found = {
+            raise CorpusUnavailable(f"{board.name} cannot be recomputed: {first_line(error)}") from error
+        loaded = {
             "access": card.access,
             "kind": self.dataset.kind,
             "corpus_hash": self.dataset.corpus_hash(),
             "split_hash": self.dataset.split_hash(),
             "tested": len(self.dataset.tested),
         }
-        if difference := board.model_copy(update=found).difference(board):
+        if difference := board.model_copy(update=loaded).difference(board):
             raise UserError(f"The {board.name} board is not of that corpus: it has {difference}.")
 
+    @property
+    def test_name(self) -> str:
+        """The name of the paired test that `against_best` uses, as its card gives it."""
+        card = comparisons_for(self._board.kind, Request(), self._runtime.registry)[0].card
+        return card.label or card.name
+
     def frame(self, entry: Entry) -> pd.DataFrame:
+        """Put an entry's predictions beside the labels, authors and folds, as in a run's predictions file."""
         dataset, values = self.dataset, np.array(entry.predictions)
         if dataset.classes:
             if not np.isin(values, range(len(dataset.classes))).all():
                 raise UserError(f"{entry.method.file_name} predicts a class that {self._board.name} does not have.")
+            # An entry holds no probabilities, so each predicted class gets a probability of 1.
             values = np.eye(len(dataset.classes))[values.astype(int)]
-        return predictions_frame(
-            dataset, [values[np.searchsorted(dataset.tested, fold.test)] for fold in dataset.folds]
-        )
+        by_fold = [values[np.searchsorted(dataset.tested, fold.test)] for fold in dataset.folds]
+        return predictions_frame(dataset, by_fold)
 
-    def scores(self, entry: Entry, formulas: int = 2) -> dict[str, Score]:
-        frame = self.frame(entry)
-        fitter = cache(lambda: Fitter(make_plan(entry.request(), self._runtime)))
-        given = frame if formulas == 2 else _as_one_test_set(frame, self._board)
-        run = run_of(self.dataset, self.dataset.units(), given, lambda fold, **how: fitter()(fold, **how))
-        findings = Findings()
-        for analysis in default_entries(self._registry, "analysis", {self._board.kind}):
-            if BOARD_METRICS in analysis.card.provides:
-                findings += analysis.build(analysis.configure({}), self._context).analyse(run)
-        if absent := entry.metrics.keys() - findings.metrics.keys():
-            raise UserError(f"{entry.method.file_name} states {absent.pop()}, which {self._board.name} does not have.")
-        scores = {name: Score.of(findings.metrics[name]) for name in entry.metrics}
-        if formulas == 1 and (frame.groupby("fold")["predicted"].nunique() == 1).all():
-            scores |= {name: scores[name].emptied() for name in POOLED & scores.keys()}
-        return scores
+    def scores(self, entry: Entry) -> dict[str, Score]:
+        """Recompute an entry's metrics by today's formulas."""
+        return _recompute(entry, list(entry.metrics), self._run_of(entry), self._runtime.registry, formulas=2)
 
     def faults(self, entry: Entry) -> Iterator[str]:
-        corpus, frame = self.dataset.corpus, self.frame(entry)
+        """Say what the corpus shows to be false in an entry: its credit, its licence, leaked labels or its scores."""
         for name in ("credit", "licence"):
-            if (stated := getattr(entry.board, name)) != getattr(corpus, name):
-                yield f"its {name} is {stated!r}, and the corpus's is {getattr(corpus, name)!r}"
-        observed, predicted = frame["observed"], frame["predicted"]
-        if self.dataset.classes:
+            stated, true = getattr(entry.board, name), getattr(self.dataset.corpus, name)
+            if stated != true:
+                yield f"its {name} is {stated!r}, and the corpus's is {true!r}"
+        run = self._run_of(entry)
+        observed, predicted = run.predictions["observed"], run.predictions["predicted"]
+        if run.classes:
             agreement = (observed == predicted).mean()
         else:
             agreement = abs(observed.corr(predicted)) if predicted.nunique() > 1 else 0
-        if agreement > LEAKED:
+        if agreement > MAX_HONEST_AGREEMENT:
             yield "its predictions are the labels, or as good as"
-        yield from self._disagreements(entry)
-
-    def _disagreements(self, entry: Entry) -> Iterator[str]:
-        """Each score is held to the formulas that it was made with."""
-        recomputed = cache(partial(self.scores, entry))
-        for name, score in entry.metrics.items():
-            own = recomputed(score.formulas)[name]
-            for (part, stated), found in zip(score.figures().items(), own.figures().values(), strict=True):
-                if stated != found and (
-                    stated is None or found is None or not math.isclose(stated, found, rel_tol=TOLERANCE)
-                ):
-                    yield f"{name} {part} is stated as {stated}, and its predictions give {found}"
+        yield from _false_figures(entry, list(entry.metrics), ("value", "low", "high"), run, self._runtime.registry)
 
     def against_best(self, entries: Sequence[Entry]) -> list[float]:
-        """Holm's p for each entry after the first."""
+        """Test each entry after the first against the first, and return the p-values after Holm's correction."""
         if len(entries) < 2:
             return []
         frames = {entry.method.file_name: self.frame(entry) for entry in entries}
         differences = compare_predictions(frames, self._board.kind, Request(), self._runtime).differences
         return corrected_for_picking([differences[label].p for label in list(frames)[1:]])
 
-
-class BoardScorers:
-    """Each board's corpus is read once."""
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self._known: dict[str, BoardScorer] = {}
-
-    def of(self, board: Board) -> BoardScorer:
-        if board.folder not in self._known:
-            self._known[board.folder] = BoardScorer(board, self._registry)
-        return self._known[board.folder]
-
-
-def unsupported_by(result: Result, entry: Entry) -> Iterator[str]:
-    """A self-reported entry's corpus is not at hand, but its run has the labels beside the predictions."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    frame, classes = result.predictions, result.record.corpus_facts.classes
-    observed, predicted = frame["observed"].to_numpy(), frame["predicted"].to_numpy()
-    if classes:
-        scores = precision_recall_fscore_support(observed, predicted, labels=classes, average="macro", zero_division=0)
-        found = dict(zip(("macro_precision", "macro_recall", "macro_f1"), scores, strict=False))
-    else:
-        inference = Inference.of(frame if entry.score.formulas == 2 else _as_one_test_set(frame, entry.board))
-        found = {"mse": inference.mean((observed - predicted) ** 2).value}
-        if entry.metrics["r"].formulas == 2:
-            found["r"] = inference.correlation(observed, predicted).value
-    for name, value in found.items():
-        if (stated := entry.metrics[name].value) is not None and not math.isclose(stated, value, rel_tol=TOLERANCE):
-            yield f"{name} is stated as {stated}, and its predictions give {value}"
+    def _run_of(self, entry: Entry) -> Run:
+        """Present an entry as a run. Its method is fitted only if an analysis asks for a fitted model."""
+        fitter = cache(lambda: Fitter(make_plan(entry.request(), self._runtime)))
+        return run_of(self.dataset, self.dataset.units(), self.frame(entry), lambda fold, **how: fitter()(fold, **how))
 
 
 def corrected_for_picking(against_best: Sequence[float | None]) -> list[float]:
-    """Any row might have come out best, so the family of tests is every pair of rows."""
+    """Apply Holm's correction over every pair of rows, since any row might have come out best."""
     return Inference.holm(against_best, math.comb(len(against_best) + 1, 2))
 
 
-def _as_one_test_set(frame: pd.DataFrame, board: Board) -> pd.DataFrame:
-    """Formulas 1 are the textbook's, as if there were no folds and, for scores, no authors."""
-    return frame.assign(fold=0, author=frame["id" if board.kind == "regression" else "author"])
+def self_reported_faults(entry: Entry, result: Result, registry: Registry) -> Iterator[str]:
+    """Say which of a self-reported entry's values its run's predictions do not give.
+
+    The corpus is not at hand, but the run's predictions file has the labels. So the analyses get a run of the tested
+    units alone, with no texts and no fitted models.
+    """
+
+    def refuse_to_fit(*_: object, **__: object) -> NoReturn:
+        raise UserError("An analysis needs a fitted model, which a self-reported run cannot give without its corpus.")
+
+    frame, corpus, no_rows = result.predictions, result.record.corpus_facts, np.arange(0)
+    run = Run(
+        card=CorpusCard(unit=corpus.unit),
+        units=Units(frame[["id", "author"]], pd.DataFrame(), cast(Texts, ()), None),
+        y=(frame["observed"].map(corpus.classes.index) if corpus.classes else frame["observed"]).to_numpy(),
+        classes=tuple(corpus.classes),
+        ordered=False,
+        cronbach_alpha=None,
+        predictions=frame,
+        fits=(),
+        everyone=Fold(train=np.arange(len(frame)), validation=no_rows, test=no_rows, inner=no_rows),
+        refit=refuse_to_fit,
+    )
+    names = [name for name in entry.metrics if not METRICS[name].needs_corpus]
+    return _false_figures(entry, names, ("value",), run, registry)
+
+
+def _false_figures(
+    entry: Entry, names: Sequence[str], parts: Sequence[str], run: Run, registry: Registry
+) -> Iterator[str]:
+    """Compare these parts of the named scores with what `run` gives, each by the formulas that it was made with."""
+    for formulas in sorted({entry.metrics[name].formulas for name in names}):
+        alike = [name for name in names if entry.metrics[name].formulas == formulas]
+        recomputed = _recompute(entry, alike, run, registry, formulas)
+        for name, part in product(alike, parts):
+            stated, true = getattr(entry.metrics[name], part), getattr(recomputed[name], part)
+            is_close = None not in (stated, true) and math.isclose(stated, true, rel_tol=RELATIVE_TOLERANCE)
+            if stated != true and not is_close:
+                yield f"{name} {part} is stated as {stated}, and its predictions give {true}"
+
+
+def _recompute(entry: Entry, names: Sequence[str], run: Run, registry: Registry, formulas: int) -> dict[str, Score]:
+    """Score an entry's run with the default analyses that provide a board's metrics, and return the named scores."""
+    frame, findings = run.predictions, Findings()
+    if formulas == 1:
+        # Release 0.1 scored as if there were no folds and, for a numeric outcome, as if each unit had its own author.
+        run = replace(run, predictions=frame.assign(fold=0, author=frame["author" if run.classes else "id"]))
+    for analysis in default_entries(registry, "analysis", {entry.board.kind}):
+        if BOARD_METRICS in analysis.card.provides:
+            findings += analysis.build(analysis.configure({}), QuietContext("cpu")).analyse(run)
+    if absent := set(names) - set(findings.metrics):
+        raise UserError(f"{entry.method.file_name} states {absent.pop()}, which {entry.board.name} does not have.")
+    scores = {name: Score.of(findings.metrics[name]) for name in names}
+    if formulas == 1 and (frame.groupby("fold")["predicted"].nunique() == 1).all():
+        # That release gave no pooled score to predictions that are constant within each fold.
+        scores |= {name: scores[name].emptied() for name in names if METRICS[name].was_pooled}
+    return scores

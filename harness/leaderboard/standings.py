@@ -1,210 +1,153 @@
-"""A board's rows, the same for the terminal, the tables and the site."""
+"""Ranks the entries of one task's board."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..api.findings import Table
-from ..corpus.cards import read_card
 from ..multirun.overall import SIGNIFICANCE_LEVEL
-from ..output.cells import NO_VALUE, figure_text
 from ..planning.registry import Registry
-from .entry import METRICS, OF_POSTS, POOLED, Board, Entry, Score
+from . import columns
+from .entry import METRICS, Board, Entry, Score
+from .glossary import plugin_glossary
 from .recompute import BoardScorer
-
-BEST, TIED, WORSE = "best", "not distinguishable from the best", "worse than the best"
-SELF_REPORTED, UNTESTED = "not testable (self-reported)", "not tested (no corpus here)"
-ARCHIVED = "not tested (older task version)"
-TEST_COLUMNS = ("against the best", "Holm p")
-REPORTED = "Reported, on restricted data"
-REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
-
-SEEN = "*"
-SEEN_NOTE = f"{SEEN} The encoder was trained on a corpus that it is tested on here, so its score may be too good."
-
-Papers = dict[str, list[Table]]
-"""Each task's reported tables."""
-Cells = dict[str, tuple[str, float | str | None]]
-"""Each column's text, and the value that it sorts by."""
-
-
-@dataclass(frozen=True)
-class Row:
-    entry: Entry
-    """With today's formulas alone: see `_up_to_date`."""
-    rank: int
-    verdict: str
-    p: float | None
-    saw_corpus: bool
-
-    @property
-    def head(self) -> str:
-        method = self.entry.method
-        extras = {"controls": "+".join(method.controls), "seed": method.seed}
-        settings = [f"{name} {value}" for name, value in extras.items() if value]
-        return ", ".join([method.head, *settings, *(f"{key}={value}" for key, value in method.options.items())])
-
-    @property
-    def label(self) -> str:
-        return ", ".join(filter(None, [self.encoder, self.entry.method.layers, self.head]))
-
-    @property
-    def encoder(self) -> str | None:
-        return self.entry.method.name and f"{self.entry.method.name}{SEEN if self.saw_corpus else ''}"
-
-    def cells(self) -> Cells:
-        method = self.entry.method
-        words = {"encoder": self.encoder, "revision": method.revision and method.revision[:8]}
-        return {
-            "rank": (str(self.rank), self.rank),
-            **{name: (text or NO_VALUE, text) for name, text in words.items()},
-            "size": (size_text(method.parameters), method.parameters),
-            "layers": (method.layers or NO_VALUE, method.layers),
-            "head": (self.head, self.head),
-            **{
-                label: (score_text(self.entry.metrics[name]), self.entry.metrics[name].value)
-                for name, label in (METRICS[self.entry.board.kind] | OF_POSTS).items()
-                if name in self.entry.metrics
-            },
-            TEST_COLUMNS[0]: (self.verdict, self.verdict),
-            TEST_COLUMNS[1]: (p_text(self.p), self.p),
-            "command": (self.entry.command, self.entry.command),
-        }
-
-
-def table_of(name: str, title: str, rows: Sequence[Cells], without: Sequence[str], note: str) -> Table:
-    shown = [column for column in rows[0] if column not in without]
-    texts = [[row[column][0] for column in shown] for row in rows]
-    return Table(name=name, title=title, columns=dict.fromkeys(shown, ""), rows=texts, note=note)
-
-
-def verdict_of(p: float | None) -> str:
-    """The best row has no test."""
-    return BEST if p is None else WORSE if p < SIGNIFICANCE_LEVEL else TIED
-
-
-def p_text(p: float | None) -> str:
-    return NO_VALUE if p is None else f"{p:.3f}" if p >= 0.001 else "<0.001"
-
-
-def size_text(parameters: int | None) -> str:
-    return (
-        NO_VALUE
-        if parameters is None
-        else f"{parameters / 1e6:.3g}M"
-        if parameters < 1e9
-        else f"{parameters / 1e9:.3g}B"
-    )
-
-
-def score_text(score: Score) -> str:
-    interval = "" if score.low is None else f" [{figure_text(score.low)}, {figure_text(score.high)}]"
-    return figure_text(score.value) + interval
+from .table import TRAINED_MARK, Layouts, RankedTable, Standing, TableRow
 
 
 @dataclass(frozen=True)
 class Standings:
-    rows: list[Row]
-    referee: BoardScorer | None
-    archived: bool
-    """Its task has a later version."""
+    """A board with its ranked table."""
 
-    @classmethod
-    def of(cls, entries: Sequence[Entry], referee: BoardScorer | None, *, archived: bool = False) -> "Standings":
-        """`entries` are sorted, best first."""
-        p_values = [None, *referee.against_best(entries)] if referee else [None] * len(entries)
-        rows, shown = [], [name for name in entries[0].metrics if all(name in own.metrics for own in entries)]
-        same_people = referee.dataset.card.same_people_as if referee else None
-        for entry, p in zip(entries, p_values, strict=True):
-            entry = entry.model_copy(update={"metrics": {name: entry.metrics[name] for name in shown}})
-            if referee is None:
-                verdict = SELF_REPORTED if entry.self_reported else ARCHIVED if archived else UNTESTED
-            else:
-                verdict = verdict_of(p)
-            rank, saw = (
-                1 + sum(other.loss < entry.loss for other in entries),
-                entry.method.saw(entry.board.corpus, same_people),
-            )
-            rows.append(Row(_up_to_date(entry, referee), rank, verdict, p, saw))
-        return cls(rows, referee, archived)
-
-    @property
-    def board(self) -> Board:
-        return self.rows[0].entry.board
-
-    @property
-    def metric(self) -> str:
-        return next(iter(METRICS[self.board.kind].values()))
-
-    @property
-    def title(self) -> str:
-        return f"{self.board.name}: {self.board.title}".removesuffix(": ")
+    board: Board
+    table: RankedTable
+    scorer: BoardScorer | None
+    """The scorer that holds the board's corpus. A board that has none was not tested."""
+    caveat: str
+    """Why nobody can recompute this board's scores. It is empty if they can."""
 
     def facts(self) -> dict[str, str]:
-        board, dataset = self.board, self.referee.dataset if self.referee else None
-        tested = f"{board.tested:,}"
-        if dataset and dataset.card.unit == "post":
-            tested += f" posts, by {dataset.table['author'].iloc[dataset.tested].nunique():,} authors"
-        elif dataset:
-            tested += " people"
-        facts = {
-            "texts": dataset.card.about_texts if dataset else "",
-            "outcome": dataset.card.about_outcome if dataset else "",
-            "tested": tested + (f", in {len(dataset.folds)} folds" if dataset and len(dataset.folds) > 1 else ""),
-            "corpus": f"{board.corpus} ({board.access}), hash {board.corpus_hash[:12]}",
-            "credit": board.credit,
-            "licence": board.licence,
-        }
+        """Describe the board's corpus, in a line for each fact that is known."""
+        board, facts = self.board, {"texts": "", "outcome": "", "tested": f"{self.board.tested:,}"}
+        if self.scorer:
+            dataset = self.scorer.dataset
+            authors = dataset.table["author"].iloc[dataset.tested].nunique()
+            facts |= {"texts": dataset.card.about_texts, "outcome": dataset.card.about_outcome}
+            facts["tested"] += f" posts, by {authors:,} authors" if dataset.card.unit == "post" else " people"
+            facts["tested"] += f", in {len(dataset.folds)} folds" if len(dataset.folds) > 1 else ""
+        facts["corpus"] = f"{board.corpus} ({board.access}), hash {board.corpus_hash[:12]}"
+        facts |= {"credit": board.credit, "licence": board.licence}
         return {name: value for name, value in facts.items() if value}
 
-    @property
-    def unchecked(self) -> str:
-        """Why nothing here was recomputed, if it was not."""
-        if self.board.access != "open":
-            return "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
-        if self.archived:
-            return (
-                f"This board is of version {self.board.task_version} of its task, which has changed since. Its scores "
-                "can no longer be recomputed, and must not be set beside the current version's."
+
+def rank_board(
+    entries: Sequence[Entry], scorer: BoardScorer | None, registry: Registry, *, archived: bool
+) -> Standings:
+    """Rank a board's entries, which are sorted best first. With a `scorer`, each is tested against the best.
+
+    A board is `archived` if its task has a later version.
+    """
+    board = entries[0].board
+    untested, caveat = _why_untested(board, archived)
+    metrics = [name for name in entries[0].metrics if all(name in entry.metrics for entry in entries)]
+    p_values = [None, *scorer.against_best(entries)] if scorer else [None] * len(entries)
+    same_people = scorer.dataset.card.same_people_as if scorer else None
+    rows = []
+    for entry, p in zip(entries, p_values, strict=True):
+        method, scores = entry.method, _current_scores(entry, scorer)
+        trained = method.was_trained_on(board.corpus, same_people)
+        encoder = method.encoder_name and method.encoder_name + (TRAINED_MARK if trained else "")
+        rows.append(
+            TableRow(
+                method=method,
+                label_parts=[part for part in (encoder, method.layers, *method.head_with_settings) if part],
+                rank=1 + sum(other.loss < entry.loss for other in entries),
+                score=scores[metrics[0]],
+                scores=scores,
+                standing=Standing.from_p(p) if scorer else untested,
+                p=p,
+                trained_on_corpus=trained,
+                command=entry.command,
             )
-        return ""
-
-    def table(self, without: Sequence[str] = ()) -> Table:
-        if tests := self.unchecked:
-            if any(row.entry.score.formulas == 1 for row in self.rows):
-                tests += " Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
-        else:
-            test = "t-test on squared errors" if self.board.kind == "regression" else "bootstrap of authors"
-            tests = (
-                f"Each row meets the best in a paired {test}, at {SIGNIFICANCE_LEVEL}. "
-                "Under cross-validation, intervals and "
-                "tests allow for the training people that folds share, and r is the mean of the folds' own. Holm's "
-                "correction is over every pair of rows, since any might have come out best. "
-                "Not distinguishable does not mean equal, and the best score is flattered by its luck."
-            )
-        if any(row.saw_corpus for row in self.rows):
-            tests += f" {SEEN_NOTE}"
-        note = f"Ranked by {self.metric}. Brackets hold 95% intervals. {tests}"
-        return table_of(self.board.folder, self.title, [row.cells() for row in self.rows], without, note)
-
-
-def _up_to_date(entry: Entry, referee: BoardScorer | None) -> Entry:
-    """A board never mixes formulas. What the earlier ones made is recomputed, or else not shown."""
-    earlier = [name for name, score in entry.metrics.items() if score.formulas == 1]
-    if earlier and referee:
-        return entry.model_copy(update={"metrics": referee.scores(entry)})
-    blanks = {name: entry.metrics[name].emptied(keep_value=name not in POOLED) for name in earlier}
-    return entry.model_copy(update={"metrics": entry.metrics | blanks})
+        )
+    score_name = METRICS[metrics[0]].heading
+    table = RankedTable(
+        name=board.name,
+        subject=board.title,
+        folder=board.folder,
+        score_name=score_name,
+        rows=rows,
+        layouts=_layouts(metrics, rows, registry),
+        explanation=f"Ranked by {score_name}. Brackets hold 95% intervals. {_explain_tests(scorer, caveat, rows)}",
+    )
+    return Standings(board, table, scorer, caveat)
 
 
 def grouped(boards: Sequence[Standings]) -> dict[str, list[Standings]]:
-    """What nobody could check is never listed with what was checked."""
+    """Sort boards under headings, so that those that nobody can check are never listed with those that were checked."""
     groups = {
-        "Each task's board": [own for own in boards if not own.unchecked],
-        "Self-reported, and not checked": [own for own in boards if own.board.access != "open"],
-        "Older versions of tasks": [own for own in boards if own.archived and own.board.access == "open"],
+        "Each task's board": [each for each in boards if not each.caveat],
+        "Self-reported, and not checked": [each for each in boards if each.board.access != "open"],
+        "Older versions of tasks": [each for each in boards if each.caveat and each.board.access == "open"],
     }
-    return {title: own for title, own in groups.items() if own}
+    return {heading: group for heading, group in groups.items() if group}
 
 
-def reported(registry: Registry) -> Papers:
-    return {entry.name: read_card(entry.factory()()).reported for entry in registry.of_kind("task")}
+def _why_untested(board: Board, archived: bool) -> tuple[Standing, str]:
+    """Return the standing that a board's rows get if they are not tested, and the board's caveat."""
+    if board.access != "open":
+        return Standing.SELF_REPORTED, (
+            "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
+        )
+    if archived:
+        return Standing.ARCHIVED, (
+            f"This board is of version {board.task_version} of its task, which has changed since. Its scores "
+            "can no longer be recomputed, and must not be set beside the current version's."
+        )
+    return Standing.NO_CORPUS, ""
+
+
+def _current_scores(entry: Entry, scorer: BoardScorer | None) -> dict[str, Score]:
+    """Return an entry's scores by today's formulas, since a board never mixes formulas.
+
+    Scores by those of release 0.1 are recomputed. Without a scorer, the figures that would differ are left blank.
+    """
+    outdated = {name: score for name, score in entry.metrics.items() if score.formulas == 1}
+    if outdated and scorer:
+        return scorer.scores(entry)
+    blanked = {name: score.emptied(keep_value=not METRICS[name].was_pooled) for name, score in outdated.items()}
+    return entry.metrics | blanked
+
+
+def _explain_tests(scorer: BoardScorer | None, caveat: str, rows: Sequence[TableRow]) -> str:
+    """Say how the rows were tested against the best, or why they were not."""
+    if scorer:
+        return (
+            f"Each row is compared with the best by {scorer.test_name}, at the {SIGNIFICANCE_LEVEL} level. Under "
+            "cross-validation, intervals and tests allow for the training people that folds share, and r is the mean "
+            "of the folds' own. Holm's correction is over every pair of rows, since any might have come out best. "
+            "Not distinguishable does not mean equal, and the best score is flattered by its luck."
+        )
+    reason = caveat or "The rows were not tested, since the corpus could not be loaded here."
+    if any(row.score.formulas == 1 for row in rows):
+        return f"{reason} Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
+    return reason
+
+
+def _layouts(metrics: Sequence[str], rows: Sequence[TableRow], registry: Registry) -> Layouts:
+    """Choose each format's columns for a board that has these metrics, of which the first ranks it."""
+    meanings = plugin_glossary(registry, "analysis")
+    scores = [columns.metric_column(name, meanings.get(name, "")) for name in metrics]
+    brief = [column for name, column in zip(metrics, scores, strict=True) if METRICS[name].in_brief]
+    # A printed page has room for only one interval.
+    others = [
+        columns.metric_column(name, with_interval=False)
+        for name in metrics[1:]
+        if any(row.scores[name].value is not None for row in rows)
+    ]
+    method = [columns.ENCODER, columns.REVISION, columns.SIZE, columns.LAYERS, columns.HEAD]
+    everything = [columns.RANK, *method, *scores, columns.STANDING, columns.HOLM_P, columns.COMMAND]
+    return Layouts(
+        terminal=[columns.RANK, columns.ENCODER, columns.LAYERS, columns.HEAD, *brief, columns.STANDING],
+        markdown=everything,
+        csv=everything,
+        latex=[columns.RANK, columns.METHOD, columns.SIZE, scores[0], *others, columns.HOLM_P],
+        site=[*scores, columns.STANDING_WITH_P, columns.SIZE, columns.REVISION],
+    )

@@ -1,4 +1,4 @@
-"""Runs an entry's method again: the one proof that its predictions came from that method."""
+"""Runs an entry's method again. Nothing else proves that its predictions came from that method."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,27 +8,32 @@ import numpy as np
 from ..base.errors import UserError
 from ..engine.job import Job
 from ..planning.plan import checked_plan
-from ..planning.registry import Registry
 from ..planning.request import Request
 from ..planning.runtime import Runtime
-from .adding import SAME_WITHIN
+from .adding import PREDICTION_TOLERANCE
 from .entry import Entry, entry_of
 from .recompute import BoardScorer
 
 
 @dataclass(frozen=True)
 class Verification:
+    """The outcome of running an entry's method again. The entry is verified if there are no `problems`."""
+
     summary: str
     problems: list[str]
 
 
 def verify(path: Path, given: Request, runtime: Runtime) -> Verification:
-    """`given` has what an entry cannot hold: a model's folder, plugin files, secrets and paths."""
+    """Run the method of the entry at `path`, and compare its revision, size and predictions with the entry's.
+
+    `given` has what an entry cannot hold: a model's folder, plugin files, secrets and paths.
+    """
     entry = Entry.read(path)
     if entry.predictions is None:
         raise UserError(f"{path} is self-reported, so it has no predictions to compare.")
-    # A stranger's entry must not choose a loader, or run a file that lies beside it.
-    BoardScorer(entry.board, Registry())
+    # A stranger's entry must not choose a loader, or run a file that lies beside it. Making a scorer from the
+    # installed plugins alone refuses any board that is not an installed task's.
+    BoardScorer(entry.board, runtime.with_plugins(()).registry)
     if keys := entry.method.corpus_settings:
         raise UserError(f"{path} sets {keys[0]}, which is no option of a method.")
     if entry.method.plugins and not given.plugins:
@@ -44,16 +49,16 @@ def verify(path: Path, given: Request, runtime: Runtime) -> Verification:
             "device": given.device,
         }
     )
-    again = entry_of(Job(checked_plan(request, runtime)).execute(None).result_or_raise())
-    if difference := entry.board.difference(again.board):
+    rerun = entry_of(Job(checked_plan(request, runtime)).execute(None).result_or_raise())
+    if difference := entry.board.difference(rerun.board):
         raise UserError(f"The new run is not of that entry's board: it has {difference}.")
     problems = [
-        f"its {word} is stated as {getattr(entry.method, name)}, and is {getattr(again.method, name)}"
+        f"its {word} is stated as {getattr(entry.method, name)}, and is {getattr(rerun.method, name)}"
         for name, word in (("revision", "revision"), ("parameters", "size"))
-        if getattr(entry.method, name) != getattr(again.method, name)
+        if getattr(entry.method, name) != getattr(rerun.method, name)
     ]
-    gaps = np.abs(np.array(entry.predictions) - np.array(again.predictions))
-    if differing := int((gaps > SAME_WITHIN).sum()):
+    gaps = np.abs(np.array(entry.predictions) - np.array(rerun.predictions))
+    if differing := int((gaps > PREDICTION_TOLERANCE).sum()):
         by = f", by up to {gaps.max():.2g}" if entry.board.kind == "regression" else ""
         problems.append(f"{differing:,} of its {len(gaps):,} predictions differ from the new run's{by}")
     return Verification(f"All {len(gaps):,} predictions agree, to within {gaps.max():.2g}.", problems)

@@ -71,7 +71,9 @@ def _breakable(text: str) -> str:
 
     def escape(word: str) -> str:
         pieces = re.findall(r"[^\W_]+[\W_]?|.", word) if _printed_length(word) > MAX_UNBROKEN_WORD else [word]
-        parts = [part for piece in pieces for part in (piece if _printed_length(piece) > MAX_UNBROKEN_PIECE else [piece])]
+        parts = [
+            part for piece in pieces for part in (piece if _printed_length(piece) > MAX_UNBROKEN_PIECE else [piece])
+        ]
         return r"\hspace{0pt}".join(map(latex_text, parts))
 
     return " ".join(map(escape, text.split()))

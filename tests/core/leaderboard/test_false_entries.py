@@ -12,7 +12,7 @@ import harness
 from core.leaderboard.boards import BOARD, edit, forge, published
 from harness.leaderboard.audit import EntryValidator
 from harness.leaderboard.entry import Entry
-from harness.leaderboard.folder import audited, read_boards
+from harness.leaderboard.folder import read_boards
 from harness.planning.registry import Registry
 from support import ROOT, bench, refusal
 
@@ -199,15 +199,15 @@ def test_a_local_folder_is_not_published_as_the_hubs_model(name, runs, tiny):
 
 
 def test_the_published_entries_are_sound_and_held_to_their_cards():
-    root, auditor = ROOT / "leaderboards", EntryValidator(Registry())
+    root, validator = ROOT / "leaderboards", EntryValidator(Registry())
     boards, problems = read_boards(root)
-    assert problems + audited(boards, root, auditor) == []
+    assert problems + validator.problems(boards, root) == []
     released = Entry.read(root / "ddep-phq9/entries/roberta-large_greedy_ridge.json")
     for change, said in (({"parameters": 10**6}, "its size is 1000000"), ({"revision": "a" * 40}, "its revision is a")):
-        (fault,) = auditor.faults(released.model_copy(update={"method": released.method.model_copy(update=change)}), {})
+        (fault,) = validator.faults(released.model_copy(update={"method": released.method.model_copy(update=change)}), {})
         assert fault.startswith(said)
     (new,) = [entry for entry in boards["age-worry-demographics"] if "e5-small" in str(entry.method.encoder)]
     unpinned, _, pin = new.command.rpartition(" --set ")
     assert pin == f"encoder.revision={new.method.revision}"
     loose = new.model_copy(update={"command": unpinned, "method": new.method.model_copy(update={"pinned": False})})
-    assert "does not pin" in auditor.faults(loose, {})[0]
+    assert "does not pin" in validator.faults(loose, {})[0]

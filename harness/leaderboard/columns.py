@@ -1,0 +1,107 @@
+"""The columns that ranked tables can have."""
+
+from collections.abc import Callable
+
+from ..output.cells import NO_VALUE, SHORT_REVISION, figure_text
+from .entry import METRICS, Score
+from .table import TableCell, TableColumn, TableRow
+
+SMALLEST_P_SHOWN = 0.001
+# The significant digits of scores and of p-values in a CSV file.
+SCORE_DIGITS, P_DIGITS = 6, 3
+
+
+def rounded(value: float | None, digits: int = SCORE_DIGITS) -> float | None:
+    """Round to significant digits, so that the last bits of another machine's arithmetic do not change a file."""
+    return value and float(f"{value:.{digits}g}")
+
+
+def size_text(parameters: int | None) -> str:
+    """Write a number of parameters in millions or billions, as in "355M"."""
+    if parameters is None:
+        return NO_VALUE
+    return f"{parameters / 1e6:.3g}M" if parameters < 1e9 else f"{parameters / 1e9:.3g}B"
+
+
+def _p_text(p: float | None) -> str:
+    return NO_VALUE if p is None else f"{p:.3f}" if p >= SMALLEST_P_SHOWN else f"<{SMALLEST_P_SHOWN}"
+
+
+def _three_decimals(value: float | None) -> str:
+    return f"{value:.3f}"
+
+
+def _text_cell(text: str | None) -> TableCell:
+    return TableCell(text or NO_VALUE, text)
+
+
+def _score_cell(score: Score, name: str, write: Callable[[float | None], str]) -> TableCell:
+    """Show a score with its interval, with `write` for each number. A CSV file has three fields after `name`."""
+    interval = "" if score.low is None else f"[{write(score.low)}, {write(score.high)}]"
+    fields = {name: rounded(score.value), f"{name}_low": rounded(score.low), f"{name}_high": rounded(score.high)}
+    return TableCell(write(score.value), score.value, interval, fields)
+
+
+def _revision_cell(row: TableRow) -> TableCell:
+    revision = row.method.revision
+    return TableCell(revision[:SHORT_REVISION] if revision else NO_VALUE, revision)
+
+
+def _size_cell(row: TableRow) -> TableCell:
+    parameters = row.method.parameters
+    return TableCell(size_text(parameters), parameters, csv={"parameters": parameters})
+
+
+def _possible_ranks_cell(row: TableRow) -> TableCell:
+    """Show a range of ranks, which sorts by its middle."""
+    best, worst = row.possible_ranks or (row.rank, row.rank)
+    text = str(best) if best == worst else f"{best}\u2013{worst}"
+    return TableCell(text, best + worst, csv={"best_rank": best, "worst_rank": worst})
+
+
+RANK = TableColumn("rank", lambda row: TableCell(str(row.rank), row.rank))
+METHOD = TableColumn("method", lambda row: _text_cell(row.label))
+ENCODER = TableColumn("encoder", lambda row: _text_cell(row.name if row.method.encoder else None))
+LAYERS = TableColumn("layers", lambda row: _text_cell(row.method.layers))
+HEAD = TableColumn("head", lambda row: _text_cell(", ".join(row.method.head_with_settings)))
+COMMAND = TableColumn("command", lambda row: _text_cell(row.command))
+STANDING = TableColumn("against the best", lambda row: _text_cell(row.standing.value))
+HOLM_P = TableColumn("Holm p", lambda row: TableCell(_p_text(row.p), rounded(row.p, P_DIGITS)))
+STANDING_WITH_P = TableColumn(
+    STANDING.heading,
+    lambda row: TableCell(row.standing.value, row.rank, "" if row.p is None else f"p {_p_text(row.p)}"),
+    "The row's paired test against the best, and its p after Holm's correction for every pair of rows.",
+    wraps=True,
+)
+SIZE = TableColumn("size", _size_cell, "The encoder's parameters, in millions (M) or billions (B).")
+REVISION = TableColumn(
+    "revision", _revision_cell, "The start of the commit, or of the hash of the files, whose weights were run."
+)
+POSSIBLE_RANKS = TableColumn(
+    "could rank", _possible_ranks_cell, "The best and the worst rank that the paired tests leave open for this row."
+)
+OVERALL_R = TableColumn(
+    "overall r",
+    lambda row: _score_cell(row.score, "overall_r", _three_decimals),
+    "The mean of the tasks' r, with each corpus counting once. Higher is better: 1 is perfect, and 0 is chance.",
+    highest_first=True,
+)
+
+
+def metric_column(name: str, meaning: str = "", *, with_interval: bool = True) -> TableColumn:
+    """Return the column of one of a board's metrics."""
+
+    def cell(row: TableRow) -> TableCell:
+        score = row.scores[name]
+        return _score_cell(score if with_interval else score.emptied(keep_value=True), name, figure_text)
+
+    return TableColumn(METRICS[name].heading, cell, meaning, highest_first=METRICS[name].better == "higher")
+
+
+def task_column(task: str, meaning: str = "", link: str = "") -> TableColumn:
+    """Return the column of the r on one of a suite's tasks."""
+
+    def cell(row: TableRow) -> TableCell:
+        return TableCell(_three_decimals(row.scores[task].value), rounded(row.scores[task].value))
+
+    return TableColumn(task, cell, meaning, highest_first=True, link=link)

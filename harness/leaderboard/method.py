@@ -1,0 +1,143 @@
+"""The method that a leaderboard entry describes: an encoder, its layers, a head and their settings."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import Field
+
+from ..base.names import column_key, digest, slug
+from ..base.secrets import MASK
+from ..base.stored import Stored
+from ..planning.request import CORPUS
+from ..results.record import Record
+from .row_commands import FlagAndValue, set_flag
+
+# An encoder's revision is a commit on a model hub, or the SHA-256 of a local folder's files.
+COMMIT, FOLDER_HASH = re.compile("[0-9a-f]{40}"), re.compile("[0-9a-f]{64}")
+LOCAL_FOLDER = "(local folder)"
+
+
+class Method(Stored):
+    """All that is needed to run a method again, on any corpus."""
+
+    encoder: str | None
+    revision: str | None
+    parameters: int | None = Field(gt=0)
+    layers: str | None
+    head: str
+    controls: list[str]
+    seed: int
+    options: dict[str, Any]
+    plugins: list[str] = Field(default_factory=list)
+    """The files that `--plugin` named."""
+    pinned: bool = False
+    """Whether the method's command sets the encoder's revision."""
+    trained_on: list[str] = Field(default_factory=list)
+    """The corpora that the encoder was trained on, as its submitter declared them."""
+
+    @classmethod
+    def of(cls, record: Record, trained_on: Sequence[str] = ()) -> Self:
+        """Describe the method of a run."""
+        description = record.encoder_facts.description if record.encoder_facts else {}
+        revision, (_, options) = description.get("revision"), publishable_settings(record)
+        encoders = [plugin for plugin in record.plugins if plugin.kind == "encoder"]
+        pinned = any("revision" in plugin.options for plugin in encoders) and bool(COMMIT.fullmatch(str(revision)))
+        if pinned:
+            # The pin replaces the user's own setting, so that running an entry's command gives that entry again.
+            for name in ("encoder", record.encoder, *(plugin.name for plugin in encoders)):
+                options.pop(f"{name}.revision", None)
+        return cls(
+            encoder=record.encoder,
+            revision=revision,
+            parameters=description.get("parameters") or None,
+            layers=record.layers,
+            head=record.head,
+            controls=record.controls,
+            seed=record.seed,
+            options=options,
+            plugins=record.arguments["plugins"],
+            pinned=pinned,
+            trained_on=sorted(set(trained_on)),
+        )
+
+    @property
+    def identity(self) -> str:
+        """A string that is the same for this method on every board, whoever added it."""
+        return self.model_dump_json(exclude={"plugins", "pinned", "trained_on"})
+
+    @property
+    def from_folder(self) -> bool:
+        """Whether the encoder's weights came from a local folder."""
+        return bool(FOLDER_HASH.fullmatch(self.revision or ""))
+
+    @property
+    def encoder_name(self) -> str | None:
+        """The encoder's name as it is shown. A local folder is marked, so that it cannot pass for a hub's model."""
+        return f"{self.encoder} {LOCAL_FOLDER}" if self.from_folder else self.encoder
+
+    @property
+    def training_settings(self) -> list[str]:
+        """The controls and the seed in words, where they are not the defaults."""
+        settings = {"controls": "+".join(self.controls), "seed": self.seed}
+        return [f"{name} {value}" for name, value in settings.items() if value]
+
+    @property
+    def head_with_settings(self) -> list[str]:
+        """The head's name, followed by each of the method's settings."""
+        return [self.head, *self.training_settings, *(f"{key}={value}" for key, value in self.options.items())]
+
+    @property
+    def pin(self) -> dict[str, Any]:
+        """The option that sets the encoder's revision, or no option if the method is not pinned."""
+        return {"encoder.revision": self.revision} if self.pinned else {}
+
+    @property
+    def corpus_settings(self) -> list[str]:
+        """The names of options that belong to the corpus. Only an entry that was edited by hand has any."""
+        return [key for key in self.options if key.rpartition(".")[0] == CORPUS]
+
+    def was_trained_on(self, *corpora: str | None) -> bool:
+        """Tell whether the encoder was trained on any of these corpora, whatever their names' case and spacing."""
+        return any(column_key(name) in map(column_key, self.trained_on) for name in corpora if name)
+
+    def flags(self) -> list[FlagAndValue]:
+        """Return the flags of `bench run` that choose this method."""
+        return [
+            *(("--plugin", name) for name in self.plugins),
+            ("--encoder", self.encoder),
+            ("--layers", self.layers),
+            ("--head", self.head),
+            ("--controls", self.controls),
+            ("--seed", self.seed),
+            *(set_flag(key, value) for key, value in (self.options | self.pin).items()),
+        ]
+
+    @property
+    def file_name(self) -> str:
+        """The name of the entry's file. It leaves out the revision, so a board holds one revision of a method."""
+        names = [slug(name) for name in (self.encoder, self.layers, self.head) if name]
+        settings = [self.controls, self.seed, self.options]
+        if any(settings):
+            names.append(digest(settings)[:8])
+        return "_".join(names) + ".json"
+
+
+def publishable_settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the fields of the corpus's card that a run's user overrode, and the options that they gave its method.
+
+    Secrets are left out. So are the options of analyses, which change no prediction.
+    """
+    analyses = {plugin.name for plugin in record.plugins if plugin.kind == "analysis"}
+    # Release 0.1 masked a secret among its plugin's options, but not among the arguments.
+    secrets = {name for plugin in record.plugins for name, value in plugin.options.items() if value == MASK}
+    overrides, options = {}, {}
+    for key, value in sorted(record.arguments["options"].items()):
+        owner, _, name = key.rpartition(".")
+        if value == MASK or name.replace("-", "_") in secrets or owner in analyses:
+            continue
+        if owner == CORPUS:
+            overrides[name] = value
+        else:
+            options[key] = value
+    return overrides, options
