@@ -1,1 +1,1 @@
-"""The built-in methods. They reach the core the way that any plugin does."""
+"""The built-in encoders, layer strategies, heads and analyses. They use only what any other plugin can use."""

@@ -17,6 +17,7 @@ RANCOURT = Citation(
 
 
 def _on_arxiv(authors: str, year: int, title: str, number: str) -> Citation:
+    """Cite a preprint by its arXiv number."""
     return Citation(authors, year, title, f"arXiv:{number}", f"https://arxiv.org/abs/{number}")
 
 
@@ -29,6 +30,7 @@ SENTENCE_BERT = _on_arxiv(
     "Sentence-BERT: Sentence Embeddings using Siamese BERT-Networks",
     "1908.10084",
 )
+# This maps the name of each built-in pretrained encoder to the paper that introduced it.
 OF_MODELS = {
     "bert-base-uncased": _on_arxiv(
         "Devlin, Jacob and Chang, Ming-Wei and Lee, Kenton and Toutanova, Kristina",

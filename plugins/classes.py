@@ -1,34 +1,41 @@
-"""Counts, scores and weights of classes, which heads and analyses share."""
+"""Arithmetic for classification that heads and analyses share. Classes are numbered from 0."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 
-def confusion(observed: NDArray[Any], predicted: NDArray[Any], classes: int) -> NDArray[Any]:
-    """`[observed, predicted]` counts."""
+def confusion(observed: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Return the confusion matrix, which counts the units by `[observed class, predicted class]`."""
     return np.bincount(observed * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
-def class_scores(counts: NDArray[Any]) -> NDArray[Any]:
-    """Confusion matrices `[..., class, class]` -> `[..., precision|recall|F1, class]`, 0 where undefined."""
-    hits, predicted, observed = np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(axis=-2), counts.sum(axis=-1)
-    totals = np.stack([predicted, observed, (predicted + observed) / 2], axis=-2)
-    return np.asarray(hits[..., None, :] / np.where(totals > 0, totals, 1))
+def class_scores(counts: np.ndarray) -> np.ndarray:
+    """Return each class's precision, recall and F1, as `[..., 3, class]`. A score that is undefined is 0.
+
+    `counts` holds one confusion matrix or a stack of them, `[..., observed class, predicted class]`.
+    """
+    correct = np.diagonal(counts, axis1=-2, axis2=-1)
+    predicted, observed = counts.sum(axis=-2), counts.sum(axis=-1)
+    denominators = np.stack([predicted, observed, (predicted + observed) / 2], axis=-2)
+    return np.asarray(correct[..., None, :] / np.where(denominators > 0, denominators, 1))
 
 
-def macro_f1(counts: NDArray[Any]) -> NDArray[Any]:
+def macro_f1(counts: np.ndarray) -> np.ndarray:
+    """Return the mean of the classes' F1, for one confusion matrix or for each of a stack."""
     return np.asarray(class_scores(counts)[..., 2, :].mean(axis=-1))
 
 
-def balanced_weights(y: NDArray[Any]) -> NDArray[Any]:
-    """For each unit, a weight inverse to its class's frequency. Their mean is 1."""
+def balanced_weights(y: np.ndarray) -> np.ndarray:
+    """Weight each unit inversely to the size of its class in `y`, so that all classes count alike. The mean is 1."""
     counts = np.bincount(y)
     return np.asarray(len(y) / (np.count_nonzero(counts) * counts[y]))
 
 
-def logit_map(fitted: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A logistic regression's slopes `[feature, class]` and intercepts. Of two classes, scikit-learn keeps one."""
-    missing = len(fitted.classes_) - len(fitted.intercept_)
-    return np.pad(fitted.coef_.T, ((0, 0), (missing, 0))), np.pad(fitted.intercept_, (missing, 0))
+def logit_coefficients(regression: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slopes `[feature, class]` and intercepts `[class]` of scikit-learn's fitted `LogisticRegression`.
+
+    For two classes, scikit-learn keeps only the second one's. The first gets zeros, so that a softmax always applies.
+    """
+    missing = len(regression.classes_) - len(regression.intercept_)
+    return np.pad(regression.coef_.T, ((0, 0), (missing, 0))), np.pad(regression.intercept_, (missing, 0))

@@ -1,4 +1,4 @@
-"""Heads: the models that learn the outcome."""
+"""Registers the built-in heads. A head is the model that learns to predict the outcome."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from .options import FinetuneOptions, LogisticOptions, OpenRidgeOptions, RidgeOp
 
 @hookimpl
 def register_heads() -> Iterator[Plugin]:
+    """Yield each head's card. A card names its class by a string, so the class is imported only when it is used."""
     yield Plugin(
         "ridge",
         "Ridge regression on the mean of the encoder's vectors; alphas=fine tries three penalties a decade",

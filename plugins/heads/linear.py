@@ -1,84 +1,100 @@
-"""What the linear heads share: scaling, their model, and the choice of a penalty from a grid."""
+"""What the linear heads share: the scaling of features, the fitted model, and the choice of the penalty, alpha."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from harness import Context, Model, Units
 
 
-def design(units: Units, layers: Sequence[int]) -> NDArray[Any]:
-    """The layers side by side, in float64."""
+def design_matrix(units: Units, layers: Sequence[int]) -> np.ndarray:
+    """Return the features of those layers side by side, as `[unit, feature]` in float64."""
     return units.features(layers).reshape(len(units), -1).astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Scaling:
-    mean: NDArray[Any]
-    scale: NDArray[Any]
+    """Subtracts `mean` from each column of a matrix, and divides the column by `scale`."""
+
+    mean: np.ndarray
+    scale: np.ndarray
 
     @classmethod
-    def of(cls, x: NDArray[Any], standardise: bool = True) -> Self:
+    def of(cls, x: np.ndarray, standardise: bool = True) -> Self:
+        """Learn to centre the columns of `x` and, with `standardise`, to give those that vary a variance of 1."""
         scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1) if standardise else np.ones(x.shape[1])
         return cls(x.mean(axis=0), scale)
 
-    def __call__(self, x: NDArray[Any]) -> NDArray[Any]:
-        scaled: NDArray[Any] = x - self.mean
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return a scaled copy of `x`. It is divided in place, so that a large matrix is copied only once."""
+        scaled: np.ndarray = x - self.mean
         scaled /= self.scale
         return scaled
 
 
 @dataclass(frozen=True)
-class Linear(Model):
-    """With slopes `[feature]` it gives scores, and with `[feature, class]` probabilities."""
+class LinearModel(Model):
+    """A linear model of an encoder's scaled `layers`, which was fitted with the penalty `alpha`.
+
+    With slopes `[feature]` it predicts scores. With slopes `[feature, class]` it predicts probabilities.
+    """
 
     layers: tuple[int, ...]
     scaling: Scaling
     alpha: float
-    slopes: NDArray[Any]
-    intercept: Any
+    slopes: np.ndarray
+    intercept: float | np.ndarray
 
-    def predict(self, units: Units) -> NDArray[Any]:
-        scores = self.scaling(design(units, self.layers)) @ self.slopes + self.intercept
+    def scaled_features(self, units: Units) -> np.ndarray:
+        """Return the matrix `[unit, feature]` that the slopes apply to."""
+        return self.scaling(design_matrix(units, self.layers))
+
+    def predict(self, units: Units) -> np.ndarray:
+        scores = self.scaled_features(units) @ self.slopes + self.intercept
         return np.asarray(scores if scores.ndim == 1 else softmax(scores, axis=1))
 
     def summary(self) -> Mapping[str, Any]:
         return {"alpha": self.alpha}
 
     def save(self) -> Mapping[str, Any]:
-        return vars(self.scaling) | {name: own for name, own in vars(self).items() if name != "scaling"}
+        """Return the fields by name, with `mean` and `scale` in place of `scaling`."""
+        return vars(self.scaling) | {name: value for name, value in vars(self).items() if name != "scaling"}
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> Self:
+        """Rebuild a model from what `save` returned."""
         scaling = Scaling(saved["mean"], saved["scale"])
         return cls(tuple(saved["layers"]), scaling, saved["alpha"], saved["slopes"], saved["intercept"])
 
 
-def at_best_alpha(losses: NDArray[Any]) -> NDArray[Any]:
-    """`[set, alpha, unit]` -> `[set, unit]`, each set at its own best alpha."""
+def at_best_alpha(losses: np.ndarray) -> np.ndarray:
+    """Reduce `[set of layers, alpha, unit]` to `[set of layers, unit]`, at each set's alpha of lowest mean loss."""
     return np.asarray(losses[np.arange(len(losses)), losses.mean(axis=2).argmin(axis=1)])
 
 
 def best_alpha(
-    losses: NDArray[Any], alphas: Sequence[float], head: str, context: Context, fine: Sequence[float] = ()
+    mean_losses: np.ndarray, alphas: Sequence[float], head: str, context: Context, fine_grid: Sequence[float] = ()
 ) -> float:
-    """`losses` is `[alpha, unit]`. `fine` is the head's grid of that name, if it has one."""
-    alpha = alphas[int(losses.mean(axis=1).argmin())]
+    """Return the alpha whose mean loss is lowest, and warn if it is the largest or the smallest of several.
+
+    The warning says how to widen the grid of the head named `head`. `fine_grid` is what that head's option
+    `alphas=fine` stands for, if it has one.
+    """
+    alpha = alphas[int(mean_losses.argmin())]
     if len(alphas) > 1 and alpha == max(alphas):
-        meaning = "the top edge of its grid: the features show little or no signal for this outcome"
-        # Where the fine grid adds a decade at most, predictions are already all but constant.
-        helps = fine and max(fine) > 10 * alpha
+        # Where the fine grid adds a decade at most, the predictions are already almost constant, so it cannot help.
+        advice = f" --set {head}.alphas=fine reaches higher." if fine_grid and max(fine_grid) > 10 * alpha else ""
         context.warn(
-            f"Alpha is {alpha:g}, {meaning}." + (f" --set {head}.alphas=fine reaches higher." if helps else "")
+            f"Alpha is {alpha:g}, the top edge of its grid: "
+            f"the features show little or no signal for this outcome.{advice}"
         )
     elif len(alphas) > 1 and alpha == min(alphas):
-        lower = "fine" if fine and min(fine) < alpha else "A,B,..."
+        lower_grid = "fine" if fine_grid and min(fine_grid) < alpha else "A,B,..."
         context.warn(
             f"Alpha is {alpha:g}, the bottom edge of its grid: less shrinkage may predict better. "
-            f"Reach lower with --set {head}.alphas={lower}"
+            f"Reach lower with --set {head}.alphas={lower_grid}"
         )
     return alpha

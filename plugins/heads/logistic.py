@@ -1,57 +1,65 @@
-"""The cheap classifier: class-weighted logistic regression on standardised, pooled layers."""
+"""The logistic head: class-weighted logistic regression on an encoder's standardised, pooled layers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from harness import Head, Model, Training, UserError
 
-from ..classes import balanced_weights, logit_map
-from .linear import Linear, Scaling, at_best_alpha, best_alpha, design
+from ..classes import balanced_weights, logit_coefficients
+from .linear import LinearModel, Scaling, at_best_alpha, best_alpha, design_matrix
 from .options import LogisticOptions
 
-
-def _path(x: NDArray[Any], y: NDArray[Any], alphas: Sequence[float]) -> Iterator[tuple[int, Any]]:
-    """Fits from the largest alpha down, each starting from the last."""
-    model = LogisticRegression(class_weight="balanced", solver="newton-cg", tol=1e-6, max_iter=500, warm_start=True)
-    for at in np.argsort(alphas)[::-1]:
-        yield int(at), model.set_params(C=1 / alphas[at]).fit(x, y)
+# Probabilities are raised to this, so that every log loss is finite.
+MIN_PROBABILITY = 1e-300
 
 
 class Logistic(Head[LogisticOptions]):
-    def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
-        return lambda sets: at_best_alpha(np.stack([self._losses(training, layers) for layers in sets]))
+    """Chooses the penalty, alpha, by the log loss on the inner folds, and then fits on all training units."""
+
+    def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], np.ndarray]:
+        """Return a function from sets of layers to held-out losses `[set, unit]`, each set at its best alpha."""
+        return lambda sets: at_best_alpha(np.stack([self._held_out_losses(training, layers) for layers in sets]))
 
     def fit(self, training: Training) -> Model:
-        alpha = best_alpha(self._losses(training, training.layers), self.options.alphas, "logistic", self.context)
-        x = design(training.units, training.layers)
+        mean_losses = self._held_out_losses(training, training.layers).mean(axis=1)
+        alpha = best_alpha(mean_losses, self.options.alphas, "logistic", self.context)
+        x = design_matrix(training.units, training.layers)
         scaling = Scaling.of(x)
-        ((_, fitted),) = _path(scaling(x), training.y, [alpha])
-        return Linear(training.layers, scaling, alpha, *logit_map(fitted))
+        regression = _new_regression().set_params(C=1 / alpha).fit(scaling(x), training.y)
+        return LinearModel(training.layers, scaling, alpha, *logit_coefficients(regression))
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
-        return Linear.restore(saved)
+        return LinearModel.restore(saved)
 
-    def _losses(self, training: Training, layers: Sequence[int]) -> NDArray[Any]:
-        """Class-weighted out-of-fold log losses, `[alpha, unit]`."""
-        x, y = design(training.units, layers), training.y
-        losses = np.empty((len(self.options.alphas), len(y)))
+    def _held_out_losses(self, training: Training, layers: Sequence[int]) -> np.ndarray:
+        """Return the class-weighted log losses `[alpha, unit]`, each from the fit that held out the unit's fold."""
+        x, y, alphas = design_matrix(training.units, layers), training.y, self.options.alphas
+        losses = np.empty((len(alphas), len(y)))
         for fold in np.unique(training.folds):
-            held = training.folds == fold
-            if absent := set(y) - set(y[~held]):
+            held_out = training.folds == fold
+            if absent := set(y) - set(y[~held_out]):
                 raise UserError(
                     f"The class {training.classes[absent.pop()]!r} lies in one inner fold only. Merge it with another."
                 )
-            scaling = Scaling.of(x[~held])
-            # With fewer people than features, the fit lies in the span of their rows: a smaller, equal problem.
-            trained, tested = scaling(x[~held]), scaling(x[held])
-            if len(trained) < x.shape[1]:
-                basis = np.linalg.qr(trained.T)[0]
-                trained, tested = trained @ basis, tested @ basis
-            for at, model in _path(trained, y[~held], self.options.alphas):
-                chances = model.predict_proba(tested)[np.arange(held.sum()), y[held]]
-                losses[at, held] = -np.log(np.maximum(chances, 1e-300))
+            scaling = Scaling.of(x[~held_out])
+            x_train, x_held_out = scaling(x[~held_out]), scaling(x[held_out])
+            # With fewer units than features, the slopes lie in the span of the training rows. A basis of that span
+            # gives a smaller problem with the same predictions.
+            if len(x_train) < x.shape[1]:
+                basis = np.linalg.qr(x_train.T)[0]
+                x_train, x_held_out = x_train @ basis, x_held_out @ basis
+            # The alphas are fitted from the largest down, so that each fit starts near its solution.
+            regression = _new_regression()
+            for index in np.argsort(alphas)[::-1]:
+                regression.set_params(C=1 / alphas[index]).fit(x_train, y[~held_out])
+                of_true_class = regression.predict_proba(x_held_out)[np.arange(len(x_held_out)), y[held_out]]
+                losses[index, held_out] = -np.log(np.maximum(of_true_class, MIN_PROBABILITY))
         return np.asarray(losses * balanced_weights(y))
+
+
+def _new_regression() -> LogisticRegression:
+    """Return a regression that weights all classes alike, and starts each fit from its previous solution."""
+    return LogisticRegression(class_weight="balanced", solver="newton-cg", tol=1e-6, max_iter=500, warm_start=True)

@@ -1,20 +1,21 @@
-"""The head that reads nothing."""
+"""A baseline head that reads no text, and predicts the same for everyone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness import Head, Model, Options, Training, Units
 
 
 @dataclass(frozen=True)
-class Constant(Model):
-    value: NDArray[Any]
+class ConstantModel(Model):
+    """Predicts `value` for every unit. It is one score, or a probability for each class."""
 
-    def predict(self, units: Units) -> NDArray[Any]:
+    value: np.ndarray
+
+    def predict(self, units: Units) -> np.ndarray:
         return np.repeat(self.value[None], len(units), axis=0)
 
     def save(self) -> Mapping[str, Any]:
@@ -22,9 +23,11 @@ class Constant(Model):
 
 
 class Mean(Head[Options]):
+    """Learns the mean of the training scores, or each class's share of the training units."""
+
     def fit(self, training: Training) -> Model:
         targets = np.eye(len(training.classes))[training.y] if training.classes else training.y
-        return Constant(np.asarray(targets.mean(axis=0)))
+        return ConstantModel(np.asarray(targets.mean(axis=0)))
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
-        return Constant(saved["value"])
+        return ConstantModel(saved["value"])

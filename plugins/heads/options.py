@@ -1,30 +1,50 @@
-"""The heads' options, apart from their code so that listing them imports nothing heavy."""
+"""The heads' options. They are kept apart from the heads' code, so that listing them imports nothing heavy."""
 
 from pydantic import Field, FilePath, PositiveFloat, field_validator
 
 from harness import Options
 
+# The fine grid has 28 penalties, from 0.01 to 1e7, which are evenly spaced on a log scale.
 PER_DECADE = 3
 FINE = tuple(10 ** (step / PER_DECADE) for step in range(-2 * PER_DECADE, 7 * PER_DECADE + 1))
 
 
 class RidgeOptions(Options):
+    """The options of the ridge head.
+
+    Attributes:
+        alphas: The penalties that cross-validation chooses from, or "fine" for the grid `FINE`. The default is the
+            grid of Matero, Hung & Schwartz.
+        standardise: Whether each feature is scaled to a variance of 1. Features are centred either way.
+    """
+
     alphas: tuple[PositiveFloat, ...] = Field((1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1)
-    """The default is the paper's grid, and `fine` stands for `FINE`."""
     standardise: bool = True
 
     @field_validator("alphas", mode="before")
     @classmethod
-    def _named_grid(cls, value: object) -> object:
+    def _expand_fine(cls, value: object) -> object:
+        """Replace "fine" by its grid. The word is in a list if the value has already been split at commas."""
         return FINE if isinstance(value, str | list) and value in ("fine", ["fine"]) else value
 
 
 class LogisticOptions(Options):
+    """The options of the logistic head. Cross-validation chooses among `alphas`, each 1 over scikit-learn's `C`."""
+
     alphas: tuple[PositiveFloat, ...] = Field((1e0, 1e1, 1e2, 1e3, 1e4, 1e5), min_length=1)
 
 
 class FinetuneOptions(Options):
-    """The defaults are the recipe of Rancourt, Maupomé & Meurs."""
+    """The options of the fine-tuned head. The defaults are the recipe of Rancourt, Maupomé & Meurs.
+
+    Attributes:
+        blocks: How many of the encoder's top blocks are trained. Those below them are frozen.
+        epochs: The number of passes over the training units.
+        batch_size: The number of training units in each step of the optimiser.
+        learning_rate: The optimiser's learning rate.
+        weight_decay: The optimiser's weight decay.
+        memory_mb: How many megabytes of the frozen blocks' output may be in memory before it moves to disk.
+    """
 
     blocks: int = Field(1, ge=1)
     epochs: int = Field(30, ge=1)
@@ -35,8 +55,16 @@ class FinetuneOptions(Options):
 
 
 class OpenRidgeOptions(Options):
+    """The options of the Open-Ridge head.
+
+    Attributes:
+        alphas: The penalties that cross-validation chooses from.
+        topics: The number of LDA topics, or 0 for none. By default it grows with the number of training units.
+        lexica: Files of lexica, whose categories become features.
+        min_people: How many of the training people must use an n-gram for it to enter the vocabulary.
+    """
+
     alphas: tuple[PositiveFloat, ...] = Field((0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100), min_length=1)
     topics: int | None = Field(None, ge=0)
     lexica: tuple[FilePath, ...] = ()
     min_people: int = Field(1, ge=1)
-    """An n-gram needs this many of the training people."""

@@ -1,1 +1,1 @@
-"""Counts of words, n-grams and the categories of lexica."""
+"""Counts the words, n-grams and lexicon categories in texts, for the heads and analyses that need no encoder."""

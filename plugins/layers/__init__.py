@@ -1,4 +1,4 @@
-"""Strategies that choose an encoder's layers."""
+"""Registers the built-in strategies, which choose the layers of an encoder that a head reads."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,14 @@ from .fixed import Last, Listed, ListOptions, SecondToLast, TopFour
 
 
 class GreedyOptions(Options):
+    """The greedy search's options. With `steps`, it chooses exactly that many layers, even if the loss rises."""
+
     steps: int | None = Field(None, ge=1)
 
 
 @hookimpl
 def register_strategies() -> Iterator[Plugin]:
+    """Yield each strategy's card."""
     yield Plugin("second-to-last", "The encoder's last layer but one", SecondToLast, default=True)
     yield Plugin("last", "The encoder's last layer", Last)
     yield Plugin("top-4", "The encoder's last four layers, side by side", TopFour)
@@ -34,5 +37,6 @@ def register_strategies() -> Iterator[Plugin]:
         "The layers you name, as in --layers 16,19,24",
         Listed,
         options=ListOptions,
+        # A value of --layers that is made of numbers chooses this strategy, and becomes its option `layers`.
         claims=(r"[-\d,\s]+", "layers"),
     )

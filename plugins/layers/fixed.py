@@ -1,20 +1,28 @@
-"""Strategies that need no look at the data."""
+"""Strategies that choose layers without looking at the data.
+
+An encoder's layers are numbered from 0 to `depth`. In a transformer, layer 0 holds the input embeddings.
+"""
 
 from harness import Options, Scorer, Selection, Strategy, UserError
 
 
 class Last(Strategy[Options]):
+    """Chooses the last layer."""
+
     def choose(self, depth: int, scorer: Scorer) -> Selection:
         return Selection((depth,))
 
 
 class SecondToLast(Strategy[Options]):
+    """Chooses the last layer but one, or layer 0 of an encoder that gives a single vector."""
+
     def choose(self, depth: int, scorer: Scorer) -> Selection:
-        # An encoder with one layer has only that to give.
         return Selection((max(depth - 1, 0),))
 
 
 class TopFour(Strategy[Options]):
+    """Chooses the last four layers, and refuses an encoder that has fewer."""
+
     def choose(self, depth: int, scorer: Scorer) -> Selection:
         if not depth:
             raise UserError("This encoder gives a single vector, so top-4 has nothing to choose. Leave --layers out.")
@@ -24,9 +32,13 @@ class TopFour(Strategy[Options]):
 
 
 class ListOptions(Options):
+    """The numbers of the layers that the user asks for."""
+
     layers: tuple[int, ...]
 
 
 class Listed(Strategy[ListOptions]):
+    """Chooses the layers that the user lists."""
+
     def choose(self, depth: int, scorer: Scorer) -> Selection:
         return Selection(self.options.layers)

@@ -1,3 +1,5 @@
+"""Tests Open-Ridge and its parts against scikit-learn, and tests the reading of lexica."""
+
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,7 @@ DLATK = "Term,Category,Weight\n_intercept,age,20\ncry*,age,-4\nsun,age,8\nsun,to
 
 
 def scores(name, content, messages, encoding="utf-8"):
+    """Save a lexicon with Windows line ends, read it back, and score the messages by category."""
     Path(name).write_bytes(content.replace("\n", "\r\n").encode(encoding))
     lexicon = read_lexicon(Path(name))
     return dict(zip(lexicon.categories, lexicon.scores(messages), strict=True))
@@ -36,7 +39,10 @@ def test_words():
 
 def all_ngrams(messages):
     return [
-        " ".join(own[at : at + n]) for own in map(words, messages) for n in (1, 2, 3) for at in range(len(own) - n + 1)
+        " ".join(message[start : start + length])
+        for message in map(words, messages)
+        for length in (1, 2, 3)
+        for start in range(len(message) - length + 1)
     ]
 
 
@@ -47,13 +53,12 @@ def test_ngrams_are_counted_and_chosen_as_scikit_learn_does(seed, monkeypatch):
     pool = ["a", "a'b", "a-b", "ab", "A", "é", "!", "\x01", "今", ":)", "z", *(f"w{n}" for n in range(30))]
     units = [[" ".join(random.choice(pool, random.integers(9))) for _ in range(random.integers(4))] for _ in range(90)]
     read, authors = list(map(tokeniser, units)), random.integers(25, size=90)
-    ours = Vocabulary.learn(read[:70], authors[:70], tokeniser, Context(), min_people=1, most=200)
+    ours = Vocabulary.learn(read[:70], authors[:70], tokeniser, Context(), min_people=1, max_terms=200)
     theirs = CountVectorizer(analyzer=all_ngrams, max_features=200).fit(units[:70])
     assert ours.terms() == theirs.get_feature_names_out().tolist()
     assert (ours.count(read, tokeniser, Context()) != theirs.transform(units)).nnz == 0
-    users = Counter(
-        gram for gram, _ in {(gram, who) for who, own in zip(authors, units, strict=True) for gram in all_ngrams(own)}
-    )
+    uses = {(gram, author) for author, messages in zip(authors, units, strict=True) for gram in all_ngrams(messages)}
+    users = Counter(gram for gram, _ in uses)
     shared = Vocabulary.learn(read, authors, tokeniser, Context(), min_people=2)
     assert shared.terms() == sorted(gram for gram, people in users.items() if people >= 2)
 
@@ -63,14 +68,15 @@ def test_both_solvers_are_scikit_learns_ridge(outputs):
     random, folds, weights = np.random.default_rng(0), np.arange(70) % 4, {"b": 0.1, "c": 2.0}
     x = sparse.hstack([sparse.random(70, 200, density, random_state=0) for density in (0.01, 0.3)], format="csr")
     blocks, y = {name: random.normal(size=(70, 5)) for name in "abc"}, random.normal(3, size=(70, outputs))
-    joined = np.hstack([x.toarray(), *(blocks[name] * own**0.5 for name, own in weights.items())])
-    problem = solvers.Problem(x, blocks, y, folds, (0.01, 3))
+    joined = np.hstack([x.toarray(), *(blocks[name] * weight**0.5 for name, weight in weights.items())])
+    problem = solvers.BlockProblem(x, blocks, y, folds, (0.01, 3))
     for solver in (solvers.KernelSolver(problem), solvers.SparseSolver(problem, Context())):
         for found, alpha in zip(solver.held_out([{}, weights])[1], problem.alphas, strict=True):
             expected = cross_val_predict(Ridge(alpha), joined, y, cv=PredefinedSplit(folds))
             np.testing.assert_allclose(found, expected.reshape(y.shape), atol=1e-4)
-        own = solver.fit(weights, 3)
-        fitted = x @ own.ngrams + sum(blocks[name] @ slopes for name, slopes in own.blocks.items()) + own.intercept
+        ngram_slopes, block_slopes, intercept = solver.fit(weights, 3)
+        assert block_slopes.keys() == weights.keys()
+        fitted = x @ ngram_slopes + sum(blocks[name] @ block_slopes[name] for name in weights) + intercept
         np.testing.assert_allclose(fitted, Ridge(3).fit(joined, y).predict(joined).reshape(y.shape), atol=1e-8)
 
 
@@ -113,10 +119,8 @@ def test_a_lexicon_in_hindi_or_japanese():
 
 @pytest.mark.parametrize("name", ["a.dic", "a.txt", "a.csv"])
 def test_no_lexicon_gives_a_traceback(name):
-    random, parts = (
-        np.random.default_rng(0),
-        ["%", "\n", "\n", "\t", ",", ";", " ", "1", "2", "²", "-", ".", "*", "cry", '"', "\0"],
-    )
+    random = np.random.default_rng(0)
+    parts = ["%", "\n", "\n", "\t", ",", ";", " ", "1", "2", "²", "-", ".", "*", "cry", '"', "\0"]
     for _ in range(300):
         start = {"a.dic": LIWC, "a.txt": NRC, "a.csv": DLATK}[name][: random.integers(90)]
         with suppress(UserError):
@@ -147,21 +151,21 @@ def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
     Path("mood.csv").write_text("term,category\n" + "".join(f"{word},sad\n" for word in SAD))
     first, second = (
         live_run(
-            messages=own,
+            messages=version,
             outcomes=outcomes,
             outcome="score",
             split_column="part",
             head="open-ridge",
             options={"open-ridge.lexica": "mood.csv"},
         )
-        for own in (messages, messages.assign(message=messages["message"] + np.where(tested, " zebra sad", "")))
+        for version in (messages, messages.assign(message=messages["message"] + np.where(tested, " zebra sad", "")))
     )
     fit = first.fits[0]
     np.testing.assert_array_equal(fit.model.slopes["ngrams"], second.fits[0].model.slopes["ngrams"])
 
     texts, train, choices = list(first.units.texts()), fit.fold.train, fit.model.summary()
     tfidf = TfidfVectorizer(analyzer=all_ngrams, sublinear_tf=True).fit(fit.training.units.texts())
-    counter = CountVectorizer(analyzer=lambda own: " ".join(own).split()).fit(texts)
+    counter = CountVectorizer(analyzer=lambda unit: " ".join(unit).split()).fit(texts)
     counts, names = counter.transform(texts).toarray(), counter.get_feature_names_out()
     shares, content = counts / counts.sum(axis=1, keepdims=True), ~np.isin(names, list(ENGLISH_STOP_WORDS))
     topics = LatentDirichletAllocation(5, random_state=0).fit(counts[train][:, content]).components_
@@ -169,12 +173,13 @@ def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
         "topics": shares[:, content] @ (topics / topics.sum(axis=0)).T,
         "lexica": shares @ np.isin(names, SAD)[:, None],
     }
-    assert choices["block_weights"].keys() == {"ngrams", *blocks}
+    weights = choices["block_weights"]
+    assert weights.keys() == {"ngrams", *blocks}
     x = np.hstack(
         [tfidf.transform(texts).toarray()]
         + [
-            StandardScaler().fit(own[train]).transform(own) * (choices["block_weights"][name] / own.shape[1]) ** 0.5
-            for name, own in blocks.items()
+            StandardScaler().fit(block[train]).transform(block) * (weights[name] / block.shape[1]) ** 0.5
+            for name, block in blocks.items()
         ]
     )
     oracle = Ridge(choices["alpha"]).fit(x[train], fit.training.y)
@@ -184,11 +189,14 @@ def test_it_is_sparse_ridge_on_what_the_training_people_wrote(tables):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_it_gives_classes_their_probabilities(tables, classes):
     outcomes = tables[1] if classes == 3 else tables[1].replace("some", "high")
-    result = harness.run(messages=tables[0], outcomes=outcomes, outcome="risk", head="open-ridge")
+    result = harness.run(
+        messages=tables[0], outcomes=outcomes, outcome="risk", head="open-ridge", options={"open-ridge.topics": 2}
+    )
     assert result.predictions.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * 60)
     assert result.metrics["macro_f1"].value > 0.7
 
 
+@pytest.mark.slow
 @needs_corpus("phq9")
 def test_it_is_a_fair_opponent():
     """Plain tf-idf with ridge reaches .575."""

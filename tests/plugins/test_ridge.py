@@ -1,3 +1,5 @@
+"""Tests each ridge solver, and the greedy search for layers, against scikit-learn."""
+
 import re
 from dataclasses import replace
 
@@ -9,14 +11,14 @@ from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from harness import Context, Scorer, Training
+from harness import Context, Scorer, Training, UserError
 from harness_plugins.heads.options import RidgeOptions
 from harness_plugins.heads.ridge import factor, head, search, sketched
 from harness_plugins.heads.ridge.head import Ridge
-from harness_plugins.heads.ridge.problem import Problem
+from harness_plugins.heads.ridge.problem import Imprecise, RidgeProblem
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
-from support import Arrays, layered_features, sklearn_errors
+from support import Arrays, layered_features
 
 ALPHAS = RidgeOptions().alphas
 SHAPES = {"more people": (150, 12), "more features": (45, 64)}
@@ -24,6 +26,7 @@ SHAPES = {"more people": (150, 12), "more features": (45, 64)}
 
 @pytest.fixture(params=["dual", "primal", "sketched"])
 def solver(request, monkeypatch, two_streams):
+    """Move the size limits, so that each solver in turn takes the tests' small problems."""
     monkeypatch.setattr(search, "DUAL_UP_TO", 10**9 if request.param == "dual" else 0)
     monkeypatch.setattr(factor, "STRIP", 16)
     if request.param == "sketched":
@@ -33,6 +36,17 @@ def solver(request, monkeypatch, two_streams):
 
 def side_by_side(features, layers):
     return np.hstack([features[layer] for layer in layers]).astype(float)
+
+
+def sklearn_errors(x, y, folds, alphas, *, standardise=True):
+    """Return held-out squared errors `[alpha, unit]`. With a copy of `y` for each alpha, one fit serves them all."""
+    errors = np.empty((len(alphas), len(y)))
+    for held_out in (folds == fold for fold in np.unique(folds)):
+        scaled = StandardScaler(with_std=standardise).fit(x[~held_out]).transform(x)
+        copies = np.tile(y[~held_out, None], len(alphas))
+        ridge = SklearnRidge(np.array(alphas), solver="svd").fit(scaled[~held_out], copies)
+        errors[:, held_out] = (ridge.predict(scaled[held_out]).T - y[held_out]) ** 2
+    return errors
 
 
 def training_of(features, y, folds, layers=()):
@@ -48,7 +62,8 @@ def test_fit_equals_sklearn(solver, shape, standardise):
     ridge = Ridge(RidgeOptions(standardise=standardise), Context("cpu"))
     model = ridge.fit(training_of([layer[:people] for layer in features], y[:people], folds, (2, 0)))
 
-    alpha = min(ALPHAS, key=lambda a: sklearn_errors(x[:people], y[:people], folds, a, standardise=standardise).mean())
+    errors = sklearn_errors(x[:people], y[:people], folds, ALPHAS, standardise=standardise)
+    alpha = ALPHAS[errors.mean(axis=1).argmin()]
     oracle = make_pipeline(StandardScaler(with_std=standardise), SklearnRidge(alpha)).fit(x[:people], y[:people])
     assert model.summary() == {"alpha": alpha}
     predicted = model.predict(Arrays([layer[people:] for layer in features]))
@@ -66,8 +81,7 @@ def test_a_whole_greedy_search_equals_sklearn(solver, shape):
     while len(chosen) < 4:
         step = {
             (*chosen, layer): min(
-                (sklearn_errors(side_by_side(features, [*chosen, layer]), y, folds, alpha) for alpha in ALPHAS),
-                key=np.mean,
+                sklearn_errors(side_by_side(features, [*chosen, layer]), y, folds, ALPHAS), key=np.mean
             )
             for layer in range(1, 5)
             if layer not in chosen
@@ -105,7 +119,7 @@ def test_every_alpha_equals_sklearn_on_awkward_features(solver, seed):
     errors = search.cross_validation(training_of(features, y, folds), options, "cpu")
     # The second call goes back on the first's shared layers.
     for sets in ([[0, 1], [0, 2], [3], [0, 1, 2]], [[2, 1, 0]]):
-        expected = [[sklearn_errors(side_by_side(features, s), y, folds, a) for a in options.alphas] for s in sets]
+        expected = [sklearn_errors(side_by_side(features, layers), y, folds, options.alphas) for layers in sets]
         np.testing.assert_allclose(errors(sets).mean(axis=2), np.mean(expected, axis=2), rtol=1e-5)
 
 
@@ -117,21 +131,12 @@ def test_the_sketch_is_exact_and_gives_up_only_alphas_that_cannot_win(seed, monk
     features[0][:, 0], features[1][:, 1], features[3] = 0.1, np.arange(130) == 3, features[3][:, :1].repeat(90, 1)
     y = (y + [0, 3, 100][seed % 3] * features[0][:, 1]) * 10.0 ** random.integers(-3, 4) + 100
     folds = np.concatenate([np.arange(4), random.choice(4, 126, p=[0.1, 0.2, 0.3, 0.4])])
-    problem = Problem(layer=features.__getitem__, y=y, folds=folds, standardise=True, device=torch.device("cpu"))
+    problem = RidgeProblem(layer=features.__getitem__, y=y, folds=folds, standardise=True, device=torch.device("cpu"))
     for shared, candidates in (([], [3, 0]), ([0], [1, 2, 3])):
-        expected = np.mean(
-            [
-                [sklearn_errors(side_by_side(features, [*shared, own]), y, folds, a) for a in ALPHAS]
-                for own in candidates
-            ],
-            axis=2,
-        )
-        every, best = (
-            ((sketched.SketchedSolver(problem, best_only=own).predict(shared, candidates, ALPHAS) - y) ** 2).mean(
-                axis=2
-            )
-            for own in (False, True)
-        )
+        matrices = [side_by_side(features, [*shared, candidate]) for candidate in candidates]
+        expected = np.mean([sklearn_errors(x, y, folds, ALPHAS) for x in matrices], axis=2)
+        solvers = [sketched.SketchedSolver(problem, best_only=best_only) for best_only in (False, True)]
+        every, best = (((solver.predict(shared, candidates, ALPHAS) - y) ** 2).mean(axis=2) for solver in solvers)
         np.testing.assert_allclose(every, expected, rtol=5e-5)
         np.testing.assert_allclose(best.min(axis=1), expected.min(axis=1), rtol=1e-5)
         assert best.argmin(axis=1).tolist() == expected.argmin(axis=1).tolist()
@@ -153,8 +158,25 @@ def test_an_alpha_too_small_for_float32_is_still_exact(solver):
     features[1] = features[0] + 1e-4 * features[1]
     folds = np.arange(200) % 5
     errors = search.cross_validation(training_of(features, y, folds), RidgeOptions(alphas=(1e-5,)), "cpu")
-    expected = sklearn_errors(side_by_side(features, [0, 1]), y, folds, 1e-5)
+    expected = sklearn_errors(side_by_side(features, [0, 1]), y, folds, [1e-5])
     assert errors([[0, 1]]).mean() == pytest.approx(expected.mean(), rel=1e-5)
+
+
+def test_an_imprecise_solver_gives_way_to_the_next_and_the_last_to_a_refusal(monkeypatch):
+    def give_up(*_):
+        raise Imprecise
+
+    monkeypatch.setattr(search, "DUAL_UP_TO", 0)
+    monkeypatch.setattr(search, "SKETCHED_FROM_FEATURES", 0)
+    monkeypatch.setattr(search.SketchedSolver, "predict", give_up)
+    features, y = layered_features(40, 1, 30)
+    folds = np.arange(40) % 4
+    errors = search.cross_validation(training_of(features, y, folds), RidgeOptions(), "cpu")
+    expected = sklearn_errors(side_by_side(features, [0]), y, folds, ALPHAS)
+    np.testing.assert_allclose(errors([[0]])[0].mean(axis=1), expected.mean(axis=1), rtol=1e-5)
+    monkeypatch.setattr(search.PrimalSolver, "predict", give_up)
+    with pytest.raises(UserError, match="cannot be solved precisely at alpha 10 "):
+        errors([[0]])
 
 
 @pytest.mark.parametrize(
@@ -185,7 +207,7 @@ def test_the_fine_grid_finds_sklearns_best_alpha(solver, seed, exhaustive_up_to,
     errors = search.cross_validation(training_of(features, y, folds), options, "cpu")
     for sets in ([[0], [1]], [[0, 1], [0, 2]]):
         for layers, ours in zip(sets, errors(sets).mean(axis=2), strict=True):
-            expected = [sklearn_errors(side_by_side(features, layers), y, folds, alpha).mean() for alpha in grid]
+            expected = sklearn_errors(side_by_side(features, layers), y, folds, grid).mean(axis=1)
             assert (ours.argmin(), ours.min()) == (np.argmin(expected), pytest.approx(min(expected), rel=1e-5))
 
 

@@ -1,1 +1,1 @@
-"""The Open-Ridge baseline: open-vocabulary features in the manner of Schwartz et al. 2014."""
+"""The Open-Ridge baseline: ridge regression on open-vocabulary features, in the manner of Schwartz et al. (2014)."""

@@ -1,4 +1,4 @@
-"""A trained Open-Ridge. All of it is linear, so its topics come down to a weight for each word."""
+"""A trained Open-Ridge model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,26 +11,40 @@ from harness import Context, Model, Units
 
 from ...language.lexica import Lexicon
 from ...language.ngrams import LONGEST_NGRAM
-from .features import Array, Read, Reader, Weighting
+from .features import TermWeighting, WordReader
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class OpenRidgeModel(Model):
-    weighting: Weighting
-    slopes: dict[str, Array]
-    """`[feature, output]`, of the n-grams' tf-idf, of the words' relative frequencies, and of the lexica's scores."""
-    intercept: Array
+    """A linear model of a unit's n-grams, topics and lexicon scores. It has one output, or a logit for each class.
+
+    Attributes:
+        weighting: The vocabulary, and its terms' inverse document frequencies.
+        slopes: The slopes `[feature, output]` of each block of features that is used. Those under "ngrams" apply to
+            the terms' tf-idf, and those under "lexica" to the lexica's scores. The use of a topic is linear in the
+            words' relative frequencies, so those under "topics" apply to these, and no topic has to be kept.
+        intercept: The intercept of each output.
+        choices: What training chose, for the run's record. It is empty in a model that was restored.
+        lexica: The lexica whose scores are features.
+        context: Where progress is reported.
+    """
+
+    weighting: TermWeighting
+    slopes: dict[str, np.ndarray]
+    intercept: np.ndarray
     choices: Mapping[str, Any]
     lexica: Sequence[Lexicon]
     context: Context
 
-    def predict(self, units: Units) -> Array:
-        read, counts = self._counted(units)
+    def predict(self, units: Units) -> np.ndarray:
+        reader = WordReader(self.lexica, self.context)
+        word_codes, lexicon_scores = reader.read(units)
+        counts = self.weighting.vocabulary.count(word_codes, reader.tokeniser, self.context)
         scores = self.weighting.tf_idf(counts) @ self.slopes["ngrams"] + self.intercept
         if "topics" in self.slopes:
             scores += counts @ self.slopes["topics"] / self.weighting.words_written(counts)
         if "lexica" in self.slopes:
-            scores += read.lexica @ self.slopes["lexica"]
+            scores += lexicon_scores @ self.slopes["lexica"]
         return np.asarray(scores[:, 0] if scores.shape[1] == 1 else softmax(scores, axis=1))
 
     def summary(self) -> Mapping[str, Any]:
@@ -41,16 +55,16 @@ class OpenRidgeModel(Model):
             "terms": self.weighting.vocabulary.terms(),
             "idf": self.weighting.idf,
             "intercept": self.intercept,
-            **{f"slopes/{name}": own for name, own in self.slopes.items()},
+            **{f"slopes/{block}": slopes for block, slopes in self.slopes.items()},
         }
 
-    def profile(self, units: Units) -> Array:
-        """How many n-grams of each length the vocabulary knows, for each word that is written."""
-        read, counts = self._counted(units)
-        known = counts @ np.eye(LONGEST_NGRAM)[self.weighting.vocabulary.lengths - 1]
-        return np.asarray(known / np.array([[max(np.count_nonzero(own), 1)] for own in read.words]))
+    def profile(self, units: Units) -> np.ndarray:
+        """Measure how well the vocabulary covers each unit, so that texts unlike the training texts can be noticed.
 
-    def _counted(self, units: Units) -> tuple[Read, Any]:
-        reader = Reader(self.lexica, self.context)
-        read = reader(units)
-        return read, self.weighting.vocabulary.count(read.words, reader.tokeniser, self.context)
+        The result is `[unit, n-gram length]`: the unit's n-grams that are in the vocabulary, over all its words.
+        """
+        reader, vocabulary = WordReader([], self.context), self.weighting.vocabulary
+        word_codes, _ = reader.read(units)
+        counts = vocabulary.count(word_codes, reader.tokeniser, self.context)
+        known_by_length = counts @ np.eye(LONGEST_NGRAM)[vocabulary.lengths - 1]
+        return np.asarray(known_by_length / np.array([[max(np.count_nonzero(codes), 1)] for codes in word_codes]))

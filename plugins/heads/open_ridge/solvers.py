@@ -1,103 +1,122 @@
-"""Ridge on sparse n-grams beside weighted dense blocks, cross-validated for every alpha.
+"""Two solvers for ridge regression on sparse n-grams beside dense blocks of features, which give the same results.
 
-Targets are `[unit, output]`. `weights` names the dense blocks to use, each with its share of the variance.
+A `weights` mapping names the blocks to use. To give a block the weight w is to multiply its features by sqrt(w), or
+equally to penalise its slopes by alpha / w. Each solver has two methods:
+
+- `held_out(trials)` cross-validates each of several such mappings, at every alpha.
+- `fit(weights, alpha)` fits on all units.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from harness import Context
 
-Array = NDArray[Any]
-
-# Beyond this many units, the kernel and its eigenvectors would take gigabytes.
-KERNEL_UP_TO = 6000
-# An n-gram that one unit in this many uses is quicker to multiply as a dense column.
+# An n-gram that more than one unit in this many uses is quicker to multiply as a dense column.
 DENSE_FROM = 30
+# Conjugate gradients stop at this relative residual in cross-validation, and at its square in the final fit.
 TOLERANCE = 1e-6
+# This stands in place of a block's name for the column of ones.
+INTERCEPT = "intercept"
 
 
-class Problem(NamedTuple):
-    ngrams: Any
-    blocks: Mapping[str, Array]
-    targets: Array
-    folds: Array
+class BlockProblem(NamedTuple):
+    """The features, each `[unit, feature]`, the targets `[unit, output]`, each unit's fold, and the penalties."""
+
+    ngrams: sparse.csr_matrix
+    blocks: Mapping[str, np.ndarray]
+    targets: np.ndarray
+    folds: np.ndarray
     alphas: Sequence[float]
 
 
-class Solution(NamedTuple):
-    ngrams: Array
-    blocks: dict[str, Array]
-    intercept: Array
+class BlockSolution(NamedTuple):
+    """The slopes `[feature, output]` of the n-grams and of each block that is used, and each output's intercept."""
 
-
-def solver_for(problem: Problem, context: Context) -> "KernelSolver | SparseSolver":
-    return KernelSolver(problem) if len(problem.targets) <= KERNEL_UP_TO else SparseSolver(problem, context)
+    ngrams: np.ndarray
+    blocks: dict[str, np.ndarray]
+    intercept: np.ndarray
 
 
 class KernelSolver:
-    """One eigendecomposition of the n-grams' kernel K serves every alpha, fold and weight, exactly.
+    """Solves every alpha, fold and weight exactly, from one eigendecomposition of the n-grams' kernel K = X X'.
 
-    With A = (K + alpha)^-1, the intercept and the dense blocks Z enter by Woodbury's identity:
-    G = A - A Z (penalties + Z'A Z)^-1 Z'A. A fold's held-out residuals are then G[held, held]^-1 (G y)[held].
+    Let y be the targets, and Z a column of ones beside the dense blocks. The dual coefficients are G y, where G is the
+    inverse of the whole kernel plus alpha. With A = (K + alpha I)^-1, Woodbury's identity gives
+
+        G = A - A Z (P + Z'A Z)^-1 Z'A.
+
+    P is diagonal. It holds 1 / weight for a block's columns, and 0 for the intercept, which is not penalised.
+    No fold has to be refitted: with H for a fold's rows, its held-out residuals are G[H, H]^-1 (G y)[H].
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: BlockProblem) -> None:
         self._problem = problem
-        self._held = [np.flatnonzero(problem.folds == fold) for fold in np.unique(problem.folds)]
-        values, vectors = np.linalg.eigh(_kernel(problem.ngrams))
-        dense = np.hstack([np.ones((len(values), 1)), *problem.blocks.values()])
-        self._names = np.array(["", *(name for name, block in problem.blocks.items() for _ in block.T)])
-        self._outputs = problem.targets.shape[1]
-        self._given = np.hstack([problem.targets, dense])
-        self._rotated, self._values, self._vectors = vectors.T @ self._given, np.maximum(values, 0), vectors
+        self._fold_rows = [np.flatnonzero(problem.folds == fold) for fold in np.unique(problem.folds)]
+        eigenvalues, self._eigenvectors = np.linalg.eigh(_kernel(problem.ngrams))
+        self._eigenvalues = np.maximum(eigenvalues, 0)
+        y_and_z = np.hstack([problem.targets, np.ones((len(eigenvalues), 1)), *problem.blocks.values()])
+        self._in_eigenbasis = self._eigenvectors.T @ y_and_z
+        # This names the block of each column of Z.
+        self._block_names = np.array([INTERCEPT, *(name for name, block in problem.blocks.items() for _ in block.T)])
 
-    def held_out(self, trials: Sequence[Mapping[str, float]]) -> Array:
-        """Predictions `[trial, alpha, unit, output]`."""
+    def held_out(self, trials: Sequence[Mapping[str, float]]) -> np.ndarray:
+        """Return the held-out predictions `[trial, alpha, unit, output]`, where each trial is a `weights` mapping."""
         targets, alphas = self._problem.targets, self._problem.alphas
         predictions = np.empty((len(trials), len(alphas), *targets.shape))
-        for at, alpha in enumerate(alphas):
-            solved, products = self._solved(alpha)
-            scaled = (self._vectors[rows] / np.sqrt(self._values + alpha) for rows in self._held)
-            corners = [own @ own.T for own in scaled]
+        for alpha_index, alpha in enumerate(alphas):
+            solved, products = self._solve_ngrams(alpha)
+            # These are A[H, H] for each fold's rows H.
+            roots = (self._eigenvectors[rows] / np.sqrt(self._eigenvalues + alpha) for rows in self._fold_rows)
+            a_by_fold = [root @ root.T for root in roots]
             for trial, weights in enumerate(trials):
-                duals, spanned, _ = self._duals(solved, products, weights)
-                for rows, corner in zip(self._held, corners, strict=True):
-                    own = spanned[:, rows]
-                    predictions[trial, at, rows] = targets[rows] - np.linalg.solve(corner - own.T @ own, duals[rows])
+                duals, correction, _ = self._add_blocks(solved, products, weights)
+                for rows, a_of_fold in zip(self._fold_rows, a_by_fold, strict=True):
+                    s_of_fold = correction[:, rows]
+                    residuals = np.linalg.solve(a_of_fold - s_of_fold.T @ s_of_fold, duals[rows])
+                    predictions[trial, alpha_index, rows] = targets[rows] - residuals
         return predictions
 
-    def fit(self, weights: Mapping[str, float], alpha: float) -> Solution:
-        duals, _, slopes = self._duals(*self._solved(alpha), weights)
-        names = self._names[np.isin(self._names, ["", *weights])]
-        return Solution(self._problem.ngrams.T @ duals, {name: slopes[names == name] for name in weights}, slopes[0])
+    def fit(self, weights: Mapping[str, float], alpha: float) -> BlockSolution:
+        """Fit on all units, with these blocks and this penalty."""
+        duals, _, slopes = self._add_blocks(*self._solve_ngrams(alpha), weights)
+        names = self._block_names[np.isin(self._block_names, [INTERCEPT, *weights])]
+        block_slopes = {name: slopes[names == name] for name in weights}
+        return BlockSolution(self._problem.ngrams.T @ duals, block_slopes, slopes[0])
 
-    def _solved(self, alpha: float) -> tuple[Array, Array]:
-        """A [y Z], and [y Z]'A [y Z]."""
-        shrunk = self._rotated / (self._values + alpha)[:, None]
-        return self._vectors @ shrunk, self._rotated.T @ shrunk
+    def _solve_ngrams(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return A [y Z] and [y Z]'A [y Z], which are the same for all weights."""
+        shrunk = self._in_eigenbasis / (self._eigenvalues + alpha)[:, None]
+        return self._eigenvectors @ shrunk, self._in_eigenbasis.T @ shrunk
 
-    def _duals(self, solved: Array, products: Array, weights: Mapping[str, float]) -> tuple[Array, Array, Array]:
-        """G y; the S for which G = A - S'S; and the slopes of Z."""
-        used = np.flatnonzero(np.isin(self._names, ["", *weights]))
-        penalties = [1 / weights[name] if name else 0 for name in self._names[used]]
-        columns, outputs = used + self._outputs, slice(self._outputs)
-        # NumPy's routines alone: SciPy has threads of its own, and the two sets slow each other when they take turns.
-        inverse = np.linalg.inv(np.linalg.cholesky(products[np.ix_(columns, columns)] + np.diag(penalties)))
-        spanned, halfway = inverse @ solved[:, columns].T, inverse @ products[columns, outputs]
-        return solved[:, outputs] - spanned.T @ halfway, spanned, inverse.T @ halfway
+    def _add_blocks(
+        self, solved: np.ndarray, products: np.ndarray, weights: Mapping[str, float]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Apply Woodbury's identity to the two results of `_solve_ngrams`, for the blocks in `weights`.
+
+        Return the dual coefficients G y, the correction S for which G = A - S'S, and the slopes of Z's used columns.
+        """
+        used = np.flatnonzero(np.isin(self._block_names, [INTERCEPT, *weights]))
+        penalties = [0 if name == INTERCEPT else 1 / weights[name] for name in self._block_names[used]]
+        outputs = self._problem.targets.shape[1]
+        z_columns = outputs + used
+        # Only NumPy's routines are used. SciPy has separate threads, and the two sets slow each other when they take
+        # turns.
+        inverse_factor = np.linalg.inv(np.linalg.cholesky(products[np.ix_(z_columns, z_columns)] + np.diag(penalties)))
+        correction, s_times_y = inverse_factor @ solved[:, z_columns].T, inverse_factor @ products[z_columns, :outputs]
+        return solved[:, :outputs] - correction.T @ s_times_y, correction, inverse_factor.T @ s_times_y
 
 
-def _kernel(x: Any) -> Array:
-    x = x.tocsc()
-    common = x.getnnz(axis=0) * DENSE_FROM > x.shape[0]
-    rare, kernel = x[:, ~common].tocsr(), np.zeros((x.shape[0], x.shape[0]))
-    for columns in np.array_split(np.flatnonzero(common), common.sum() // x.shape[0] + 1):
+def _kernel(x: sparse.csr_matrix) -> np.ndarray:
+    """Return x x' as a dense matrix. Common columns are made dense, in pieces that are no larger than the kernel."""
+    x, units = x.tocsc(), x.shape[0]
+    common = x.getnnz(axis=0) * DENSE_FROM > units
+    rare, kernel = x[:, ~common].tocsr(), np.zeros((units, units))
+    for columns in np.array_split(np.flatnonzero(common), common.sum() // units + 1):
         dense = x[:, columns].toarray()
         kernel += dense @ dense.T
     kernel += (rare @ rare.T).toarray()
@@ -105,31 +124,37 @@ def _kernel(x: Any) -> Array:
 
 
 class SparseSolver:
-    """Conjugate gradients, whose memory does not grow with the square of the units."""
+    """Refits each fold by conjugate gradients, whose memory does not grow with the square of the number of units."""
 
-    def __init__(self, problem: Problem, context: Context) -> None:
+    def __init__(self, problem: BlockProblem, context: Context) -> None:
         self._problem, self._context = problem, context
 
-    def held_out(self, trials: Sequence[Mapping[str, float]]) -> Array:
+    def held_out(self, trials: Sequence[Mapping[str, float]]) -> np.ndarray:
+        """Return the held-out predictions `[trial, alpha, unit, output]`, where each trial is a `weights` mapping."""
         _, _, targets, folds, alphas = self._problem
         predictions = np.empty((len(trials), len(alphas), *targets.shape))
+        # scikit-learn takes a penalty for each target, so one fit serves all alphas if the targets are repeated.
+        ridge = Ridge(np.repeat(alphas, targets.shape[1]), solver="sparse_cg", tol=TOLERANCE)
         with self._context.progress("Choosing alpha", len(trials) * len(np.unique(folds))):
-            for trial, x in enumerate(map(self._joined, trials)):
-                for held in (folds == fold for fold in np.unique(folds)):
-                    ridge = Ridge(np.repeat(alphas, targets.shape[1]), solver="sparse_cg", tol=TOLERANCE)
-                    found = ridge.fit(x[~held], np.tile(targets[~held], len(alphas))).predict(x[held])
-                    predictions[trial][:, held] = found.reshape(held.sum(), len(alphas), -1).swapaxes(0, 1)
+            for trial, x in enumerate(map(self._weighted_features, trials)):
+                for in_fold in (folds == fold for fold in np.unique(folds)):
+                    scores = ridge.fit(x[~in_fold], np.tile(targets[~in_fold], len(alphas))).predict(x[in_fold])
+                    predictions[trial][:, in_fold] = scores.reshape(len(scores), len(alphas), -1).swapaxes(0, 1)
                     self._context.advance()
         return predictions
 
-    def fit(self, weights: Mapping[str, float], alpha: float) -> Solution:
+    def fit(self, weights: Mapping[str, float], alpha: float) -> BlockSolution:
+        """Fit on all units, with these blocks and this penalty."""
         problem, outputs = self._problem, self._problem.targets.shape[1]
-        ridge = Ridge(alpha, solver="sparse_cg", tol=TOLERANCE**2).fit(self._joined(weights), problem.targets)
-        edges = np.cumsum([problem.ngrams.shape[1], *(problem.blocks[name].shape[1] for name in weights)])
-        first, *others = np.split(ridge.coef_.reshape(outputs, -1).T, edges[:-1])
-        blocks = {name: own * np.sqrt(weight) for (name, weight), own in zip(weights.items(), others, strict=True)}
-        return Solution(first, blocks, np.reshape(ridge.intercept_, outputs))
+        ridge = Ridge(alpha, solver="sparse_cg", tol=TOLERANCE**2)
+        ridge.fit(self._weighted_features(weights), problem.targets)
+        ends = np.cumsum([problem.ngrams.shape[1], *(problem.blocks[name].shape[1] for name in weights)])
+        ngram_slopes, *by_block = np.split(ridge.coef_.reshape(outputs, -1).T, ends[:-1])
+        # These slopes were fitted to weighted features, and must apply to the blocks as they were given.
+        block_slopes = {name: slopes * np.sqrt(weights[name]) for name, slopes in zip(weights, by_block, strict=True)}
+        return BlockSolution(ngram_slopes, block_slopes, np.reshape(ridge.intercept_, outputs))
 
-    def _joined(self, weights: Mapping[str, float]) -> Any:
-        dense = (sparse.csr_matrix(self._problem.blocks[name] * np.sqrt(own)) for name, own in weights.items())
-        return sparse.hstack([self._problem.ngrams, *dense], format="csr")
+    def _weighted_features(self, weights: Mapping[str, float]) -> sparse.csr_matrix:
+        """Return the n-grams and the weighted blocks side by side."""
+        blocks = (sparse.csr_matrix(self._problem.blocks[name] * np.sqrt(weight)) for name, weight in weights.items())
+        return sparse.hstack([self._problem.ngrams, *blocks], format="csr")

@@ -1,46 +1,48 @@
-"""For few people: a set's kernel is the sum of its layers' kernels, each computed once per fold."""
+"""Cross-validates ridge regression for a few hundred units, by solving its dual form directly.
+
+With the kernel K = X X' of a fold's training units, the dual coefficients are (K + alpha I)^-1 y. The kernel of
+several layers side by side is the sum of their kernels, so each layer's kernel is computed only once for each fold.
+"""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
 from ...streams import in_streams
-from .problem import Problem, cholesky_in_place
+from .problem import RidgeProblem, cholesky_in_place
 
 
 class DualSolver:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._held = [problem.folds == fold for fold in range(problem.fold_count)]
-        self._kernels: dict[int, list[torch.Tensor]] = {}
+    """Factors the kernel of each fold, candidate and alpha, in float64."""
 
-    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> NDArray[Any]:
-        """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
+    def __init__(self, problem: RidgeProblem) -> None:
+        self._problem = problem
+        self._fold_masks = [problem.folds == fold for fold in range(problem.fold_count)]
+        self._kernels: dict[int, list[Tensor]] = {}
+
+    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> np.ndarray:
+        """Return the held-out predictions `[candidate, alpha, unit]` from the shared layers plus each candidate."""
         problem = self._problem
-        new = sorted({*shared, *candidates} - set(self._kernels))
-        self._kernels.update(zip(new, in_streams(self._layer_kernels, new, problem.device), strict=True))
+        new_layers = sorted({*shared, *candidates} - set(self._kernels))
+        self._kernels.update(zip(new_layers, in_streams(self._layer_kernels, new_layers, problem.device), strict=True))
         predictions = np.empty((len(candidates), len(alphas), len(problem.y)))
         predict_fold = partial(self._predict_fold, shared, candidates, problem.tensor(np.array(alphas)))
-        by_fold = in_streams(predict_fold, range(len(self._held)), problem.device)
-        for held, own in zip(self._held, by_fold, strict=True):
-            predictions[..., held] = own.cpu().numpy()
+        for fold, of_fold in enumerate(in_streams(predict_fold, range(problem.fold_count), problem.device)):
+            predictions[..., self._fold_masks[fold]] = of_fold.cpu().numpy()
         return predictions
 
-    def _predict_fold(
-        self, shared: Sequence[int], candidates: Sequence[int], alphas: torch.Tensor, fold: int
-    ) -> torch.Tensor:
-        problem = self._problem
-        y = problem.tensor(problem.y[~self._held[fold]])
-        base = sum(self._kernels[layer][fold] for layer in shared)
-        # Symmetric, so the transposed view is the same matrix in LAPACK's own order.
+    def _predict_fold(self, shared: Sequence[int], candidates: Sequence[int], alphas: Tensor, fold: int) -> Tensor:
+        """Fit without one fold, and return the predictions `[candidate, alpha, held-out unit]` for it."""
+        y = self._problem.tensor(self._problem.y[~self._fold_masks[fold]])
+        shared_kernel = sum(self._kernels[layer][fold] for layer in shared)
+        # LAPACK wants matrices column by column. A kernel is symmetric, so its transposed view serves as that.
         factors = y.new_empty(len(alphas), len(y), len(y)).mT
         predictions = []
         for candidate in candidates:
-            kernel = self._kernels[candidate][fold] + base
+            kernel = self._kernels[candidate][fold] + shared_kernel
             factors.mT.copy_(kernel[: len(y)]).diagonal(dim1=1, dim2=2).add_(alphas[:, None])
             cholesky_in_place(factors)
             halfway = torch.linalg.solve_triangular(factors, (y - y.mean())[:, None], upper=False)
@@ -48,16 +50,21 @@ class DualSolver:
             predictions.append(duals @ kernel[len(y) :].T + y.mean())
         return torch.stack(predictions)
 
-    def _layer_kernels(self, layer: int) -> list[torch.Tensor]:
+    def _layer_kernels(self, layer: int) -> list[Tensor]:
+        """Return one layer's kernel for each fold."""
         x = self._problem.tensor(self._problem.layer(layer))
-        return [self._kernel(x, held) for held in self._held]
+        return [self._kernel(x, held_out) for held_out in self._fold_masks]
 
-    def _kernel(self, x: torch.Tensor, held: NDArray[Any]) -> torch.Tensor:
-        """Training rows, then held-out rows, against training rows, under this fold's own scaling."""
-        x, count = x[np.argsort(held, kind="stable")], int((~held).sum())
-        x -= x[0].clone()  # so that a constant feature is exactly zero
-        x -= x[:count].mean(0)
+    def _kernel(self, x: Tensor, held_out: np.ndarray) -> Tensor:
+        """Scale `x` by a fold's training rows, and return the inner products `[unit, training unit]`.
+
+        The rows of the training units come first, and then those of the units that the mask `held_out` marks.
+        """
+        x, train_count = x[np.argsort(held_out, kind="stable")], int((~held_out).sum())
+        # Subtracting a row first makes a constant feature exactly zero, which subtracting its mean may not.
+        x -= x[0].clone()
+        x -= x[:train_count].mean(0)
         if self._problem.standardise:
-            spread = x[:count].square().mean(0).sqrt()
-            x /= torch.where(spread > 0, spread, 1)
-        return x @ x[:count].T
+            deviations = x[:train_count].square().mean(0).sqrt()
+            x /= torch.where(deviations > 0, deviations, 1)
+        return x @ x[:train_count].T

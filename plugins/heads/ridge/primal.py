@@ -1,196 +1,221 @@
-"""For many people: conjugate gradients on every fold, alpha and candidate at once.
+"""Cross-validates ridge regression for many units, by conjugate gradients on every fold, alpha and candidate at once.
 
-A fold's system differs from everyone's only by its held-out rows and its own scaling, so one factor of
-everyone's Gram matrix preconditions them all, and an iteration touches only the held-out rows. Residuals
-taken from the data itself then remove what the factor's rounding left.
+Let X hold the features of all units, standardised together. The slopes of a fit that holds out one fold solve
 
-Vectors are `[alpha, candidate, fold, layer, width]`: the shared layers, then the candidate's own.
-Alphas ascend, and the large ones converge first, so those still at work are always the first few.
+    (X'X - H + alpha D) slopes = X'y, with X'y taken over the fold's training rows.
+
+H is what X'X loses when the held-out rows are removed and the others are centred again. D is diagonal, and holds the
+features' variances in the training rows: to penalise by them is the same as to standardise within the fold.
+
+That matrix is close to M = X'X + alpha I, so one Cholesky factor of M preconditions every fold, and an iteration has
+to touch only the held-out rows. The factor may be in float32. Iterative refinement, with residuals that are computed
+from the data itself, then removes the error that its rounding left.
+
+Slopes and vectors like them are `[alpha, candidate, fold, layer, feature]`, where the layers are the shared ones and
+then the candidate. Alphas are in ascending order. Large ones converge first, so the unfinished ones are always the
+first few. `held_out` is the held-out predictions `[alpha, candidate, unit]`, less their fold's training mean. Units
+are sorted by fold, so that a fold's rows are one slice.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ...streams import in_streams
 from .factor import BorderedFactor
-from .problem import Imprecise, Problem, ratio, standardised
+from .problem import Imprecise, RidgeProblem, divide_or_zero
 
-# Each is a share of the size of a fold's held-out errors.
-TOLERANCE = 3e-6
-NEGLIGIBLE = 2e-4
-SETTLED = 3e-3
-
-FIRST_CHECKED = 2
+# These three are relative to the size of a fold's held-out errors. Conjugate gradients stop at a residual of TOLERANCE.
+# An alpha is refined until a round moves its predictions by no more than SETTLED. If the first round moves them by no
+# more than NEGLIGIBLE, larger alphas are not refined at all.
+TOLERANCE, SETTLED, NEGLIGIBLE = 3e-6, 3e-3, 2e-4
+# This many of the smallest alphas are always refined.
+ALWAYS_REFINED = 2
 MAX_REFINEMENTS = 4
 MAX_ITERATIONS = 1000
 
 
 @dataclass(frozen=True)
-class Layer:
+class PrimalLayer:
+    """One layer's columns of X, with its parts of each fold's D and X'y, which are both `[fold, feature]`."""
+
     x: Tensor
-    """Rows in fold order, centred and scaled over everyone."""
-    penalties: Tensor
-    """`[fold, width]`: scaling within a fold is the same as a penalty of alpha x that fold's variance."""
-    moments: Tensor
-    """`[fold, width]`: x'y over each fold's training rows."""
+    variances: Tensor
+    x_times_y: Tensor
 
 
 class PrimalSolver:
-    def __init__(self, problem: Problem, dtype: torch.dtype) -> None:
+    """Solves for the slopes in the precision `dtype`, and keeps its layers and factors for later calls."""
+
+    def __init__(self, problem: RidgeProblem, dtype: torch.dtype) -> None:
         self._problem, self._dtype = problem, dtype
-        self._order = np.argsort(problem.folds, kind="stable")
+        self._by_fold = np.argsort(problem.folds, kind="stable")
         edges = np.cumsum([0, *np.bincount(problem.folds)]).tolist()
-        self._held = [slice(start, stop) for start, stop in pairwise(edges)]
-        self._trains = problem.tensor(problem.folds[self._order] != np.arange(len(self._held))[:, None])
-        self._counts = self._trains.sum(1)
-        y = problem.tensor(problem.y[self._order])
-        self._means = self._trains @ y / self._counts
-        self._targets = y - self._means[:, None]
-        self._layers: dict[int, Layer] = {}
+        self._fold_rows = [slice(start, stop) for start, stop in pairwise(edges)]
+        # These masks of 0 and 1 are `[fold, unit]`, and so are the targets: the scores less each fold's training mean.
+        self._in_training = problem.tensor(problem.folds[self._by_fold] != np.arange(problem.fold_count)[:, None])
+        self._in_fold = 1 - self._in_training
+        self._train_counts = self._in_training.sum(1)
+        y = problem.tensor(problem.y[self._by_fold])
+        self._train_means = self._in_training @ y / self._train_counts
+        self._targets = y - self._train_means[:, None]
+        self._layers: dict[int, PrimalLayer] = {}
         self._factors: dict[tuple[float, ...], BorderedFactor] = {}
 
-    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> NDArray[Any]:
-        """Out-of-fold predictions `[candidate, alpha, unit]` from `shared` and each candidate."""
-        self._use(alphas)
-        new = sorted({*shared, *candidates} - set(self._layers))
-        self._layers.update(zip(new, in_streams(self._read, new, self._problem.device), strict=True))
-        self._factor.prepare(shared, candidates, {number: layer.x for number, layer in self._layers.items()})
-        self._shared, self._candidates = ([self._layers[number] for number in own] for own in (shared, candidates))
+    def predict(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> np.ndarray:
+        """Return the held-out predictions `[candidate, alpha, unit]` from the shared layers plus each candidate."""
+        self._set_up(shared, candidates, alphas)
         sets = [[*self._shared, candidate] for candidate in self._candidates]
-        self._penalties = torch.stack([torch.stack([layer.penalties for layer in own], 1) for own in sets])
-        moments = torch.stack([torch.stack([layer.moments for layer in own], 1) for own in sets])
+        self._variances = torch.stack([torch.stack([layer.variances for layer in layers], 1) for layers in sets])
+        x_times_y = torch.stack([torch.stack([layer.x_times_y for layer in layers], 1) for layers in sets])
 
-        held = self._targets.new_zeros(len(self._alphas), len(candidates), len(self._order))
-        weights = self._descend(moments.repeat(len(self._alphas), 1, 1, 1, 1), held)
-        # Rounding weighs less as alpha grows. Once it is negligible at one alpha, it is so at all larger ones.
-        if self._refine(weights[:FIRST_CHECKED], held)[-1] > NEGLIGIBLE and len(weights) > FIRST_CHECKED:
-            self._refine(weights, held)
-        predictions = (held + self._means @ (1 - self._trains)).cpu().numpy()
-        ranks = np.argsort(np.argsort(alphas))
-        return np.asarray(predictions[ranks][..., np.argsort(self._order)].transpose(1, 0, 2))
+        held_out = self._targets.new_zeros(len(alphas), len(candidates), len(self._by_fold))
+        slopes = self._conjugate_gradients(x_times_y.repeat(len(alphas), 1, 1, 1, 1), held_out)
+        # Rounding matters less as alpha grows. Once it is negligible at one alpha, it is so at all larger ones.
+        if self._refine(slopes[:ALWAYS_REFINED], held_out)[-1] > NEGLIGIBLE and len(alphas) > ALWAYS_REFINED:
+            self._refine(slopes, held_out)
+        predictions = (held_out + self._train_means @ self._in_fold).cpu().numpy()
+        # The alphas and the units go back into the caller's order.
+        alpha_ranks = np.argsort(np.argsort(alphas))
+        return np.asarray(predictions[alpha_ranks][..., np.argsort(self._by_fold)].transpose(1, 0, 2))
 
-    def _use(self, alphas: tuple[float, ...]) -> None:
+    def _set_up(self, shared: Sequence[int], candidates: Sequence[int], alphas: tuple[float, ...]) -> None:
+        """Make these the layers and alphas that the other methods work on, and bring the factor of M up to date."""
         self._alphas = self._problem.tensor(np.sort(alphas)).to(self._dtype)
         if alphas not in self._factors:
-            # Factors fill the memory. The first alphas come back at every step of a search, and the latest may.
+            # Factors take much memory, so only two are kept. The first alphas come back at every step of a search
+            # for layers, and the latest may.
             self._factors = dict(list(self._factors.items())[:1]) | {alphas: BorderedFactor(self._alphas)}
         self._factor = self._factors[alphas]
+        new = sorted({*shared, *candidates} - set(self._layers))
+        self._layers.update(zip(new, in_streams(self._read_layer, new, self._problem.device), strict=True))
+        self._factor.prepare(shared, candidates, {number: layer.x for number, layer in self._layers.items()})
+        self._shared = [self._layers[number] for number in shared]
+        self._candidates = [self._layers[number] for number in candidates]
 
-    def _refine(self, weights: Tensor, held: Tensor) -> Tensor:
-        """Corrects the first alphas' solutions in place, and returns how far off each alpha's was."""
-        corrections = []
+    def _read_layer(self, layer: int) -> PrimalLayer:
+        x, variances = self._problem.standardised(self._problem.layer(layer)[self._by_fold], self._fold_rows)
+        x_times_y = (self._targets * self._in_training) @ x
+        return PrimalLayer(x.to(self._dtype), variances.to(self._dtype), x_times_y.to(self._dtype))
+
+    def _refine(self, slopes: Tensor, held_out: Tensor) -> Tensor:
+        """Correct these slopes, which are the first few alphas', and their predictions in `held_out`, all in place.
+
+        Return how far the first round moved each alpha's predictions. Raise `Imprecise` if they do not settle.
+        """
+        movements = []
         for _ in range(MAX_REFINEMENTS):
-            active = held[: len(weights)]
-            before = active.clone()
-            weights += self._descend(self._true_residuals(weights, active), active)
-            corrections.append((self._fold_sums((active - before) ** 2) / self._scale(active)).amax((1, 2)).sqrt())
-            weights = weights[: _still_active(~(corrections[-1][:, None] <= SETTLED))]
-            if not len(weights):
-                return corrections[0]
+            predictions = held_out[: len(slopes)]
+            before = predictions.clone()
+            slopes += self._conjugate_gradients(self._residuals_from_data(slopes, predictions), predictions)
+            by_fold = (predictions - before) ** 2 @ self._in_fold.T / self._error_scale(predictions)
+            movements.append(by_fold.amax((1, 2)).sqrt())
+            # The comparison is negated, so that a NaN counts as not settled.
+            slopes = slopes[: _unfinished_alphas(~(movements[-1][:, None] <= SETTLED))]
+            if not len(slopes):
+                return movements[0]
         raise Imprecise
 
-    def _read(self, layer: int) -> Layer:
-        x, penalties = standardised(self._problem, self._problem.layer(layer)[self._order], self._held)
-        moments = (self._targets * self._trains) @ x
-        return Layer(*(part.to(self._dtype) for part in (x, penalties, moments)))
+    def _error_scale(self, held_out: Tensor) -> Tensor:
+        """Estimate each fold's sum of squared errors, `[alpha, candidate, fold]`, from the mean over all units."""
+        errors = held_out - (self._targets * self._in_fold).sum(0)
+        return errors.square().mean(-1, keepdim=True) * (len(self._by_fold) - self._train_counts)
 
-    def _fold_sums(self, values: Tensor) -> Tensor:
-        return values @ (1 - self._trains).T
+    def _conjugate_gradients(self, residuals: Tensor, held_out: Tensor) -> Tensor:
+        """Solve each fold's system for the right-hand sides `residuals`, which are overwritten, and return the slopes.
 
-    def _scale(self, held: Tensor) -> Tensor:
-        """The squared size of each fold's held-out errors, as far as they are known."""
-        errors = held - (self._targets * (1 - self._trains)).sum(0)
-        return errors.square().mean(-1, keepdim=True) * (len(self._order) - self._counts)
-
-    def _descend(self, residuals: Tensor, held: Tensor) -> Tensor:
-        """Solves for `residuals`, which it uses up, and adds the solution's held-out predictions to `held`."""
-        weights, directions, products = (torch.zeros_like(residuals) for _ in range(3))
-        previous = residuals.new_ones(residuals.shape[:3])
+        What those slopes predict is added to `held_out`. Raise `Imprecise` if the iteration breaks down or never ends.
+        """
+        slopes, directions, m_times_directions = (torch.zeros_like(residuals) for _ in range(3))
+        previous_norms = residuals.new_ones(residuals.shape[:3])
         for _ in range(MAX_ITERATIONS):
             preconditioned = self._factor.solve(residuals)
-            size = _dot(residuals, preconditioned)
-            unsolved = size > TOLERANCE**2 * self._scale(held[: len(size)])
-            count = _still_active(unsolved)
-            if not count:
-                return weights
-            residuals, directions, products, size = (
-                residuals[:count],
-                directions[:count],
-                products[:count],
-                size[:count],
+            # These are the residuals' squared norms under the preconditioner, r' M^-1 r.
+            norms = _dot(residuals, preconditioned)
+            unsolved = norms > TOLERANCE**2 * self._error_scale(held_out[: len(norms)])
+            active = _unfinished_alphas(unsolved)
+            if not active:
+                return slopes
+            residuals, directions, m_times_directions, norms = (
+                tensor[:active] for tensor in (residuals, directions, m_times_directions, norms)
             )
-            momentum = ratio(size, previous[:count])[..., None, None]
-            torch.addcmul(preconditioned[:count], directions, momentum, out=directions)
-            # Everyone's system times the direction follows from the same recurrence, with no product.
-            torch.addcmul(residuals, products, momentum, out=products)
-            change, predictions = self._held_out_share(directions)
-            change.neg_().add_(products).addcmul_(
-                self._alphas[:count].view(-1, 1, 1, 1, 1) * (self._penalties - 1), directions
-            )
-            curvature = _dot(directions, change)
-            if (unsolved[:count] & ~(curvature > 0)).any():
+            momentum = divide_or_zero(norms, previous_norms[:active])[..., None, None]
+            torch.addcmul(preconditioned[:active], directions, momentum, out=directions)
+            # Since M times `preconditioned` is `residuals`, the same recurrence gives M d with no matrix product.
+            torch.addcmul(residuals, m_times_directions, momentum, out=m_times_directions)
+            # A fold's matrix times the direction d is -H d + M d + alpha (D - I) d. It is built in the memory of H d.
+            products, predictions = self._held_out_products(directions)
+            products.neg_().add_(m_times_directions)
+            products.addcmul_(self._alphas[:active].view(-1, 1, 1, 1, 1) * (self._variances - 1), directions)
+            curvature = _dot(directions, products)
+            # The matrix is positive definite, so only rounding can make a curvature that is not positive.
+            if (unsolved[:active] & ~(curvature > 0)).any():
                 break
-            step = ratio(size, curvature)
-            weights[:count].addcmul_(directions, step[..., None, None])
-            residuals.addcmul_(change, step[..., None, None], value=-1)
-            held[:count] += predictions * (step.double() @ (1 - self._trains))
-            previous = size
+            step = divide_or_zero(norms, curvature)
+            slopes[:active].addcmul_(directions, step[..., None, None])
+            residuals.addcmul_(products, step[..., None, None], value=-1)
+            held_out[:active] += predictions * (step.double() @ self._in_fold)
+            previous_norms = norms
         raise Imprecise
 
-    def _held_out_share(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """What each fold's held-out rows add to everyone's Gram product, and the vectors' predictions for them."""
-        share = torch.empty_like(vectors)
-        predictions = vectors.new_empty(*vectors.shape[:2], len(self._order))
+    def _held_out_products(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each fold's H times its vectors, and what the vectors predict, as slopes, for the held-out units."""
+        products = torch.empty_like(vectors)
+        predictions = vectors.new_empty(*vectors.shape[:2], len(self._by_fold))
 
-        def of_fold(fold: int) -> None:
-            rows, own = self._held[fold], vectors[:, :, fold]
+        def fill_fold(fold: int) -> None:
+            rows, of_fold = self._fold_rows[fold], vectors[:, :, fold]
             scores = vectors.new_zeros(*vectors.shape[:2], rows.stop - rows.start)
-            for at, layer in enumerate(self._shared):
-                scores.flatten(0, 1).addmm_(own[:, :, at].flatten(0, 1), layer.x[rows].T)
-            for at, layer in enumerate(self._candidates):
-                total = scores[:, at].addmm_(own[:, at, -1], layer.x[rows].T)
-                # Everyone's mean is zero, so the training rows' mean follows from the held-out rows' sum.
-                total += total.sum(-1, keepdim=True) / self._counts[fold]
-                share[:, at, fold, -1] = total @ layer.x[rows]
-            for at, layer in enumerate(self._shared):
-                share[:, :, fold, at] = scores @ layer.x[rows]
+            for position, layer in enumerate(self._shared):
+                scores.flatten(0, 1).addmm_(of_fold[:, :, position].flatten(0, 1), layer.x[rows].T)
+            for candidate, layer in enumerate(self._candidates):
+                # This is a view, so `scores` changes with it.
+                of_candidate = scores[:, candidate].addmm_(of_fold[:, candidate, -1], layer.x[rows].T)
+                # This subtracts the training rows' mean. All rows sum to zero, so it follows from the held-out rows.
+                of_candidate += of_candidate.sum(-1, keepdim=True) / self._train_counts[fold]
+                products[:, candidate, fold, -1] = of_candidate @ layer.x[rows]
+            for position, layer in enumerate(self._shared):
+                products[:, :, fold, position] = scores @ layer.x[rows]
             predictions[..., rows] = scores
 
-        list(in_streams(of_fold, range(len(self._held)), vectors.device))
-        return share, predictions
+        list(in_streams(fill_fold, range(len(self._fold_rows)), vectors.device))
+        return products, predictions
 
-    def _true_residuals(self, weights: Tensor, held: Tensor) -> Tensor:
-        """From the data rather than the factor. Also sets `held` to exactly what `weights` predict."""
-        residuals = -self._alphas[: len(weights)].view(-1, 1, 1, 1, 1) * self._penalties * weights
-        errors = weights.new_zeros(*weights.shape[:3], len(self._order))
-        for at, layer in enumerate(self._shared):
-            errors.flatten(0, 2).addmm_(weights[:, :, :, at].flatten(0, 2), layer.x.T)
+    def _residuals_from_data(self, slopes: Tensor, held_out: Tensor) -> Tensor:
+        """Return X'(training errors) - alpha D slopes, which is each system's residual, without using the factor.
 
-        def of_candidate(at: int) -> None:
-            x = self._candidates[at].x
-            scores = (errors[:, at] + weights[:, at, :, -1].contiguous() @ x.T).double()
-            scores -= (scores * self._trains).sum(-1, keepdim=True) / self._counts[:, None]
-            held[:, at] = (scores * (1 - self._trains)).sum(1)
-            errors[:, at] = (self._targets - scores) * self._trains
-            residuals[:, at, :, -1] += errors[:, at].contiguous() @ x
+        This also sets `held_out` to exactly what the slopes predict.
+        """
+        residuals = -self._alphas[: len(slopes)].view(-1, 1, 1, 1, 1) * self._variances * slopes
+        # This is `[alpha, candidate, fold, unit]`. It holds the shared layers' part of the predictions at first, and
+        # `fill_candidate` replaces that by the training errors.
+        errors = slopes.new_zeros(*slopes.shape[:3], len(self._by_fold))
+        for position, layer in enumerate(self._shared):
+            errors.flatten(0, 2).addmm_(slopes[:, :, :, position].flatten(0, 2), layer.x.T)
 
-        list(in_streams(of_candidate, range(len(self._candidates)), weights.device))
-        for at, layer in enumerate(self._shared):
-            residuals[:, :, :, at] += errors @ layer.x
+        def fill_candidate(candidate: int) -> None:
+            x = self._candidates[candidate].x
+            scores = (errors[:, candidate] + slopes[:, candidate, :, -1].contiguous() @ x.T).double()
+            scores -= (scores * self._in_training).sum(-1, keepdim=True) / self._train_counts[:, None]
+            held_out[:, candidate] = (scores * self._in_fold).sum(1)
+            errors[:, candidate] = (self._targets - scores) * self._in_training
+            residuals[:, candidate, :, -1] += errors[:, candidate].contiguous() @ x
+
+        list(in_streams(fill_candidate, range(len(self._candidates)), slopes.device))
+        for position, layer in enumerate(self._shared):
+            residuals[:, :, :, position] += errors @ layer.x
         return residuals
 
 
-def _dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum((-2, -1))
+def _dot(left: Tensor, right: Tensor) -> Tensor:
+    """Return the inner products over all layers and features, `[alpha, candidate, fold]`."""
+    return (left * right).sum((-2, -1))
 
 
-def _still_active(unfinished: Tensor) -> int:
-    """How many alphas there are up to the last that has anything unfinished."""
+def _unfinished_alphas(unfinished: Tensor) -> int:
+    """Count the alphas up to the last one for which the mask `[alpha, ...]` has any true value."""
     return int(max(unfinished.flatten(1).any(1).nonzero().flatten().tolist(), default=-1)) + 1
