@@ -22,10 +22,21 @@ from support import Arrays, layered_features
 
 ALPHAS = RidgeOptions().alphas
 SHAPES = {"more people": (150, 12), "more features": (45, 64)}
+# The sketched solver takes no grid with an alpha under 10, so it would only repeat the primal solver's test.
+below_ten = pytest.mark.parametrize("solver", ["dual", "primal"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On problems this small, starting threads takes longer than the work. Tests ask for `two_streams` to use them."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(params=["dual", "primal", "sketched"])
-def solver(request, monkeypatch, two_streams):
+def solver(request, monkeypatch):
     """Move the size limits, so that each solver in turn takes the tests' small problems."""
     monkeypatch.setattr(search, "DUAL_UP_TO", 10**9 if request.param == "dual" else 0)
     monkeypatch.setattr(factor, "STRIP", 16)
@@ -71,7 +82,7 @@ def test_fit_equals_sklearn(solver, shape, standardise):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_whole_greedy_search_equals_sklearn(solver, shape):
+def test_a_whole_greedy_search_equals_sklearn(solver, shape, two_streams):
     features, y = layered_features(SHAPES[shape][0], 5, SHAPES[shape][1], seed=3)
     folds, context = np.arange(len(y)) % 5, Context("cpu")
     losses = Ridge(RidgeOptions(), context).scorer(training_of(features, y, folds))
@@ -105,6 +116,7 @@ def test_a_whole_greedy_search_equals_sklearn(solver, shape):
             assert trial.corrected_p == pytest.approx(2 * t.sf(halved, len(y) - 1), abs=1e-3)
 
 
+@below_ten
 @pytest.mark.parametrize("seed", range(6))
 def test_every_alpha_equals_sklearn_on_awkward_features(solver, seed):
     random = np.random.default_rng(seed)
@@ -153,6 +165,7 @@ def test_a_search_spares_the_fit_its_cross_validation(monkeypatch):
     np.testing.assert_array_equal(ridge.fit(training).slopes, expected.slopes)
 
 
+@below_ten
 def test_an_alpha_too_small_for_float32_is_still_exact(solver):
     features, y = layered_features(200, 2, 40)
     features[1] = features[0] + 1e-4 * features[1]
@@ -196,7 +209,11 @@ def test_an_alpha_at_the_edge_of_the_grid_says_what_that_means(alphas, signal, s
     assert re.match(f"Alpha is {said}", *context.warnings)
 
 
-@pytest.mark.parametrize("exhaustive_up_to", [0, 128])
+@pytest.mark.parametrize(
+    ("solver", "exhaustive_up_to"),
+    [("dual", 0), ("primal", 0), ("sketched", 0), ("dual", 128), ("primal", 128)],
+    indirect=["solver"],
+)
 @pytest.mark.parametrize("seed", range(5))
 def test_the_fine_grid_finds_sklearns_best_alpha(solver, seed, exhaustive_up_to, monkeypatch):
     monkeypatch.setattr(search, "EXHAUSTIVE_UP_TO", exhaustive_up_to)
