@@ -65,7 +65,9 @@ def pool(
     if not total_weights.all():
         context.warn("Some units hold only characters that the tokenizer drops. Their features are zeros.")
     totals /= to_device(np.where(total_weights, total_weights, 1).astype(precision), network.device)[:, None, None]
-    return totals.float().cpu().numpy(), {name: sum(tally[name] for tally in tallies) for name in tallies[0]}
+    return totals.float().cpu().numpy(), {
+        name: np.sum([tally[name] for tally in tallies], axis=0) for name in tallies[0]
+    }
 
 
 def _distinct_messages(units: Sequence[Sequence[str]]) -> tuple[list[str], Any]:

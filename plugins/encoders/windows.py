@@ -137,7 +137,7 @@ class Windower:
 
 def _starts(sizes: NDArray[Any]) -> NDArray[Any]:
     """Return where each item starts, if items of these sizes are laid end to end."""
-    return np.cumsum(sizes) - sizes
+    return np.asarray(np.cumsum(sizes) - sizes)
 
 
 def _ids_from_wrapper(tokenizer: Any, texts: list[str]) -> list[list[int]]:

@@ -18,9 +18,10 @@ from support import ARCHITECTURES
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_vectors_equal_plain_transformers_whatever_the_batch(models, architecture, two_streams):
     expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
-    for batch_tokens in (1, 50, None):
-        features = encoder_of(models(architecture), batch_tokens=batch_tokens).encode(PEOPLE)
-        np.testing.assert_allclose(features, expected, atol=1e-5)
+    # Batches of one message are slow, so a few people have to do for those.
+    for batch_tokens, people in ((1, PEOPLE[:3]), (50, PEOPLE), (None, PEOPLE)):
+        features = encoder_of(models(architecture), batch_tokens=batch_tokens).encode(people)
+        np.testing.assert_allclose(features, expected[: len(people)], atol=1e-5)
 
 
 def test_chunks_change_nothing(tiny, monkeypatch):

@@ -76,7 +76,9 @@ print(sorted({{"transformers", "sentence_transformers"}} & set(sys.modules)), fi
     assert "single vector" in refusal(*command, "--layers", "3")
 
 
+@pytest.mark.slow
 def test_it_conforms(sentence_model):
+    # One of the checks starts a worker process, which loads the model again.
     report = bench("plugin", "check", f"st:{sentence_model}", "--set", "encoder.prefix=so ").stdout
     assert "FAIL" not in report
     assert re.search(r"^ok ", report, re.MULTILINE)
