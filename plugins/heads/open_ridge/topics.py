@@ -12,7 +12,7 @@ place of the probability p.
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -46,7 +46,7 @@ class _DocumentBatch(NamedTuple):
 
 def topics_given_words(counts: sparse.csr_matrix, topics: int, seed: int, context: Context) -> np.ndarray:
     """Learn topics from the counts `[document, word]`, and return p(topic | word) as `[word, topic]`."""
-    random_start: Callable[..., np.ndarray] = partial(np.random.RandomState(seed).gamma, shape=100, scale=0.01)
+    random_start: Callable[..., Any] = partial(np.random.RandomState(seed).gamma, shape=100, scale=0.01)
     topic_parameters = random_start(size=(topics, counts.shape[1]))
     longest_first = np.argsort(-counts.getnnz(axis=1), kind="stable")
     batches = list(_batches(counts, longest_first, topics))
