@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import harness
 from harness import UserError
+from harness_plugins.analyses import register_analyses
 from harness_plugins.analyses.learning_curve import smaller_fold
 from support import live_run, table_rows
 
@@ -66,6 +67,8 @@ def test_subgroups_hide_groups_that_could_single_people_out(given, tables):
     errors = (result.predictions["predicted"] - result.predictions["observed"])[outcomes["gender"] == "f"]
     assert (rows["gender f"]["MSE"], rows["gender f"]["bias"]) == pytest.approx(((errors**2).mean(), errors.mean()))
     assert sum(row["n"] for group, row in rows.items() if group.startswith("age")) == 60
+    (methods,) = [plugin.methods for plugin in result.record.plugins if plugin.name == "subgroups"]
+    assert "by gender and by age" in methods
     assert "rare" not in result.record.model_dump_json()
     with pytest.raises(UserError, match="no covariate 'town'"):
         harness.run(**given, analyses=["subgroups"], options={"subgroups.by": "town"})
@@ -80,6 +83,10 @@ def test_the_learning_curve_refits_on_nested_parts(given):
     small, large = smaller_fold(fit, 20), smaller_fold(fit, 33)
     assert (len(small.train), len(large.train), len(set(small.inner))) == (20, 33, 10)
     assert set(small.train) < set(large.train) < set(fit.fold.train)
+
+
+def test_every_analysis_has_a_display_name():
+    assert all(card.label for card in register_analyses())
 
 
 def test_layer_choices_count_the_outer_folds(given):

@@ -77,8 +77,8 @@ def test_copies_of_an_authors_post_do_not_narrow_intervals_or_tests():
     copied = {label: pd.concat([frame] * 5) for label, frame in frames.items()}
     assert findings_of(frames["good"]).metrics["macro_f1"] == findings_of(copied["good"]).metrics["macro_f1"]
     once, often = (
-        table_rows(PairedBootstrap(PairedOptions(), Context()).compare(own), "paired_bootstrap")
-        for own in (frames, copied)
+        table_rows(PairedBootstrap(PairedOptions(), Context()).compare(runs), "paired_bootstrap")
+        for runs in (frames, copied)
     )
     assert once == often
     assert once[0]["difference"] == pytest.approx(

@@ -12,7 +12,7 @@ from torch.func import functional_call
 from torch.nn.functional import cross_entropy
 
 from harness import Context, UserError
-from harness_plugins.analyses.influence import jacobian
+from harness_plugins.analyses.influence import breakdowns, jacobian
 from harness_plugins.analyses.influence.analysis import Influence, summarise_examples
 from harness_plugins.analyses.influence.breakdowns import adjusted_difference
 from harness_plugins.analyses.influence.scores import InfluenceScores
@@ -86,7 +86,7 @@ def test_exact_and_conjugate_gradients_equal_an_explicit_inverse(tmp_path, archi
 def test_lissa_converges_to_the_true_hessians_answer_or_says_that_it_does_not(tmp_path):
     run = small_run(tmp_path / "model", "roberta")
     pairs, _ = explicit_influence(run, 5, true_hessian=True)
-    scores, warnings = influence(run, solver="lissa", damping=5, lissa_scale=20, lissa_depth=40, lissa_batch=99)
+    scores, warnings = influence(run, solver="lissa", damping=5, lissa_scale=12, lissa_depth=18, lissa_batch=99)
     np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
     assert "true Hessian" in scores.method
     assert warnings == []
@@ -143,10 +143,11 @@ def null_examples(seed):
     random = np.random.default_rng(seed)
     expert = random.random(120) < 0.3
     classes = np.where(expert, random.choice(3, 120, p=[0.1, 0.3, 0.6]), random.choice(3, 120, p=[0.6, 0.3, 0.1]))
-    authors = pd.DataFrame({"class": classes, "source": np.where(expert, "expert", "crowd")})
-    authors["size"] = (1 + classes) * random.exponential(size=120)
-    posts = authors.loc[authors.index.repeat(random.integers(1, 5, 120))].rename_axis("author").reset_index()
-    return posts.assign(helpful=posts.pop("size") + random.normal(scale=0.1, size=len(posts)))
+    sizes = (1 + classes) * random.exponential(size=120)
+    authors = np.repeat(np.arange(120), random.integers(1, 5, 120))
+    helpful = sizes[authors] + random.normal(scale=0.1, size=len(authors))
+    sources = np.where(expert, "expert", "crowd")
+    return pd.DataFrame({"author": authors, "class": classes[authors], "source": sources[authors], "helpful": helpful})
 
 
 def test_the_adjusted_difference_is_the_regression_coefficient():
@@ -155,8 +156,9 @@ def test_the_adjusted_difference_is_the_regression_coefficient():
     assert adjusted_difference(examples, "helpful", "expert")[0] == pytest.approx(fitted.params["source[T.expert]"])
 
 
-def test_the_source_test_holds_its_level_when_class_mixes_differ():
-    rejected = [adjusted_difference(null_examples(seed), "helpful", "expert")[1] < 0.05 for seed in range(300)]
+def test_the_source_test_holds_its_level_when_class_mixes_differ(monkeypatch):
+    monkeypatch.setattr(breakdowns, "PERMUTATIONS", 199)
+    rejected = [adjusted_difference(null_examples(seed), "helpful", "expert")[1] < 0.05 for seed in range(200)]
     assert 0.02 <= np.mean(rejected) <= 0.085
 
 

@@ -23,7 +23,7 @@ def test_the_comparison_is_on_each_persons_error(errors, power):
 
 
 def mean_of_folds(frame):
-    return np.mean([own["observed"].corr(own["predicted"]) for _, own in frame.groupby("fold")])
+    return np.mean([fold["observed"].corr(fold["predicted"]) for _, fold in frame.groupby("fold")])
 
 
 def test_a_runs_metrics_equal_scipy_and_sklearn(tiny, tables):

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, mannwhitneyu
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
@@ -36,9 +36,12 @@ def test_it_is_scikit_learns(tables, tiny, threshold, split):
         "prevalence": cases.mean(),
     }
     assert {name: result.metrics[name].value for name in expected} == pytest.approx(expected, abs=1e-12)
-    worth, own = cases.sum() / (1 if split else 2), result.metrics["sensitivity"]
-    assert (own.low, own.high) == pytest.approx(proportion_confint(own.value * worth, worth, method="wilson"))
+    effective_cases, sensitivity = cases.sum() / (1 if split else 2), result.metrics["sensitivity"]
+    wilson = proportion_confint(sensitivity.value * effective_cases, effective_cases, method="wilson")
+    assert (sensitivity.low, sensitivity.high) == pytest.approx(wilson)
     assert [figure.name for figure in result.record.figures] == ["roc"]
+    (methods,) = [plugin.methods for plugin in result.record.plugins if plugin.name == "screening"]
+    assert f"a score of at least {cutoff:g}, and a prediction of at least {threshold or cutoff:g} was" in methods
 
 
 def test_auc_with_ties_and_its_interval():
@@ -47,7 +50,14 @@ def test_auc_with_ties_and_its_interval():
     scores, frame = np.round(cases + random.normal(size=1500), 2), pd.DataFrame({"author": range(1500), "fold": 0})
     found = roc(frame, cases, scores, "").metrics["auc"]
     assert found.value == pytest.approx(roc_auc_score(cases, scores), abs=1e-12)
-    plain = bootstrap((cases, scores), roc_auc_score, paired=True, n_resamples=400, method="percentile", random_state=0)
+
+    def auc(cases, scores):
+        """Return scikit-learn's AUC, in a fraction of its time."""
+        return mannwhitneyu(scores[cases == 1], scores[cases == 0]).statistic / (cases.sum() * (1 - cases).sum())
+
+    plain = bootstrap(
+        (cases.astype(int), scores), auc, paired=True, n_resamples=400, method="percentile", random_state=0
+    )
     assert (found.low, found.high) == pytest.approx(tuple(plain.confidence_interval), abs=0.006)
     folds = np.arange(1500) % 5
     assert roc(frame.assign(fold=folds), cases, folds / 7, "").metrics["auc"].value == 0.5
@@ -84,7 +94,10 @@ def test_two_classes_get_auc_screening_calibration_and_controls(tables, tiny):
     assert result.metrics["calibration_slope"].value == pytest.approx(np.polyfit(frame["p_high"], cases, 1)[0])
     scores = {row["model"]: row["macro-F1"] for row in table_rows(result.record, "controls")}
     assert result.metrics["gain"].value == pytest.approx(scores["both"] - scores["controls alone"])
-    assert not any("Two analyses" in warning for warning in result.record.warnings)
+    assert "auc" in result.record.contributions["classification-metrics"].metrics
+    assert "auc" not in result.record.contributions["screening"].metrics
+    (methods,) = [plugin.methods for plugin in result.record.plugins if plugin.name == "screening"]
+    assert "the second class, and a prediction of at least 0.5 was flagged" in methods
 
     run = live_run(**given)
     (fit,), age = run.fits, run.units.covariate("age").to_numpy()[:, None]
@@ -94,7 +107,7 @@ def test_two_classes_get_auc_screening_calibration_and_controls(tables, tiny):
 
 
 def test_a_control_that_decides_the_class_is_used_and_no_test_label_is(tables):
-    table = pd.merge(*tables).assign(group=lambda own: own["risk"])
+    table = pd.merge(*tables).assign(group=lambda frame: frame["risk"])
     given = {"outcome": "risk", "head": "mean", "controls": ["group"], "split_column": "part"}
     result = harness.run(messages=table, **given)
     assert result.metrics["macro_f1"].value == 1

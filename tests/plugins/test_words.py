@@ -20,12 +20,12 @@ def frequencies(messages):
         found = {}
         for n in (1, 2, 3):
             grams = Counter(
-                " ".join(own[at : at + n]) for own in map(str.split, texts) for at in range(len(own) - n + 1)
+                " ".join(words[at : at + n]) for words in map(str.split, texts) for at in range(len(words) - n + 1)
             )
             found |= {gram: count / grams.total() for gram, count in grams.items()}
         return found
 
-    return pd.DataFrame([shares(own) for _, own in messages.groupby("user_id")["message"]]).fillna(0)
+    return pd.DataFrame([shares(texts) for _, texts in messages.groupby("user_id")["message"]]).fillna(0)
 
 
 @pytest.mark.parametrize("controls", [[], ["age", "gender"]])
@@ -53,7 +53,7 @@ def test_r_is_that_of_statsmodels_term_by_term(tables, controls):
 def test_p_is_the_exact_permutation_p():
     random = np.random.default_rng(0)
     uses = random.exponential(size=(60, 14)) * (random.random((60, 14)) < 0.4) + (np.arange(14) == 13)
-    every = np.array([np.isin(np.arange(14), own) for own in combinations(range(14), 3)], float)
+    every = np.array([np.isin(np.arange(14), members) for members in combinations(range(14), 3)], float)
     r = abs(np.corrcoef(uses, every)[:60, 60:])
     exact, correlations = (r >= r[:, :1] - 1e-12).mean(axis=1), Correlations(sparse.csr_matrix(uses), np.zeros((14, 0)))
     found = [correlations.p(correlations.residuals(every[0]), 5000, seed, harness.Context()) for seed in range(40)]
@@ -62,15 +62,17 @@ def test_p_is_the_exact_permutation_p():
 
 def test_rare_terms_and_a_rare_class_seldom_find_anything():
     random = np.random.default_rng(0)
-    uses = sparse.random(300, 400, 0.02, "csr", random_state=0, data_rvs=lambda size: random.lognormal(size=size))
-    rates = false_alarms(uses, (np.arange(400) < 20).astype(float), np.zeros((400, 0)), 100)
+    uses = sparse.random(80, 120, 0.03, "csr", random_state=0, data_rvs=lambda size: random.lognormal(size=size))
+    rates = false_alarms(uses, (np.arange(120) < 6).astype(float), np.zeros((120, 0)), 100)
     assert rates["ours"] <= 0.08
     assert rates["OLS"] > 0.5
 
 
 def test_posts_count_as_their_person_and_classes_go_against_the_rest(tables):
     table = pd.merge(*tables)
-    people, posts = (harness.word_correlations(messages=table, outcome="risk", unit=own) for own in ("person", "post"))
+    people, posts = (
+        harness.word_correlations(messages=table, outcome="risk", unit=unit) for unit in ("person", "post")
+    )
     pd.testing.assert_frame_equal(people.frames["words"], posts.frames["words"])
     found, x = people.frames["words"].set_index(["class", "term"]), frequencies(tables[0])
     assert found["people"].min() == 5

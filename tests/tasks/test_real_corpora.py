@@ -11,6 +11,8 @@ import harness
 from harness_tasks.corpora.manifestos import coded_sentences
 from support import dataset_of, needs_corpus
 
+pytestmark = pytest.mark.slow
+
 
 @needs_corpus("phq9")
 def test_distilroberta_gives_the_reference_values():
@@ -93,7 +95,9 @@ def test_a_task_gives_its_known_tf_idf_baseline(task, units, people, scale, base
 
 @needs_corpus("worry-demographics")
 def test_ages_are_of_worrys_own_people_and_texts():
-    ages, sadness = (dict(zip(own.table["id"], own.keys, strict=True)) for own in map(dataset_of, ["age", "sadness"]))
+    ages, sadness = (
+        dict(zip(dataset.table["id"], dataset.keys, strict=True)) for dataset in map(dataset_of, ["age", "sadness"])
+    )
     assert ages.items() <= sadness.items()
     assert dataset_of("age").flow["read"] == len(sadness) - 1  # one revoked their consent
 

@@ -56,6 +56,17 @@ def test_umds_columns_can_be_renamed():
     assert len(dataset_of("suicide-risk", data="umd", options={"corpus.body_column": "selftext"}).y) == 120
 
 
+@pytest.mark.parametrize(
+    ("user", "label", "complaint"),
+    [(7, "e", "row 2: the label 'e' is not a, b, c, d"), (0, "b", "The user 0 has two labels")],
+)
+def test_umd_refuses_an_unknown_label_and_a_second_label(user, label, complaint):
+    write_umd()
+    write("umd/expert/expert.csv", pd.DataFrame({"user_id": [user], "label": [label]}))
+    with pytest.raises(harness.UserError, match=complaint):
+        dataset_of("suicide-risk", data="umd")
+
+
 def test_without_the_corpus_it_says_how_to_apply():
     message = refusal("run", "--task", "suicide-risk")
     assert "Apply" in message

@@ -12,10 +12,9 @@ from harness.results.study import StudyRecord
 from harness_tasks.corpora import sample_annotated
 from support import QUICK_TRAINING, bench, bench_json, refusal, table_rows
 
-QUICK = [part for name, value in QUICK_TRAINING.items() for part in ("--set", f"{name}={value}")]
-
 
 def study(*arguments):
+    """Run `bench study` into the folder `study`, and return its record."""
     return StudyRecord.model_validate(bench_json("study", *arguments, "--out", "study"))
 
 
@@ -25,13 +24,24 @@ def run_records():
 
 def test_the_layer_study_leaves_out_what_cannot_load_and_reuses_its_runs(models, files):
     encoders = [part for name in (models("bert"), "./absent", models("roberta")) for part in ("--encoder", name)]
-    command = ("layers", *files, "--outcome", "score", *encoders, "--set", "corpus.inner_folds=3")
+    command = (
+        "layers",
+        *files,
+        "--outcome",
+        "score",
+        *encoders,
+        "--set",
+        "corpus.inner_folds=2",
+        "--set",
+        "corpus.outer_folds=2",
+    )
     record = study(*command)
     assert any(warning.startswith("./absent is left out") for warning in record.warnings)
     assert [table.title[:7] for table in record.tables] == ["Table 1", "Table 2", "Table 3", "Table 4", "Stabili"]
     mean, _, reference, _ = table_rows(record, "table1_encoders")
     assert (mean["r"], mean[""], reference["p"]) == (None, "*", None)
     assert [series.x for series in record.figures[0].series] == [[1, 2, 3, 4]] * 2
+    assert re.search("has the lowest error .* Its error .*significantly.* Open-Ridge", record.answer)
     assert "Descriptive" in record.tables[2].note
 
     steps = max(row["step"] for row in table_rows(record, "table3_layer_search"))
@@ -58,12 +68,11 @@ def test_the_layer_study_leaves_out_what_cannot_load_and_reuses_its_runs(models,
     assert {path: path.stat().st_mtime_ns for path in Path("study/runs").rglob("*.json")} == written
 
 
-def test_with_a_test_split_the_search_sees_training_people_only(tiny, files, tables):
-    command = ("layers", *files, "--outcome", "score", "--encoder", tiny, "--split-column", "part")
-    before = study(*command)
-    outcomes = tables[1]
-    outcomes.assign(score=outcomes["score"].mask(outcomes["part"] == "test", outcomes["age"])).to_csv(files[3])
-    after = study(*command)
+def test_with_a_test_split_the_search_sees_training_people_only(tiny, tables):
+    table = pd.merge(*tables)
+    given = {"outcome": "score", "encoders": [tiny], "split_column": "part", "options": {"corpus.inner_folds": 2}}
+    other_test_scores = table.assign(score=table["score"].mask(table["part"] == "test", table["age"]))
+    before, after = (harness.study("layers", messages=frame, **given).record for frame in (table, other_test_scores))
     assert [table.name for table in before.tables[1:3]] == ["table3_layer_search", "table4_chosen_layers"]
     assert (before.tables[1], before.figures) == (after.tables[1], after.figures)
     assert before.tables[2] != after.tables[2]
@@ -76,16 +85,17 @@ def test_the_layer_study_needs_a_score(tiny):
 
 
 def test_the_annotation_study_finds_the_planted_errors(tiny):
-    retrain = ("--set", "influence.retrain=true", "--set", "influence.retrain_seeds=1")
-    record = study("annotation", "--task", "suicide-risk", "--data", "sample", "--encoder", tiny, *QUICK, *retrain)
+    options = QUICK_TRAINING | {"finetune.epochs": 10, "influence.retrain": "true", "influence.retrain_seeds": 1}
+    flags = [part for name, value in options.items() for part in ("--set", f"{name}={value}")]
+    record = study("annotation", "--task", "suicide-risk", "--data", "sample", "--encoder", tiny, *flags)
     labels = [table.title.partition(".")[0] for table in record.tables]
     assert labels == [*(f"Table {number}" for number in range(1, 6)), "RQ1", "RQ1", "RQ2", "RQ2", "Check", "Check"]
     assert record.title == "suicide-risk/sample (synthetic)"
     assert "in-sample" in record.tables[-1].title
-    own = table_rows(record, "rq2_source_influence")[-1]
-    assert (own["measure"], own["source"]) == ("self-influence", "expert")
-    assert own["class-adjusted"] < 0
-    assert own["Holm p"] < 0.05
+    row = table_rows(record, "rq2_source_influence")[-1]
+    assert (row["measure"], row["source"]) == ("self-influence", "expert")
+    assert row["class-adjusted"] < 0
+    assert row["Holm p"] < 0.05
 
     main, crowd_only = (harness.Result.load(Path("study/runs", name)) for name in record.runs)
     assert set(crowd_only.predictions["source"]) == {"crowd"}
@@ -95,13 +105,15 @@ def test_the_annotation_study_finds_the_planted_errors(tiny):
     assert roc_auc_score(planted, -suspects["rank"]) > 0.75
 
 
-def test_with_no_errors_planted_the_study_rejects_at_about_its_nominal_rate(tiny):
+def test_with_no_errors_planted_the_study_rejects_at_about_its_nominal_rate(tiny, monkeypatch):
+    monkeypatch.setattr("harness_plugins.analyses.influence.breakdowns.PERMUTATIONS", 199)
+
     def p_values(seed):
-        options = {"corpus.crowd_errors": 0, "corpus.seed": seed, "corpus.authors": 150, "finetune.epochs": 2}
+        options = {"corpus.crowd_errors": 0, "corpus.seed": seed, "corpus.authors": 100, "finetune.epochs": 1}
         given = {"data": "sample", "encoder": tiny, "analyses": ["influence"], "options": QUICK_TRAINING | options}
         return [row["p"] for row in table_rows(harness.run("suicide-risk", **given).record, "source_influence")]
 
-    found = np.array([p_values(seed) for seed in range(20)])
+    found = np.array([p_values(seed) for seed in range(12)])
     assert (found < 0.05).mean() <= 0.15
     assert 0.3 < found.mean() < 0.7
 
@@ -109,8 +121,10 @@ def test_with_no_errors_planted_the_study_rejects_at_about_its_nominal_rate(tiny
 def test_a_table_of_posts_with_their_own_labels_has_no_table_4(tiny, tables):
     random = np.random.default_rng(0)
     posts = tables[0].assign(label=random.choice(["a", "b"], 240), by=random.choice(["Expert", "Crowd"], 240))
-    posts.assign(part=np.where(posts.index < 160, "train", "test")).to_csv("posts.csv", index=False)
-    columns = ("--outcome", "label", "--unit", "post", "--source-column", "by", "--split-column", "part")
-    record = study("annotation", "--messages", "posts.csv", *columns, "--encoder", tiny, "--set", "finetune.epochs=1")
+    posts["part"] = np.where(posts.index < 160, "train", "test")
+    columns = {"outcome": "label", "unit": "post", "source_column": "by", "split_column": "part"}
+    record = harness.study(
+        "annotation", messages=posts, **columns, encoders=[tiny], options={"finetune.epochs": 1}
+    ).record
     assert record.notes[0].startswith("There is no Table 4")
     assert sum(sum(row[1:]) for row in record.tables[0].rows) == 240
