@@ -89,7 +89,7 @@ def _ranked_rows(trials: list[Trial]) -> list[list[Any]]:
     best, *others = sorted(trials, key=lambda trial: trial.loss)
     p_values = [trial.p if trial.corrected_p is None else trial.corrected_p for trial in others]
     holm_p_values = Inference.holm(p_values, comb(len(trials), 2))
-    rows = []
+    rows: list[list[Any]] = []
     for trial, p, holm_p in zip([best, *others], [None, *p_values], [None, *holm_p_values], strict=True):
         mark = WORSE_MARK if p is not None and p < SIGNIFICANCE_LEVEL else ""
         rows.append([trial.step, len(rows) + 1, "+".join(map(str, trial.layers)), trial.loss, p, holm_p, mark, trial.p])

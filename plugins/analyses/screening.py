@@ -97,7 +97,8 @@ def _screening_metrics(run: Run, is_case: NDArray[Any], flagged: NDArray[Any]) -
     }
     # The prevalence does not depend on any model, so it needs no correction for shared training sets.
     uncorrected = Inference.of(run.predictions, corrected=False)
-    metrics["prevalence"] = Metric(
-        label="prevalence", **uncorrected.share(is_case)._asdict(), method=uncorrected.method("Wilson's interval")
-    )
-    return metrics
+    return metrics | {
+        "prevalence": Metric(
+            label="prevalence", **uncorrected.share(is_case)._asdict(), method=uncorrected.method("Wilson's interval")
+        )
+    }

@@ -86,9 +86,10 @@ class Correlations:
 
     def _shuffled(self, residuals: Array, count: int, random: np.random.Generator) -> Array:
         """Return shuffles of the residuals as `[person, shuffle]`, each again free of the controls and of norm 1."""
-        shuffled = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
+        shuffled: Array = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
         shuffled -= self._basis @ (self._basis.T @ shuffled)
-        return np.divide(shuffled, np.maximum(np.linalg.norm(shuffled, axis=0), 1e-300), out=shuffled)
+        shuffled /= np.maximum(np.linalg.norm(shuffled, axis=0), 1e-300)
+        return shuffled
 
     def _rows(self, terms: Array) -> Any:
         """Return these terms' frequencies in float32, as a dense matrix where that is quicker and fits in memory."""
