@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,8 +111,7 @@ class Fitter:
     @cached_property
     def head(self) -> Head[Any]:
         """Build the plan's head, once."""
-        head: Head[Any] = self._plan.head.build(self._context)
-        return head
+        return cast(Head[Any], self._plan.head.build(self._context))
 
     @cached_property
     def _strategy(self) -> Strategy[Any] | None:

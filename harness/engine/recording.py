@@ -4,7 +4,8 @@ import platform
 import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ..planning.inline import InlinePlugin
 from ..planning.plan import ConfiguredPlugin, Plan
 from ..planning.privacy import without_paths
 from ..planning.request import CORPUS
+from ..results.model import ModelRecord
 from ..results.record import (
     CorpusFacts,
     Counts,
@@ -42,6 +44,8 @@ LIBRARIES = {
     "torch": "torch",
     "transformers": "transformers",
 }
+# Each look-up parses the package's metadata, which would be a fifth of a small run's time.
+version = cache(metadata.version)
 
 
 def signature(plan: Plan, features: Features | None) -> str:
@@ -142,7 +146,7 @@ def make_record(
             found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,
-        saved_model=_saved_model_facts(plan),
+        saved_model=_saved_model_facts(plan.saved.record, plan.request.other_scale) if plan.saved else None,
         plugins=[plugin_facts(plugin) for plugin in plan.plugins],
         arguments=_recorded_arguments(plan),
         signature=signature(plan, features),
@@ -173,16 +177,10 @@ def _recorded_arguments(plan: Plan) -> dict[str, Any]:
     return dict(without_paths(arguments))
 
 
-def _saved_model_facts(plan: Plan) -> SavedModelFacts | None:
-    """Describe the saved model that the run tests, if it tests one."""
-    if plan.saved is None:
-        return None
-    model = plan.saved.record
+def _saved_model_facts(model: ModelRecord, other_scale: bool) -> SavedModelFacts:
+    """Describe the saved model that a run tests."""
     return SavedModelFacts(
-        checksum=model.checksum,
-        outcome=model.outcome,
-        people=model.trained_on.people,
-        other_scale=plan.request.other_scale,
+        checksum=model.checksum, outcome=model.outcome, people=model.trained_on.people, other_scale=other_scale
     )
 
 

@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ..api.estimates import Estimate
 from ..api.findings import Figure, Findings, Series, Table
-from ..api.inference import Estimate, Inference, tested_correlation
+from ..api.inference import Inference, tested_correlation
 from ..base.errors import UserError
 from ..base.names import column_key
 from ..corpus.dataset import Dataset

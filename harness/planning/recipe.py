@@ -6,7 +6,7 @@ A plugin's class cannot always be pickled, so a worker gets the encoder's name a
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import SecretStr
 
@@ -54,8 +54,7 @@ class EncoderRecipe:
 
     def build(self, context: Context) -> Encoder[Any]:
         """Make an instance of the encoder in this process."""
-        encoder: Encoder[Any] = (self.configured or self._look_up()).build(context)
-        return encoder
+        return cast(Encoder[Any], (self.configured or self._look_up()).build(context))
 
     def _look_up(self) -> ConfiguredPlugin:
         """Find and configure the encoder among the plugins of a worker process."""

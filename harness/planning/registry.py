@@ -12,7 +12,7 @@ from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import pluggy
 from pydantic import SecretStr
@@ -92,10 +92,9 @@ class RegistryEntry:
         if not isinstance(self.card.factory, str):
             return self.card.factory
         try:
-            factory: Callable[..., Any] = pkgutil.resolve_name(self.card.factory)
+            return cast(Callable[..., Any], pkgutil.resolve_name(self.card.factory))
         except (ImportError, AttributeError) as error:
             raise UserError(f"{self.title} of {self.package} cannot be imported: {first_line(error)}.") from error
-        return factory
 
     def build(self, options: Options, context: Context) -> Any:
         """Make an instance of the plugin's class. An exception that it raises is marked with the plugin's name."""

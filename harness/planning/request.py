@@ -99,11 +99,10 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
     if overrides.get("folder") is not None:
         overrides["folder"] = request.directory / overrides["folder"]
     task, card_folder = _find_task(request, registry)
-    fields: dict[str, Any]
-    if "messages" in overrides and request.data is None:
-        name, fields = _corpus_name(overrides["messages"], request.directory), {"folder": request.directory}
-    else:
+    if "messages" not in overrides or request.data is not None:
         name, fields = _choose_corpus(task, request, card_folder)
+    else:
+        name, fields = _corpus_name(overrides["messages"], request.directory), {"folder": request.directory}
     for field, flag in FLAGS.items():
         if fields.get("loader") and field in overrides and not flag.for_loaders_too:
             raise UserError(f"{flag.name} is for your own tables, and the {name} corpus has a layout of its own.")

@@ -4,7 +4,6 @@ It is an ordinary run with a single fold, in which everyone is tested and the sa
 """
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Pla
     record, registry, context = saved.record, runtime.registry, runtime.context
     if request.other_scale and record.classes:
         raise UserError("--other-scale is for scores, and this model predicts classes.")
-    head, encoder = head_and_encoder_of(saved, request, registry)
+    head, encoder = head_and_encoder_of(record, request, registry)
     asked = [registry.find("analysis", name) for name in request.analyses]
     task, corpus, reading = read_corpus_for(saved, request, registry, context, scored=True)
     dataset = dataset_from_reading(reading, tuple(record.controls), context)
@@ -75,23 +74,17 @@ class SavedModelFitter(Fitter):
             refuse_another_encoder(self._plan.saved.record, self.features.backend.fingerprint(), self._context)
 
     def __call__(self, fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
-        """Return the saved model's fit for the run's one fold. Any other fit would need the training people."""
-        if fold is not self._plan.dataset.folds[0] or seed is not None or not controls:
-            raise UserError(f"Training again needs {MISSING_NEEDS['training']}.")
-        return self._fit
-
-    @cached_property
-    def _fit(self) -> Fit:
-        """Restore the model and predict every unit, once."""
+        """Restore the model, and predict the run's one fold. Any other fit would need the training people."""
         saved, dataset = self._plan.saved, self._plan.dataset
-        assert saved is not None
+        if saved is None or fold is not dataset.folds[0] or seed is not None or not controls:
+            raise UserError(f"Training again needs {MISSING_NEEDS['training']}.")
         self.check()
         self.encode()
         with plugin_errors(self._plan.head.entry.title):
             predictor = restore_predictor(saved, self.head)
         nobody = np.zeros(0, int)
         return Fit(
-            fold=dataset.folds[0],
+            fold=fold,
             training=Training(
                 units=self.units.take(nobody), y=nobody, folds=nobody, classes=dataset.classes, layers=predictor.layers
             ),

@@ -39,7 +39,7 @@ class LoadedModel:
         self._runtime, context = runtime, runtime.context
         self._saved = StoredModel.load(request.model)
         self.record = self._saved.record
-        self._head, encoder = head_and_encoder_of(self._saved, request, runtime.registry)
+        self._head, encoder = head_and_encoder_of(self.record, request, runtime.registry)
         self._entries = [plugin.entry for plugin in (self._head, encoder) if plugin]
         self._backend = backend_for(self._head, encoder, request, runtime)
         if self._backend:

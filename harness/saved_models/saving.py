@@ -18,7 +18,7 @@ from ..output.cells import describe_split
 from ..output.model_card import model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
-from ..results.model import COVERAGE, MODEL, MODEL_FILES, WEIGHTS, ModelRecord, Scale, StoredModel, TrainedOn
+from ..results.model import CARD, COVERAGE, MODEL_FILES, ModelRecord, Scale, StoredModel, TrainedOn
 from .drift import training_statistics
 from .portable import fingerprint_hashes, saved_plugin
 from .scoring import restore_predictor
@@ -128,11 +128,9 @@ class ModelSaver:
 
 def _holds_other_files(folder: Path) -> bool:
     """Tell whether `folder` is a file, or holds anything but an earlier model. Hidden files are ignored."""
-    if not folder.is_dir():
-        return folder.is_file()
-    names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    names = {path.name for path in folder.glob("[!.]*")}
     # A README alone is somebody else's file, since a model's weights are written before its README.
-    return bool(names - set(MODEL_FILES)) or bool(names and MODEL not in names and WEIGHTS not in names)
+    return folder.is_file() or not names <= set(MODEL_FILES) or names == {CARD}
 
 
 def _margins(predictions: pd.DataFrame) -> tuple[float, float]:

@@ -20,19 +20,20 @@ from ..engine.controls import Controls
 from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
-from ..results.model import StoredModel
+from ..results.model import ModelRecord, StoredModel
 from .drift import Drift, in_chunks
 from .portable import find_saved_plugin
 
 
 def head_and_encoder_of(
-    saved: StoredModel, request: Request, registry: Registry
+    record: ModelRecord, request: Request, registry: Registry
 ) -> tuple[ConfiguredPlugin, ConfiguredPlugin | None]:
     """Find and configure the model's head, and its encoder if it has one."""
-    record = saved.record
     if request.encoder and record.encoder is None:
         raise UserError(f"This model's head, {record.head.name}, uses no encoder. Leave --encoder out.")
-    encoder = record.encoder and find_saved_plugin("encoder", record.encoder, record.revision, request, registry)
+    encoder = (
+        find_saved_plugin("encoder", record.encoder, record.revision, request, registry) if record.encoder else None
+    )
     return find_saved_plugin("head", record.head, None, request, registry), encoder
 
 
@@ -56,7 +57,7 @@ def read_corpus_for(
     task, corpus, card = resolve_task(request, registry)
     defaults: dict[str, Any] = {"min_words": record.min_words} | ({} if card.loader else {"unit": record.unit})
     changes = {name: value for name, value in defaults.items() if name not in card.model_fields_set}
-    changes |= _outcome_fields(saved, card) if scored else {"only_source": None}
+    changes |= _outcome_fields(record, card) if scored else {"only_source": None}
     card = card.model_copy(update=changes | {"split_column": None, "fold_column": None})
     if card.unit != record.unit:
         context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
@@ -72,9 +73,8 @@ def read_corpus_for(
     return task, corpus, reading
 
 
-def _outcome_fields(saved: StoredModel, card: CorpusCard) -> dict[str, Any]:
+def _outcome_fields(record: ModelRecord, card: CorpusCard) -> dict[str, Any]:
     """Return the card fields that make a corpus's outcome be read as the model's was, with classes in its order."""
-    record = saved.record
     if card.kind not in (None, record.kind):
         raise UserError(f"This model is for {record.kind}, and the task is {card.kind}.")
     return {"kind": record.kind, "classes": tuple(record.classes), "ordered": record.ordered}

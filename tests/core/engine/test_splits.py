@@ -12,7 +12,8 @@ from support import bench, bench_json, refusal, table_rows
 def run(tiny, files):
     given = {"messages": "messages.csv", "outcomes": "outcomes.csv", "outcome": "score", "encoder": tiny}
     return lambda seed=0, options=(), **more: harness.run(
-        **given | more, options={"corpus.split_seed": seed, **dict(options)}
+        **given | more,
+        options={"corpus.split_seed": seed, "corpus.inner_folds": 3, "corpus.outer_folds": 3, **dict(options)},
     )
 
 

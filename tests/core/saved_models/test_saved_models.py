@@ -18,6 +18,7 @@ from harness.planning.runtime import Runtime
 from support import PINNED_CORPUS, PINNED_MODEL, ROOT, SAD, bench, make_tables, refusal, shell
 
 SHARED = {"open-ridge.min_people": 5}
+NO_TOPICS = SHARED | {"open-ridge.topics": 0}
 LEXICON = {"open-ridge.lexica": "lexicon.csv"}
 QUICK = {"finetune.epochs": 2, "finetune.learning_rate": 0.003}
 METHODS = {
@@ -28,7 +29,7 @@ METHODS = {
     "finetune": {"outcome": "risk", "head": "finetune", "options": QUICK},
     "two-blocks": {"outcome": "risk", "head": "finetune", "options": QUICK | {"finetune.blocks": 2}},
     "open-ridge": {"outcome": "score", "head": "open-ridge", "encoder": None, "options": SHARED | LEXICON},
-    "open-classes": {"outcome": "risk", "head": "open-ridge", "encoder": None, "options": SHARED},
+    "open-classes": {"outcome": "risk", "head": "open-ridge", "encoder": None, "options": NO_TOPICS},
     "mean": {"outcome": "score", "head": "mean", "encoder": None, "controls": ["age"]},
     "shares": {"outcome": "risk", "head": "mean", "encoder": None},
 }
@@ -166,7 +167,7 @@ def test_external_validation_is_an_ordinary_run(model):
 
 
 def test_classes_are_validated_in_the_models_own_order(waves):
-    options = SHARED | {"corpus.classes": "None,some,high"}
+    options = NO_TOPICS | {"corpus.classes": "None,some,high"}
     harness.run(messages="wave1.csv", outcome="risk", head="open-ridge", options=options, save_model="model")
     table, model = pd.read_csv("wave2.csv", dtype=str, keep_default_na=False), harness.load_model("model")
     result = model.validate(table[table["risk"] != "some"], outcome="risk")
@@ -287,6 +288,9 @@ def test_what_cannot_be_saved_is_refused_before_any_work(waves, tiny):
     assert "--set open-ridge.min_people=5" in refusal(*run, "--head", "open-ridge", "--set", "open-ridge.min_people=4")
     assert "ids and labels" in refusal(*run, "--encoder", tiny, "--out", "model/run")
     assert "in use" in refusal(*run, "--encoder", tiny, "--save-model", "wave1.csv")
+    Path("notes").mkdir()
+    Path("notes/README.md").touch()
+    assert "in use" in refusal(*run, "--encoder", tiny, "--save-model", "notes")
     table = pd.read_csv("wave1.csv")
     table.assign(gender=table["gender"].where(table["user_id"] > 3, "x")).to_csv("wave1.csv", index=False)
     assert "give away" in refusal(*run, "--encoder", tiny, "--controls", "gender")
@@ -296,7 +300,7 @@ def test_what_cannot_be_saved_is_refused_before_any_work(waves, tiny):
 
 
 def test_the_card_says_what_the_model_is(waves):
-    result = harness.run("ddep", data="sample", head="open-ridge", options=SHARED, save_model="model")
+    result = harness.run("ddep", data="sample", head="open-ridge", options=NO_TOPICS, save_model="model")
     card, r = Path("model/README.md").read_text(), result.metrics["r"]
     for said in (
         "research only",

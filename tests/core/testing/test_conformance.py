@@ -1,6 +1,7 @@
 import re
 import sys
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,7 @@ def flags_for(name, encoder):
         "annotation": finetuning,
         "open-ridge": ["--set", "open-ridge.min_people=5"],
         "screening": ["--set", "screening.cutoff=0.5"],
+        "logistic": ["--set", "logistic.alphas=1,100"],
     }
     return [*flags.get(name, []), "--set", "corpus.inner_folds=3"]
 
@@ -88,7 +90,10 @@ def test_the_transformer_encoder_conforms_in_a_new_process(tiny):
 def test_the_built_in_methods_conform(name, tiny, monkeypatch):
     # A study may share its name with a task, whose check would download a corpus.
     monkeypatch.setitem(CHECKS_BY_KIND, "task", lambda *arguments: {})
-    assert_conforms(name, *flags_for(name, tiny))
+    # The slow test below checks the topic model too.
+    assert_conforms(
+        name, *flags_for(name, tiny), *(["--set", "open-ridge.topics=0"] if name in ("open-ridge", "layers") else [])
+    )
 
 
 @pytest.mark.slow
@@ -112,8 +117,14 @@ def test_a_suite_is_checked_with_any_head_that_needs_no_encoder(monkeypatch):
     assert "warn  its tasks: every installed head" in bench("plugin", "check", "mine", "--plugin", "mine.py").stdout
 
 
+@cache
+def verdicts_on_broken(name):
+    flags = ("--plugin", broken.__file__, "--set", "corpus.inner_folds=2")
+    return bench("plugin", "check", name, *flags, status=1).stdout
+
+
 def assert_caught(name):
-    shown = bench("plugin", "check", name, "--plugin", broken.__file__, status=1).stdout
+    shown = verdicts_on_broken(name)
     assert len(re.findall(f"^FAIL  {broken.PLUGINS[name][2]}", shown, re.M)) == 1, shown
 
 
@@ -122,14 +133,14 @@ def test_a_plugin_that_is_broken_in_one_way_is_caught(name):
     assert_caught(name)
 
 
-@pytest.mark.parametrize("name", HASHING)
+@pytest.mark.parametrize("name", ["hashing", pytest.param("head-hashing", marks=pytest.mark.slow)])
 def test_a_plugin_that_relies_on_hash_is_caught(name, real_processes):
     assert_caught(name)
 
 
 @pytest.mark.parametrize("name", ["encoder-raises", "encoder-raises-on-two", "head-raises", "analysis-raises"])
 def test_an_exception_is_shown_once_with_its_file_and_line(name):
-    shown = bench("plugin", "check", name, "--plugin", broken.__file__, status=1).stdout
+    shown = verdicts_on_broken(name)
     (line,) = re.findall(r"ZeroDivisionError: division by zero \(.*broken.py:(\d+)\)", shown)
     assert "1 / 0" in Path(broken.__file__).read_text().splitlines()[int(line) - 1]
 
@@ -148,12 +159,16 @@ def test_check_plugin_raises_with_every_failure():
     ("loader", "said"),
     [
         ("None", "returned NoneType, not a Corpus"),
-        ("harness.Corpus(units.assign(outcome=[hash(name) % 99 for name in units['id']]), texts)", "in each process"),
+        pytest.param(
+            "harness.Corpus(units.assign(outcome=[hash(name) % 99 for name in units['id']]), texts)",
+            "in each process",
+            marks=pytest.mark.slow,
+        ),
         ("harness.Corpus(units.assign(outcome=np.random.rand(40)), texts)", "a second load"),
         ("harness.Corpus(units, texts)", "without the column 'outcome'"),
     ],
 )
-def test_a_broken_task_is_caught(loader, said, tmp_path, monkeypatch, real_processes):
+def test_a_broken_task_is_caught(loader, said, tmp_path, monkeypatch):
     Path("mine.toml").write_text('[corpora.toy]\nloader = "my_task:load"\naccess = "synthetic"\n')
     Path("my_task.py").write_text(f"""
 import harness, numpy as np, pandas as pd
