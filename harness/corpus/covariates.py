@@ -68,6 +68,5 @@ def _one_hot(column: pd.Series, categories: list[str]) -> NDArray[Any]:
     Cells are compared as text in any case. The column may come from another file than the categories did, where
     case may differ, and where categories that are all numbers were read as floats.
     """
-    cells = column.map(as_text, na_action="ignore").fillna("")
-    folded = np.array([str(cell).casefold() for cell in cells], object)
+    folded = np.array([as_text(cell).casefold() for cell in column.to_numpy(object, na_value="")], object)
     return np.asarray(folded[:, None] == np.array([category.casefold() for category in categories], object))

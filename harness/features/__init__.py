@@ -1,1 +1,1 @@
-"""From texts to stored vectors, in this process or on a cluster."""
+"""Encodes texts into feature vectors, in this process or on a cluster, and stores them so that it is done once."""

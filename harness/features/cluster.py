@@ -1,4 +1,7 @@
-"""Encodes the same shards on Dask workers. Texts go out with each task and features come back, so no disk is shared."""
+"""Encodes shards (batches of people or posts) on Dask workers.
+
+The texts go out with each task and the features come back, so the machines need not share a disk.
+"""
 
 import logging
 import os
@@ -7,32 +10,37 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, cast
 from uuid import uuid4
 
-from ..api.context import Context
+from ..api.context import Context, log
 from ..base.errors import UserError, first_line
 from . import worker
 from .backends import Encoded, LocalEncoding, Recipe, Shape
 from .shards import Shard, ShardPlan
 
-T = TypeVar("T")
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 15
-# One at work and one waiting, so that a worker never idles and little text is in flight.
+# With one task at work and one waiting, a worker never idles, and little text is in flight.
 TASKS_PER_WORKER = 2
 
 
 @dataclass(frozen=True)
 class WorkerPool:
+    """A connection to Dask workers."""
+
     client: Any
-    own: bool
-    """Started here, so its workers are numbered and can share out this machine's GPUs."""
+    """A `distributed.Client`."""
+    started_here: bool
+    """Whether this process started the workers. They are then numbered, and can share out this machine's GPUs."""
 
 
 @contextmanager
 def open_worker_pool(cluster: Any, workers: int | None) -> Iterator[WorkerPool | None]:
-    """`cluster` is a scheduler's address, or a `distributed.Client`, which is left open."""
+    """Connect to a `cluster`, or start a number of local `workers`. With neither, give None.
+
+    `cluster` is a scheduler's address or a `distributed.Client`. Only what is opened here is closed at the end.
+    """
     if cluster is None and workers is None:
         yield None
         return
@@ -49,11 +57,11 @@ def open_worker_pool(cluster: Any, workers: int | None) -> Iterator[WorkerPool |
                 cluster = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise UserError(f"Cannot reach a Dask scheduler at {address}: {first_line(error)}.") from error
-        yield WorkerPool(cluster, own=bool(workers))
+        yield WorkerPool(cluster, started_here=bool(workers))
 
 
 def allotted_cores() -> int:
-    """Under affinity, a container's quota or Slurm, fewer than the machine has."""
+    """Count the cores that this process may use. CPU affinity, a container's quota or Slurm may limit them."""
     from dask.system import cpu_count
 
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
@@ -61,6 +69,7 @@ def allotted_cores() -> int:
 
 
 def _local_cluster(workers: int) -> Any:
+    """Start worker processes that share this machine's cores equally, and that no other machine can reach."""
     from distributed import LocalCluster
 
     threads = str(max(1, allotted_cores() // workers))
@@ -83,68 +92,76 @@ def _local_cluster(workers: int) -> Any:
 
 
 class ClusterEncoding(LocalEncoding):
+    """Does what `LocalEncoding` does, but asks the pool's workers, so this machine need not have the model."""
+
     def __init__(self, recipe: Recipe, context: Context, device: str, pool: WorkerPool) -> None:
-        """`device` is the one asked for, which each worker settles for itself."""
+        """`device` is what the user asked for, such as "auto". Each worker resolves it on its own machine."""
         super().__init__(recipe, context)
         self._client = pool.client
-        self._order = worker.Order(recipe, device, pool.own, uuid4().hex)
-
-    @cached_property
-    def _identity(self) -> tuple[Mapping[str, Any], str]:
-        """A worker's, since its precision may differ from this machine's. Each shard is checked against it."""
-        if not self._client.nthreads():
-            logging.getLogger("harness").info("Waiting for a worker to join the cluster.")
-        return self._ask(worker.identify)
-
-    def _ask(self, question: Callable[[worker.Order], T]) -> T:
-        answer: T = _outcome(self._client.submit(question, self._order, pure=False))
-        return answer
+        self._order = worker.EncoderOrder(recipe, device, share_gpus=pool.started_here, run_id=uuid4().hex)
 
     @property
     def device(self) -> str:
-        return f"{self._identity[1]} (cluster)"
+        """The kind of device that the workers use, for the run's record."""
+        return f"{self._fingerprint_and_device[1]} (cluster)"
 
     def fingerprint(self) -> Mapping[str, Any]:
-        return self._identity[0]
+        """Return a worker's fingerprint of the encoder, since its precision may differ from this machine's."""
+        return self._fingerprint_and_device[0]
 
     def shape(self) -> Shape:
-        return self._ask(worker.shape)
+        """Ask a worker for as much of the shape as the encoder states."""
+        return cast(Shape, _result_of(self._submit(LocalEncoding.shape)))
 
     def describe(self) -> Mapping[str, Any]:
-        return self._ask(worker.describe)
+        """Ask a worker for the encoder's facts for the run's record."""
+        return dict(_result_of(self._submit(LocalEncoding.describe)))
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
+        """Keep every worker supplied with shards, and yield each shard as it is finished, in any order."""
         from distributed import as_completed
 
-        def room() -> int:
-            return TASKS_PER_WORKER * max(len(self._client.nthreads()), 1)
-
-        plan.make_at_least(2 * room())
-        shards, context = iter(plan), self.context
+        # Twice as many shards as are in flight leaves some for whichever workers turn out to be faster.
+        plan.make_at_least(2 * self._max_running())
         running: dict[Any, Shard] = {}
-        finishing = as_completed(loop=self._client.loop)
+        completed = as_completed(loop=self._client.loop)
         try:
             while True:
-                for shard in islice(shards, max(room() - len(running), 0)):
-                    task = (self._order, self.fingerprint(), worker.Sealed(plan.texts(shard)))
-                    future = self._client.submit(worker.encode, *task, pure=False)
+                for shard in islice(plan, max(self._max_running() - len(running), 0)):
+                    future = self._submit(worker.encode, self.fingerprint(), worker.OpaqueTexts(plan.texts(shard)))
                     running[future] = shard
-                    finishing.add(future)
+                    completed.add(future)
                 if not running:
                     return
-                future = next(finishing)
+                future = next(completed)
                 shard = running.pop(future)
-                encoded, seconds, tokens, warnings = _outcome(future)
-                plan.took(shard, seconds)
-                context.advance(0, tokens=tokens)
+                encoded, seconds, tokens, warnings = _result_of(future)
+                plan.record_time(shard, seconds)
+                self.context.advance(0, tokens=tokens)
                 for warning in warnings:
-                    context.warn(warning)
+                    self.context.warn(warning)
                 yield shard, encoded
         finally:
             self._client.cancel(list(running))
 
+    @cached_property
+    def _fingerprint_and_device(self) -> tuple[Mapping[str, Any], str]:
+        """Those of any one worker. Every other worker checks its fingerprint against this before it encodes."""
+        if not self._client.nthreads():
+            log.info("Waiting for a worker to join the cluster.")
+        return tuple(_result_of(self._submit(worker.identify)))
 
-def _outcome(future: Any) -> Any:
+    def _max_running(self) -> int:
+        """Return how many shards may be in flight. That changes as workers join and leave."""
+        return TASKS_PER_WORKER * max(len(self._client.nthreads()), 1)
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Have some worker call `function` with its `LocalEncoding` and `arguments`. Return the Dask future."""
+        return self._client.submit(worker.call, self._order, function, *arguments, pure=False)
+
+
+def _result_of(future: Any) -> Any:
+    """Wait for a task's result, and explain the failures that the user can mend."""
     from distributed import KilledWorker
 
     try:

@@ -1,11 +1,10 @@
-"""A corpus's features: read from the store, and encoded where it lacks them."""
+"""Provides the features of a corpus's units (people or posts): from the store, after encoding any that it lacks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,16 +22,21 @@ from .store import EncoderStore, Manifest
 TALLIED_AT_ONCE = 64
 SLOW_TO_WRITE_BYTES = 8_000_000
 
-Batch = tuple[list[bytes], NDArray[Any], dict[str, NDArray[Any]]]
-"""Keys, their features and their tally."""
+EncodedShard = tuple[list[bytes], NDArray[Any], dict[str, NDArray[Any]]]
+"""Some units' keys, their features as `[unit, layer, width]`, and the encoder's counts for each, by name."""
 
 
 def store_key(fingerprint: Mapping[str, Any]) -> str:
+    """Return the name of the store's folder for the encoder that has this fingerprint."""
     return digest(fingerprint)[:24]
 
 
 class Features:
-    """Under one encoder, which is not even built until something is asked of it."""
+    """The features of some rows of `texts` under one encoder. Nothing is built or encoded until it is needed.
+
+    Attributes:
+        encoded: How many units this object has had to encode so far.
+    """
 
     def __init__(self, backend: LocalEncoding, texts: KeyedTexts, rows: NDArray[Any]) -> None:
         self.backend, self._texts, self._rows = backend, texts, rows
@@ -40,31 +44,31 @@ class Features:
 
     @property
     def encoder(self) -> Encoder[Any]:
+        """The encoder, built in this process."""
         return self.backend.encoder
 
     @cached_property
-    def _fingerprint(self) -> dict[str, Any]:
-        return dict(self.backend.fingerprint())
-
-    @cached_property
     def store(self) -> EncoderStore:
+        """This encoder's part of the feature store."""
         return EncoderStore(store_key(self._fingerprint))
 
     @cached_property
     def known_shape(self) -> Shape:
-        """As far as it is known without encoding."""
+        """The number of layers and the width, as far as they are known without encoding anything."""
         stored = self.store.manifest()
         return (stored.layers, stored.width) if stored else self.backend.shape()
 
     @cached_property
     def manifest(self) -> Manifest:
-        """Where the encoder states no shape, this encodes and stores the first unit."""
+        """The encoder's shape and description. If it states no shape, the first unit is encoded to find it out."""
         if stored := self.store.manifest():
             return stored
-        (layers, width), first = self.known_shape, None
+        layers, width = self.known_shape
+        first_shard = None
         if isinstance(layers, str) or isinstance(width, str):
-            (first,) = self._batches(ShardPlan(self._rows[:1].tolist(), self._texts, 1), self.known_shape)
-            layers, width = first[1].shape[1:]
+            plan = ShardPlan(self._rows[:1].tolist(), self._texts, unit_bytes=1)
+            (first_shard,) = self._encode(plan, self.known_shape)
+            layers, width = first_shard[1].shape[1:]
         manifest = Manifest(
             name=self.backend.recipe.name,
             fingerprint=self._fingerprint,
@@ -72,116 +76,119 @@ class Features:
             width=width,
             description=dict(self.backend.describe()),
         )
-        if first:
-            self._create(manifest)
-            self._store(first)
+        if first_shard:
+            self._create_store(manifest)
+            self._write(*first_shard)
         return manifest
 
     def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]:
-        return self._filled.read(self._keys(rows), layers, self.manifest.width)
+        """Return these rows' features as `[unit, layer, width]`. The first call encodes all that the store lacks."""
+        return self._filled_store.read(self._keys(rows), layers, self.manifest.width)
 
     def fill(self) -> None:
-        _ = self._filled
+        """Encode now all that the store lacks."""
+        _ = self._filled_store
 
     def unencoded(self) -> Iterator[list[str]]:
+        """Stream the messages of each distinct unit that the store lacks."""
         return (self._texts[row] for row in self._missing().values())
 
     def stored_tally(self) -> dict[str, int]:
-        return self._filled.tally(self._keys(self._rows))
+        """Sum the counts, such as of unknown tokens, that the encoder stored with these units' features."""
+        return self._filled_store.tally(self._keys(self._rows))
 
     def fresh_tally(self) -> dict[str, int]:
-        """From the texts, with nothing encoded."""
-        sums, units = Counter[str](), (self._texts[row] for row in self._rows)
-        while (chunk := list(islice(units, TALLIED_AT_ONCE))) and (tally := self.backend.tally(chunk)):
+        """Have the encoder make those counts from the texts, without encoding them, and sum them."""
+        sums = Counter[str]()
+        for start in range(0, len(self._rows), TALLIED_AT_ONCE):
+            tally = self.backend.tally([self._texts[row] for row in self._rows[start : start + TALLIED_AT_ONCE]])
+            if not tally:
+                break
             sums.update({name: int(sum(counts)) for name, counts in tally.items()})
         return dict(sums)
+
+    @cached_property
+    def _fingerprint(self) -> dict[str, Any]:
+        return dict(self.backend.fingerprint())
 
     def _keys(self, rows: Any) -> list[bytes]:
         return [self._texts.keys[row] for row in rows]
 
     def _missing(self) -> dict[bytes, int]:
-        """The key and a row of each distinct unit that the store lacks."""
+        """Map the key of each unit that the store lacks to a row. Units with the same texts have the same key."""
         rows = dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True))
         stored = self.store.scan(rows)
         return {key: row for key, row in rows.items() if key not in stored}
 
     @cached_property
-    def _filled(self) -> EncoderStore:
-        shape, rows = (self.manifest.layers, self.manifest.width), self._missing()
-        if missing := list(rows.values()):
-            self._create(self.manifest)
-            context, sizes = self.backend.context, self._texts.sizes
-            label, plan = (
-                f"Encoding with {self.backend.recipe.name}",
-                ShardPlan(missing, self._texts, 4 * shape[0] * shape[1]),
-            )
-            with context.progress(label, int(sizes[missing].sum())) as bar, _in_background(self._store) as store:
-                finished = 0
-                for batch in self._batches(plan, shape):
-                    store(batch)
-                    finished += sum(int(sizes[rows[key]]) for key in batch[0])
-                    context.advance(finished - bar.done)
+    def _filled_store(self) -> EncoderStore:
+        """The store, after all the units that it lacked have been encoded and written to it."""
+        layers, width = self.manifest.layers, self.manifest.width
+        missing = self._missing()
+        if not missing:
+            return self.store
+        self._create_store(self.manifest)
+        plan = ShardPlan(list(missing.values()), self._texts, unit_bytes=layers * width * np.float32().itemsize)
+        sizes = {key: int(self._texts.sizes[row]) for key, row in missing.items()}
+        progress = self.backend.context.progress(f"Encoding with {self.backend.recipe.name}", sum(sizes.values()))
+        with progress as bar, ThreadPoolExecutor(1) as writer:
+            finished_bytes, last_write = 0, writer.submit(lambda: None)
+            try:
+                for keys, features, tally in self._encode(plan, (layers, width)):
+                    # A large shard is written while the next is encoded, but only one at a time.
+                    last_write.result()
+                    last_write = writer.submit(self._write, keys, features, tally)
+                    if features.nbytes < SLOW_TO_WRITE_BYTES:
+                        last_write.result()
+                    # The encoder may have moved the bar part of the way itself.
+                    finished_bytes += sum(sizes[key] for key in keys)
+                    self.backend.context.advance(finished_bytes - bar.done)
+            finally:
+                last_write.result()
         return self.store
 
-    def _batches(self, plan: ShardPlan, shape: Shape) -> Iterator[Batch]:
-        """An encoder's failure is raised once all that it finished has been given."""
+    def _encode(self, plan: ShardPlan, shape: Shape) -> Iterator[EncodedShard]:
+        """Encode and check the plan's shards. If the encoder fails, yield all that it finished, and then raise."""
         title, errors = self.backend.title, []
         for shard, (units, features, tally, error) in self.backend.encode(plan):
             if error:
                 errors.append(error)
                 plan.stop()
             if units:
-                counts = {name: checked_numbers(own, (units,), f"{title}'s tally()") for name, own in tally.items()}
+                counts = {name: checked_numbers(tally[name], (units,), f"{title}'s tally()") for name in tally}
                 yield self._keys(shard[:units]), checked_numbers(features, (units, *shape), title, np.float32), counts
         if errors:
             raise errors[0]
 
-    def _store(self, batch: Batch) -> None:
-        self.store.write(*batch)
-        self.encoded += len(batch[0])
+    def _write(self, keys: list[bytes], features: NDArray[Any], tally: Mapping[str, Any]) -> None:
+        self.store.write(keys, features, tally)
+        self.encoded += len(keys)
 
-    def _create(self, manifest: Manifest) -> None:
-        if self.store.manifest() is None and (changed := _changes_since_last(manifest)):
+    def _create_store(self, manifest: Manifest) -> None:
+        """Create the encoder's folder. If the store has an encoder of the same name, tell the user what differs."""
+        if self.store.manifest() is None and (changed := _changes_from_nearest(manifest)):
             log.info("Encoding with %s again, since this has changed: %s.", manifest.name, list_names(changed))
         self.store.create(manifest)
 
 
-@contextmanager
-def _in_background(write: Callable[[Batch], None]) -> Iterator[Callable[[Batch], None]]:
-    """A large shard is written while the next is encoded. One at a time, and all are written before this ends."""
-    with ThreadPoolExecutor(1) as writer:
-        pending: list[Future[None]] = []
-
-        def hand_over(batch: Batch) -> None:
-            if pending:
-                pending.pop().result()
-            if batch[1].nbytes < SLOW_TO_WRITE_BYTES:
-                write(batch)
-            else:
-                pending.append(writer.submit(write, batch))
-
-        try:
-            yield hand_over
-        finally:
-            if pending:
-                pending.pop().result()
-
-
-def _changes_since_last(manifest: Manifest) -> list[str]:
-    """Against the nearest fingerprint that the store has under this name."""
-    found = []
+def _changes_from_nearest(manifest: Manifest) -> list[str]:
+    """Name what differs between this fingerprint and the most similar one that the store has under the same name."""
+    changes = []
     for store in EncoderStore.all():
+        # Another encoder's damaged manifest is no reason to stop this run.
         with suppress(UserError):
             if (other := store.manifest()) and other.name == manifest.name:
-                found.append(_differing(other.fingerprint, manifest.fingerprint))
-    return min(found, key=len, default=[])
+                changes.append(_differences(other.fingerprint, manifest.fingerprint))
+    return min(changes, key=len, default=[])
 
 
-def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def _differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Name the keys whose values differ. A nested key is named by its path, such as "options pooling"."""
     names = []
     for name in dict.fromkeys([*now, *before]):
+        # Digests are compared because a stored fingerprint has been through JSON, which turns tuples into lists.
         if digest(before.get(name)) != digest(now.get(name)):
-            nested = [own.get(name, {}) for own in (before, now)]
-            inner = _differing(*nested) if all(isinstance(own, Mapping) for own in nested) else []
-            names += [f"{name} {part}" for part in inner] or [name]
+            values = before.get(name, {}), now.get(name, {})
+            nested = _differences(*values) if all(isinstance(value, Mapping) for value in values) else []
+            names += [f"{name} {part}" for part in nested] or [name]
     return names

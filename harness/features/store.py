@@ -1,11 +1,15 @@
-"""The feature store: for each encoder, immutable shards of `[unit, layer, width]`, keyed by the units' texts."""
+"""The feature store, which keeps encoders' output on disk so that no text is encoded twice.
+
+Each encoder has a folder with a manifest and any number of shards. A shard is a safetensors file that is never
+changed. It holds the features of some units (people or posts) as `[unit, layer, width]`, each unit's key, which is a
+hash of its messages, and perhaps the encoder's tally: counts for each unit, such as its number of unknown tokens.
+"""
 
 import hashlib
 import shutil
 import zlib
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +24,14 @@ from ..base.files import cache_folder, private_folder, write_private
 from ..base.stored import Versioned
 
 MANIFEST = "encoder.json"
+# The name of a shard's checksum in its metadata, and the prefix of the names of its tally's tensors.
 CHECKSUM = "crc32"
 TALLY = "tally/"
 
 
 class Manifest(Versioned):
+    """Says which encoder a folder's features came from, and what shape they have."""
+
     name: str
     fingerprint: dict[str, Any]
     layers: int
@@ -33,43 +40,48 @@ class Manifest(Versioned):
 
 
 class EncoderStore:
-    """One encoder's part of the store. Several processes may use it at once."""
+    """One encoder's part of the store. Several processes may use it at once.
+
+    `read` and `tally` know only the units that this object has found with `scan`, or has written itself.
+    """
 
     def __init__(self, key: str) -> None:
         self.key = key
         self.folder = cache_folder() / "features" / key
+        # For each unit's key, the shard that holds it and its row there.
         self._places: dict[bytes, tuple[Path, int]] = {}
 
     @staticmethod
     def all() -> list["EncoderStore"]:
+        """List the parts of all the encoders in the store."""
         return [EncoderStore(path.parent.name) for path in sorted(cache_folder().glob(f"features/*/{MANIFEST}"))]
 
     def manifest(self) -> Manifest | None:
+        """Read the manifest, or return None if nothing has been stored for this encoder."""
         path = self.folder / MANIFEST
         return Manifest.read(path) if path.exists() else None
 
     def name(self) -> str:
+        """Return the encoder's name for a listing, even if its manifest is damaged."""
         try:
             return Manifest.read(self.folder / MANIFEST).name
         except UserError:
             return "(unreadable)"
 
     def create(self, manifest: Manifest) -> None:
+        """Create the folders, which only their owner may read, and write the manifest."""
         private_folder(cache_folder())
         private_folder(self.folder.parent)
         write_private(self.folder / MANIFEST, manifest.as_json())
 
     def scan(self, wanted: Collection[bytes] = ()) -> set[bytes]:
-        """The keys that are stored. Each shard that holds a `wanted` one is read whole, against its checksum."""
+        """Return the keys of all the stored units, and delete any shard that is found to be damaged.
+
+        Each shard that holds a `wanted` key is read whole and compared with its checksum.
+        """
         self._places, wanted = {}, set(wanted)
         for path in sorted(self.folder.glob("*.safetensors")):
-            try:
-                with safe_open(path, "numpy") as shard:
-                    keys = [key.tobytes() for key in shard.get_tensor("keys")]
-                    sound = _is_sound(shard, path, keys, whole=not wanted.isdisjoint(keys))
-            except (SafetensorError, FileNotFoundError):
-                sound = False
-            if sound:
+            if keys := _keys_if_intact(path, wanted):
                 self._places.update((key, (path, row)) for row, key in enumerate(keys))
             else:
                 log.warning("The shard %s is damaged; its people are encoded again.", path)
@@ -77,6 +89,7 @@ class EncoderStore:
         return set(self._places)
 
     def write(self, keys: Sequence[bytes], features: NDArray[Any], tally: Mapping[str, Any] | None = None) -> None:
+        """Store these units as a new shard."""
         path = self.folder / _file_name(keys)
         tensors: dict[str, NDArray[Any]] = {
             "keys": np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), -1),
@@ -87,61 +100,72 @@ class EncoderStore:
         self._places.update((key, (path, row)) for row, key in enumerate(keys))
 
     def tally(self, keys: Sequence[bytes]) -> dict[str, int]:
-        """The sums over those units, unless some were stored without them."""
-        sums: list[dict[str, int]] = []
+        """Sum each of the encoder's counts over these units. A count that some shard lacks is left out."""
+        by_shard: list[dict[str, int]] = []
         for path, (_, rows) in self._by_shard(keys).items():
             with _opened(path) as shard:
                 names = [name for name in shard.keys() if name.startswith(TALLY)]  # noqa: SIM118
-                sums.append({name.removeprefix(TALLY): int(shard.get_tensor(name)[rows].sum()) for name in names})
-        return {name: sum(own[name] for own in sums) for name in sums[0] if all(name in own for own in sums)}
+                by_shard.append({name.removeprefix(TALLY): int(shard.get_tensor(name)[rows].sum()) for name in names})
+        return {
+            name: sum(sums[name] for sums in by_shard) for name in by_shard[0] if all(name in sums for sums in by_shard)
+        }
 
     def read(self, keys: Sequence[bytes], layers: Sequence[int], width: int) -> NDArray[np.float32]:
-        """Shards are memory-mapped, so only the layers asked for are read."""
+        """Return these units' features as `[unit, layer, width]`. Only the given layers are read from disk."""
         features = np.empty((len(keys), len(layers), width), np.float32)
         for path, (positions, rows) in self._by_shard(keys).items():
             with _opened(path) as shard:
-                for at, layer in enumerate(layers):
-                    features[positions, at] = shard.get_slice("features")[:, int(layer)][rows]
+                for index, layer in enumerate(layers):
+                    features[positions, index] = shard.get_slice("features")[:, int(layer)][rows]
         return features
 
     def _by_shard(self, keys: Sequence[bytes]) -> dict[Path, NDArray[Any]]:
-        """Each shard's positions among `keys`, and their rows in it."""
-        wanted = defaultdict(list)
-        for at, key in enumerate(keys):
+        """Group keys by shard. Each shard gets two arrays: its units' positions in `keys`, and their rows in it."""
+        pairs_of: dict[Path, list[tuple[int, int]]] = {}
+        for position, key in enumerate(keys):
             path, row = self._places[key]
-            wanted[path].append((at, row))
-        return {path: np.array(pairs).T for path, pairs in wanted.items()}
+            pairs_of.setdefault(path, []).append((position, row))
+        return {path: np.array(pairs).T for path, pairs in pairs_of.items()}
 
     def size(self) -> int:
+        """Return the bytes that this encoder's files take."""
         return sum(path.stat().st_size for path in self.folder.iterdir())
 
     def purge(self) -> None:
+        """Delete all that is stored for this encoder."""
         shutil.rmtree(self.folder)
 
 
 def _file_name(keys: Sequence[bytes]) -> str:
+    """Name a shard after its keys, so that two processes which encode the same units write the same file."""
     return f"{hashlib.sha256(b''.join(keys)).hexdigest()[:24]}.safetensors"
 
 
 def _checksum(tensors: Mapping[str, NDArray[Any]]) -> str:
+    """Return a CRC-32 of the tensors' names, shapes, types and values."""
     checksum = 0
     for name, tensor in sorted(tensors.items()):
         checksum = zlib.crc32(tensor.data, zlib.crc32(f"{name}{tensor.shape}{tensor.dtype}".encode(), checksum))
     return f"{checksum:08x}"
 
 
-def _is_sound(shard: Any, path: Path, keys: Sequence[bytes], *, whole: bool) -> bool:
-    stated = (shard.metadata() or {}).get(CHECKSUM)
-    if stated is None:  # from release 0.1
-        return True
-    # Damaged keys are wanted by nobody, but they no longer give the file's name.
-    if not whole and path.name == _file_name(keys):
-        return True
-    return bool(stated == _checksum({name: shard.get_tensor(name) for name in shard.keys()}))  # noqa: SIM118
+def _keys_if_intact(path: Path, wanted: set[bytes]) -> list[bytes]:
+    """Return a shard's keys, or an empty list if it cannot be read or does not match its checksum."""
+    with suppress(SafetensorError, FileNotFoundError), safe_open(path, "numpy") as shard:
+        keys = [key.tobytes() for key in shard.get_tensor("keys")]
+        # A shard from release 0.1 has no checksum, and is trusted.
+        stated = (shard.metadata() or {}).get(CHECKSUM)
+        # To save time, so is one that nobody wants. But if its keys no longer give its file's name, it may seem
+        # unwanted only because they are damaged.
+        trusted = stated is None or (wanted.isdisjoint(keys) and path.name == _file_name(keys))
+        if trusted or stated == _checksum({name: shard.get_tensor(name) for name in shard.keys()}):  # noqa: SIM118
+            return keys
+    return []
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    """Open a shard that was intact when it was scanned. Another process may have purged it since."""
     try:
         with safe_open(path, "numpy") as shard:
             yield shard

@@ -1,91 +1,93 @@
-"""What runs on a cluster's workers: the local path's own code, around an encoder built from its recipe."""
+"""The code that runs on Dask workers. Each builds the encoder from its recipe, and uses it as a local run would."""
 
 import os
 import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from ..api.context import Context
 from ..base.errors import UserError
-from .backends import Encoded, LocalEncoding, Recipe, Shape
+from .backends import Encoded, LocalEncoding, Recipe
+
+# A worker may have several threads, but an encoder need not be safe to use from more than one.
+_encoder_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Order:
+class EncoderOrder:
+    """Which encoder a worker is to build, and on which device."""
+
     recipe: Recipe
     device: str
     share_gpus: bool
-    run: str
-    """A worker outlives runs, and a model's files may change between them, so each run builds its own."""
+    """Whether the workers are numbered processes on one machine, each of which takes the GPU of its number."""
+    run_id: str
+    """A worker outlives runs, and a model's files may change between them, so each run builds its encoder anew."""
 
 
-class Sealed:
-    """Texts that Dask can neither mistake for tasks nor quote when it logs a failure."""
+class OpaqueTexts:
+    """Wraps texts, so that Dask can neither mistake them for tasks nor quote them when it logs a failure."""
 
     def __init__(self, texts: list[list[str]]) -> None:
         self.texts = texts
 
 
-_one_at_a_time = threading.Lock()
-
-
-@contextmanager
-def _on_worker(order: Order) -> Iterator[LocalEncoding]:
+def call(order: EncoderOrder, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return `function(encoding, *arguments)`, where `encoding` is this worker's `LocalEncoding` for the order."""
     from distributed import get_worker
 
     worker = get_worker()
     try:
-        with _one_at_a_time:
-            yield _build(order, worker.name if order.share_gpus else None)
+        with _encoder_lock:
+            return function(_build(order, worker.name if order.share_gpus else None), *arguments)
     except UserError as error:
         raise UserError(f"The worker {worker.address} on {socket.gethostname()} cannot encode. {error}") from None
 
 
+def identify(encoding: LocalEncoding) -> tuple[Mapping[str, Any], str]:
+    """Return the encoder's fingerprint on this worker, and the kind of its device, such as "cuda"."""
+    return encoding.fingerprint(), encoding.device.partition(":")[0]
+
+
+def encode(
+    encoding: LocalEncoding, fingerprint: Mapping[str, Any], shard: OpaqueTexts
+) -> tuple[Encoded, float, int, list[str]]:
+    """Encode a shard, if this worker's encoder has the expected `fingerprint`.
+
+    Return the result, the seconds that it took, the number of tokens, and the encoder's warnings so far.
+    """
+    if encoding.fingerprint() != fingerprint:
+        raise UserError("Its model or precision differs from another worker's. Use workers that are alike.")
+    started = time.monotonic()
+    # Nobody sees this progress bar. It only counts the tokens that the encoder reports.
+    with encoding.context.progress("shard", 0) as bar:
+        encoded = encoding.encode_shard(shard.texts)
+    return encoded, time.monotonic() - started, bar.tokens, encoding.context.warnings
+
+
 @lru_cache(maxsize=1)
-def _build(order: Order, number: int | None) -> LocalEncoding:
+def _build(order: EncoderOrder, worker_number: int | None) -> LocalEncoding:
+    """Set up this worker for an order. The cache keeps the model loaded from one shard to the next."""
     _use_the_threads_asked_for()
     device = order.device
-    if number is not None and Context(device).device == "cuda":
+    if worker_number is not None and Context(device).device == "cuda":
         import torch
 
-        device = f"cuda:{number % torch.cuda.device_count()}"
+        device = f"cuda:{worker_number % torch.cuda.device_count()}"
     return LocalEncoding(order.recipe, Context(device))
 
 
 def _use_the_threads_asked_for() -> None:
-    """Dask sets MKL_NUM_THREADS to 1 wherever it is unset, and torch puts that before the user's OMP_NUM_THREADS."""
+    """Make torch obey the user's OMP_NUM_THREADS.
+
+    Dask sets MKL_NUM_THREADS to 1 wherever it is unset, and torch gives that variable priority.
+    """
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked) > 1 and os.environ.get("MKL_NUM_THREADS") == "1":
         import torch
 
         torch.set_num_threads(int(asked))
-
-
-def identify(order: Order) -> tuple[Mapping[str, Any], str]:
-    with _on_worker(order) as local:
-        return local.fingerprint(), local.device.partition(":")[0]
-
-
-def shape(order: Order) -> Shape:
-    with _on_worker(order) as local:
-        return local.shape()
-
-
-def describe(order: Order) -> Mapping[str, Any]:
-    with _on_worker(order) as local:
-        return local.describe()
-
-
-def encode(order: Order, fingerprint: Mapping[str, Any], shard: Sealed) -> tuple[Encoded, float, int, list[str]]:
-    with _on_worker(order) as local:
-        if local.fingerprint() != fingerprint:
-            raise UserError("Its model or precision differs from another worker's. Use workers that are alike.")
-        context, started = local.context, time.monotonic()
-        with context.progress("shard", 0) as bar:
-            encoded = local.attempt(shard.texts)
-        return encoded, time.monotonic() - started, bar.tokens, context.warnings

@@ -86,9 +86,8 @@ class _UserTables:
 
     def corpora(self) -> list[Corpus]:
         """Return a corpus for each outcome, from the rows that pass the card's filter `keep`."""
-        card = self.card
-        kept = self.rows.loc[[is_kept(cells, card.keep) for cells in self.rows[list(card.keep)].to_numpy()]]
-        answers = values.without_codes(kept, card.missing)
+        kept = self.rows.loc[[is_kept(cells, self.card.keep) for cells in self.rows[list(self.card.keep)].to_numpy()]]
+        answers = values.without_codes(kept, self.card.missing)
         outcomes = [self._read_outcome(name, answers) for name in self.outcomes] or [Outcomes(pd.Series(dtype=float))]
 
         unit_ids, lookup_ids = self._unit_ids()
@@ -96,7 +95,7 @@ class _UserTables:
         units = pd.DataFrame(roles).reindex(lookup_ids).set_axis(unit_ids)
         for role, name in self.message_roles.items():
             units[role] = _one_value_each(self.message_rows[name], self.message_ids["id"], self.posts.table.name)
-        if card.unit == "post":
+        if self.card.unit == "post":
             units["author"] = self.message_ids.set_index("id")["author"]
         # `distinct_rows` has dropped the covariates that vary within a unit.
         covariates = _first_given(answers.filter(self.covariates), self.row_ids, lookup_ids)
@@ -107,7 +106,7 @@ class _UserTables:
                 covariates=covariates,
                 cronbach_alpha=outcome.cronbach_alpha,
                 classes=outcome.classes,
-                columns={} if _is_folder(card) else _chosen_columns(self.posts),
+                columns={} if _is_folder(self.card) else _chosen_columns(self.posts),
                 warnings=[*self.posts.warnings, *outcome.warnings],
             )
             for outcome in outcomes

@@ -25,7 +25,8 @@ HEADER_WITHIN = 30
 QUALTRICS_ROWS = 2
 IMPORT_ID = '{"ImportId"'
 # Of the rows that have too few cells, this many are noted, and this many are listed in a warning.
-NOTED_ROWS, LISTED_ROWS = 30, 5
+NOTED_ROWS = 30
+LISTED_ROWS = 5
 
 
 @dataclass(frozen=True)

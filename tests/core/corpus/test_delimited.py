@@ -18,7 +18,7 @@ PARTS = [*"ab1 ,;|\t\n\"'\\#é今", '""', "\r\n", "NA"]
 
 
 def cells(name="a.csv", **options):
-    return [own for _, own in read_table(name, COLUMNS, **options).rows(COLUMNS)]
+    return [row for _, row in read_table(name, COLUMNS, **options).rows(COLUMNS)]
 
 
 def write(rows, separator=",", name="a.csv"):
@@ -31,7 +31,7 @@ def people(count):
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
 @pytest.mark.parametrize(
-    ("dialect", "change"), [*((own, {}) for own in csv.list_dialects()), ("excel", {"delimiter": ";"})]
+    ("dialect", "change"), [*((name, {}) for name in csv.list_dialects()), ("excel", {"delimiter": ";"})]
 )
 def test_whatever_the_csv_module_writes_reads_back_or_is_refused(dialect, change, quoting):
     random, read = np.random.default_rng(0), 0
@@ -111,13 +111,11 @@ def test_an_accent_far_into_a_file_still_tells_its_encoding_and_a_line_has_a_lim
 
 
 def test_no_bytes_give_a_traceback_in_finding_the_header():
-    random, parts = (
-        np.random.default_rng(0),
-        [*(own.encode() for own in [*PARTS, *COLUMNS]), b"\0", b"\xff", b"\xff\xfe"],
-    )
+    random = np.random.default_rng(0)
+    parts = [*(text.encode() for text in [*PARTS, *COLUMNS]), b"\0", b"\xff", b"\xff\xfe"]
     for at in range(600):
         start = b"user_id,score,message\n" if at % 2 else b""
-        Path("a.csv").write_bytes(start + b"".join(parts[own] for own in random.integers(len(parts), size=at % 25)))
+        Path("a.csv").write_bytes(start + b"".join(parts[pick] for pick in random.integers(len(parts), size=at % 25)))
         with suppress(UserError):
             assert {len(row) for row in cells()} <= {3}
 

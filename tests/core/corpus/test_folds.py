@@ -1,3 +1,5 @@
+"""Splits are even, repeatable, and never put one author on both sides."""
+
 import numpy as np
 import pytest
 

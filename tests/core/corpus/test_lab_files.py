@@ -223,7 +223,7 @@ def test_a_questionnaire(tables):
     assert f"{(answers == 0).any(axis=1).sum()} of 60 people have no score" in said
     assert "item_range, 1 to 5. The answers run from 0 to 3" in said
     options = {"items": "a,b,c", "reversed_items": "c", "item_range": "0,3", "item_score": "sum"}
-    found = dataset_of(**given, options={f"corpus.{name}": own for name, own in options.items()})
+    found = dataset_of(**given, options={f"corpus.{name}": value for name, value in options.items()})
     assert found.y.tolist() == (answers[:, 0] + answers[:, 1] + 3 - answers[:, 2]).tolist()
 
 

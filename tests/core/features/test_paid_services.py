@@ -33,7 +33,7 @@ def asked():
 
 def test_a_person_is_the_mean_of_their_messages(service, tables):
     run = live_run(messages=tables[0], outcomes=tables[1], outcome="score", encoder="service", plugins=[paid.__file__])
-    expected = [[np.mean([paid.vector(text) for text in own], axis=0)] for own in run.units.texts()]
+    expected = [[np.mean([paid.vector(text) for text in texts], axis=0)] for texts in run.units.texts()]
     np.testing.assert_allclose(run.units.features([0]), expected)
 
 
@@ -59,7 +59,7 @@ def test_a_bad_layer_costs_one_person_where_the_shape_is_not_stated(command):
     assert len(asked()) == 4
 
 
-@pytest.mark.parametrize("more", [[], ["--workers", 1]])
+@pytest.mark.parametrize("more", [[], pytest.param(["--workers", 1], marks=pytest.mark.slow)])
 def test_a_failure_is_one_line_and_the_same_command_resumes(service, tables, more):
     Path("quota").write_text("130")
     done = bench(*service, *more, status=1)

@@ -18,7 +18,8 @@ from distributed import Client
 import harness
 from harness.cli import progress
 from harness.features.cluster import allotted_cores, open_worker_pool
-from support import BENCH, bench, refusal, shell
+from harness.features.worker import _use_the_threads_asked_for
+from support import BENCH, bench, refusal
 
 PLUGIN = Path(__file__).with_name("slow_encoder.py")
 PEOPLE = 60
@@ -148,6 +149,7 @@ def cluster(start, tmp_path):
         yield client, workers
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result_and_outlives_a_worker(run, cluster, expected_mse, tiny, tables):
     client, workers = cluster
     process = run("--cluster", client.scheduler.address)
@@ -171,6 +173,7 @@ def test_a_cluster_gives_the_local_result_and_outlives_a_worker(run, cluster, ex
     )
 
 
+@pytest.mark.slow
 def test_a_worker_that_lacks_a_plugin_says_so(cluster, files, monkeypatch, tmp_path):
     info = tmp_path / "site/here_only-1.dist-info"
     info.mkdir(parents=True)
@@ -187,16 +190,18 @@ def test_a_worker_that_lacks_a_plugin_says_so(cluster, files, monkeypatch, tmp_p
     assert "lacks the plugin that provides the encoder 'slow'" in message
 
 
+@pytest.mark.slow
 def test_local_workers_give_the_same_result(run, expected_mse):
     assert finished(run("--workers", "2"))["metrics"]["mse"]["value"] == expected_mse
     assert len(set(encoders())) == 2
 
 
+@pytest.mark.slow
 def test_local_workers_listen_on_loopback_only():
     with open_worker_pool(None, 1):
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        sockets = [own for process in family for own in process.net_connections() if own.status == "LISTEN"]
-        assert {own.laddr.ip for own in sockets} == {"127.0.0.1"}
+        sockets = [socket for process in family for socket in process.net_connections()]
+        assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_workers_get_the_cores_that_are_allotted(monkeypatch):
@@ -205,12 +210,16 @@ def test_workers_get_the_cores_that_are_allotted(monkeypatch):
     assert allotted_cores() == 6
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
     assert allotted_cores() == 4
-    program = (
-        "from harness.features import worker; worker._use_the_threads_asked_for(); import torch; "
-        "print(torch.get_num_threads())"
-    )
-    environment = {**os.environ, "OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "1"}
-    assert shell(sys.executable, "-c", program, env=environment).stdout == "2\n"
+
+
+@pytest.mark.parametrize(("omp", "mkl", "expected"), [("2", "1", [2]), ("2", "4", []), ("1", "1", []), ("", "1", [])])
+def test_a_worker_uses_the_threads_that_were_asked_for_where_dask_would_leave_it_one(monkeypatch, omp, mkl, expected):
+    calls = []
+    monkeypatch.setattr("torch.set_num_threads", calls.append)
+    monkeypatch.setenv("OMP_NUM_THREADS", omp)
+    monkeypatch.setenv("MKL_NUM_THREADS", mkl)
+    _use_the_threads_asked_for()
+    assert calls == expected
 
 
 def test_one_long_step_shows_progress_in_a_log(monkeypatch, capsys):
@@ -227,6 +236,6 @@ def test_shards_that_are_written_in_the_background_are_all_stored_or_their_error
     monkeypatch.setattr("harness.features.shards.MAX_SHARD_FEATURE_BYTES", 3000)
     given = {"messages": tables[0], "outcomes": tables[1], "outcome": "score", "encoder": tiny}
     assert [harness.run(**given).record.encoded for _ in range(2)] == [60, 0]
-    monkeypatch.setattr("harness.features.store.Shelf.write", lambda *_: 1 / 0)
+    monkeypatch.setattr("harness.features.store.EncoderStore.write", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         harness.run(**given, options={"encoder.pooling": "messages"})

@@ -1,3 +1,5 @@
+"""The feature store encodes each text once, notices damage, and is private."""
+
 import stat
 from pathlib import Path
 
@@ -60,7 +62,7 @@ def test_a_shard_that_nobody_wants_is_still_named_if_its_keys_are_damaged(caplog
     assert "is damaged" in caplog.text
 
 
-def test_a_shelf_returns_what_it_was_given_in_any_order():
+def test_the_store_returns_what_it_was_given_in_any_order():
     random = np.random.default_rng(0)
     keys, features = [bytes([at]) * 32 for at in range(20)], random.normal(size=(20, 5, 3)).astype(np.float32)
     for part in (slice(0, 7), slice(5, 20)):
