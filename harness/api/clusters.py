@@ -5,16 +5,47 @@ that leaves out one author at a time. It works on each author's sums, and so nev
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr, stdtrit
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from .estimates import CRITICAL_Z, UNDEFINED, UPPER, Array, Estimate
+Array = NDArray[Any]
 
+# The quantile at the upper end of a 95% interval.
+UPPER = 0.975
+POWER = 0.8
+# In scipy, `ndtr` and `stdtr` are the normal and t distribution functions, and `ndtri` and `stdtrit` their inverses.
+CRITICAL_Z = float(ndtri(UPPER))
+# A z-test finds a true difference of this many standard errors with the probability POWER.
+DETECTABLE_Z = float(ndtri([UPPER, POWER]).sum())
 # Fisher's z has the variance 1 / (n - 3), which needs at least this many observations.
 FEWEST_FOR_R = 4
+
+
+class Estimate(NamedTuple):
+    """A statistic and the ends of its 95% confidence interval. Whatever is undefined is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Test(NamedTuple):
+    """A two-sided test of a difference against zero.
+
+    `detectable` is the smallest true difference that the test would find 80% of the time.
+    """
+
+    difference: Estimate
+    statistic: float
+    p: float
+    detectable: float
+
+
+UNDEFINED = Estimate(np.nan, np.nan, np.nan)
 
 
 class AuthorClusters:

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from .citations import Citation
 from .options import Options
@@ -158,7 +158,8 @@ class CorpusCard(Options):
 
     outcomes_id_column: str | None = None
     exact_ids: bool = False
-    keep: dict[str, str] = Field(default_factory=dict)
+    # Cells are compared as text, so a number to keep is turned into text.
+    keep: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
     repeats: Literal["refuse", "first", "mean"] = "refuse"
     items: tuple[str, ...] = ()
     reversed_items: tuple[str, ...] = ()
@@ -180,12 +181,6 @@ class CorpusCard(Options):
         """Accept one code or several, as numbers, as text, or as text with commas between the codes."""
         codes = given if isinstance(given, list | tuple) else [given]
         return [part.strip() for code in codes for part in str(code).split(",")]
-
-    @field_validator("keep", mode="before")
-    @classmethod
-    def _kept_as_text(cls, given: Any) -> Any:
-        """Accept numbers as the values to keep. Cells are compared as text."""
-        return {column: str(value) for column, value in given.items()} if isinstance(given, dict) else given
 
 
 FLAGS = {

@@ -1,11 +1,15 @@
-"""Draws the resamples of a bootstrap of authors. They are seeded, so all runs on the same people get the same ones."""
+"""Draws the resamples of a bootstrap of authors, and turns a statistic's resampled values into a test or an interval.
+
+The draws are seeded, so all runs on the same people get the same ones.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtr
 
-from .estimates import Array
+from .clusters import CRITICAL_Z, DETECTABLE_Z, UPPER, Array, Estimate, Test
 
 RESAMPLES = 2000
 # These two limit the memory that the draws take.
@@ -29,3 +33,19 @@ def _draw_blocks(authors: int, seed: int) -> Iterator[Array]:
     for start in range(0, RESAMPLES, per_block):
         resamples = [random.integers(authors, size=authors) for _ in range(min(per_block, RESAMPLES - start))]
         yield np.column_stack([np.bincount(drawn, minlength=authors) for drawn in resamples]).astype(np.uint8)
+
+
+def normal_test(difference: float, resampled: Array) -> Test:
+    """Test a difference with a z-test, whose standard error is the spread of its bootstrap resamples.
+
+    This suits a mean over many people. It is close to normal, so counting the resamples' tail would only add noise.
+    """
+    error = float(resampled.std(ddof=1))
+    z = difference / error if error else 0.0
+    estimate = Estimate(difference, difference - CRITICAL_Z * error, difference + CRITICAL_Z * error)
+    return Test(estimate, z, float(2 * ndtr(-abs(z))), DETECTABLE_Z * error)
+
+
+def percentile_interval(value: float, resampled: Array) -> Estimate:
+    """Give a statistic the interval that holds the middle 95% of its bootstrap resamples."""
+    return Estimate(value, *np.percentile(resampled, [100 * (1 - UPPER), 100 * UPPER]))

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, stdtr, stdtrit
 
-from .clusters import AuthorClusters
+from .clusters import DETECTABLE_Z, POWER, UPPER, Array, AuthorClusters, Estimate, Test
 from .draws import RESAMPLES, author_draws
-from .estimates import DETECTABLE_Z, POWER, UPPER, Array, Estimate, Test
 
 CORRECTION = "variance doubled for shared training sets"
 
@@ -35,7 +34,7 @@ class Inference:
         clustered: Whether any author has several units.
 
     Example:
-        >>> result = harness.run("ddep", data="sample", head="open-ridge")
+        >>> result = harness.run("ddep", data="sample", head="mean")
         >>> errors = result.predictions["predicted"] - result.predictions["observed"]
         >>> mae = harness.Inference.of(result.predictions).mean(errors.abs().to_numpy())
         >>> mae.low < mae.value < mae.high

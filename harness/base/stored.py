@@ -14,7 +14,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from .errors import UserError, first_line
 
 Fields = dict[str, Any]
-Migration = Callable[[Fields], Fields]
 
 
 class Stored(BaseModel):
@@ -31,7 +30,7 @@ class Versioned(Stored):
         schema_version: The format's version. A subclass states the current one as this field's default.
     """
 
-    migrations: ClassVar[Sequence[Migration]] = ()
+    migrations: ClassVar[Sequence[Callable[[Fields], Fields]]] = ()
     schema_version: int = 1
 
     @classmethod
@@ -57,7 +56,7 @@ class Versioned(Stored):
         return self.model_dump_json(indent=1) + "\n"
 
 
-def migrated(fields: Any, migrations: Sequence[Migration], path: Path) -> Fields:
+def migrated(fields: Any, migrations: Sequence[Callable[[Fields], Fields]], path: Path) -> Fields:
     """Bring the fields that were read from `path` up to the newest version, or raise a `UserError`."""
     version = fields.get("schema_version") if isinstance(fields, dict) else None
     newest = len(migrations) + 1

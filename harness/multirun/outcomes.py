@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ..api.estimates import Estimate
+from ..api.clusters import Estimate
 from ..api.findings import Figure, Findings, Series, Table
 from ..api.inference import Inference, tested_correlation
 from ..base.errors import UserError

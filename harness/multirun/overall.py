@@ -18,8 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..api.clusters import resampled_correlations
-from ..api.draws import RESAMPLES, author_draws
-from ..api.estimates import normal_test, percentile_interval
+from ..api.draws import RESAMPLES, author_draws, normal_test, percentile_interval
 from ..api.findings import Difference, Metric
 from ..api.inference import CORRECTION, Inference
 from ..base.errors import UserError

@@ -177,8 +177,8 @@ def amend(before: Result, after: Result, context: Context) -> None:
     """
     if after.folder is None:
         return
-    earlier = PerUnit(before.per_unit).held
-    changed = [name for name, frame in PerUnit(after.per_unit).held.items() if frame is not earlier.get(name)]
+    earlier = PerUnit(before.per_unit).data
+    changed = [name for name, frame in PerUnit(after.per_unit).data.items() if frame is not earlier.get(name)]
     with context.progress("Saving", len(changed)):
         for name in changed:
             write_private(after.folder / PER_UNIT / f"{name}.csv", csv_chunks(after.per_unit[name]))

@@ -1,7 +1,9 @@
 """Holds a run's findings about each unit, and reads a large file of them only when it is asked for."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,16 +12,16 @@ from .spreadsheet import read_csv
 LARGE_BYTES = 20_000_000
 
 
-class PerUnit(Mapping[str, pd.DataFrame]):
+class PerUnit(UserDict[str, Any]):
     """A mapping from names to frames, in which a frame may be held as the path of its file until it is first used.
 
     Attributes:
-        held: Each frame, or the path of one that has not been read.
+        data: Each frame, or the path of one that has not been read.
     """
 
-    def __init__(self, held: Mapping[str, pd.DataFrame | Path]) -> None:
+    def __init__(self, frames: Mapping[str, pd.DataFrame | Path]) -> None:
         """Copy a mapping. If it is a `PerUnit`, the files that it has not read stay unread."""
-        self.held: dict[str, pd.DataFrame | Path] = dict(held.held if isinstance(held, PerUnit) else held)
+        self.data = dict(frames.data if isinstance(frames, PerUnit) else frames)
 
     @classmethod
     def read(cls, folder: Path) -> "PerUnit":
@@ -29,20 +31,9 @@ class PerUnit(Mapping[str, pd.DataFrame]):
 
     def replacing(self, names: Collection[str], frames: Mapping[str, pd.DataFrame]) -> "PerUnit":
         """Return a copy without the frames in `names`, and with `frames` added."""
-        return PerUnit({**{name: held for name, held in self.held.items() if name not in names}, **frames})
+        return PerUnit({**{name: held for name, held in self.data.items() if name not in names}, **frames})
 
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        frame = self.held[name]
-        if isinstance(frame, Path):
-            frame = self.held[name] = read_csv(frame)
-        return frame
-
-    def __contains__(self, name: object) -> bool:
-        # Mapping's default would read the file.
-        return name in self.held
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.held)
-
-    def __len__(self) -> int:
-        return len(self.held)
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(self.data[name], Path):
+            self.data[name] = read_csv(self.data[name])
+        return self.data[name]

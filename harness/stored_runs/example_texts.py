@@ -23,7 +23,7 @@ RANK = "rank"
 def example_texts(result: Result) -> list[Table]:
     """Return tables that quote the texts of the worst predictions, and of the top of every ranked finding."""
     rankings = {"worst_predictions": _worst_first(result)}
-    for name, held in PerUnit(result.per_unit).held.items():
+    for name, held in PerUnit(result.per_unit).data.items():
         # A large frame is held as the path of its file, and only its header is read unless it is a ranking.
         if RANK in (pd.read_csv(held, nrows=0) if isinstance(held, Path) else held):
             rankings[name] = result.per_unit[name].sort_values(RANK).filter([RANK, "id", "source", "class"])

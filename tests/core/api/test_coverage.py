@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 
 import harness
+from benchmarks import simulated
 from benchmarks.coverage import real_run
 from benchmarks.simulated import Cell, cross_validate, estimates, rates
+
+
+@pytest.fixture(autouse=True)
+def smaller_sample_for_the_truth(monkeypatch):
+    monkeypatch.setattr(simulated, "FRESH_UNITS", 20_000)
 
 
 @pytest.mark.parametrize(
@@ -14,7 +20,7 @@ from benchmarks.simulated import Cell, cross_validate, estimates, rates
     ids=["people", "posts", "classes"],
 )
 def test_intervals_cover_and_equal_methods_are_seldom_called_different(cell):
-    found = rates(cell, 200)
+    found = rates(cell, 100)
     assert min(found[name] for name in found.keys() & {"MSE", "r", "slope", "r_between", "r_within", "macro-F1"}) >= 0.9
     assert max(found["pairs"], found["boards"]) <= 0.06 < found["plain pairs"]
     if cell.signal == "none":

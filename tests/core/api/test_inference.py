@@ -118,7 +118,7 @@ def test_too_few_authors_give_no_warning_and_one_gives_no_interval(authors):
     inference, y = Inference(authors, np.zeros(len(authors))), np.arange(len(authors)) + 1.0
     estimates = [inference.mean(y), inference.correlation(y, y**2), *inference.line(y, y**2)]
     assert estimates[0].value == y.mean()
-    assert max(authors) > 0 or np.isnan([own.low for own in estimates]).all()
+    assert max(authors) > 0 or np.isnan([estimate.low for estimate in estimates]).all()
 
 
 def test_identical_errors_do_not_differ():
@@ -134,6 +134,17 @@ def test_the_bootstrap_of_a_share_agrees_with_its_t_test_far_into_the_tail(folds
         ours, theirs = inference.resampled_test(hits.mean() - null, resampled - null), inference.test(hits - null)
         assert (*ours.difference, ours.detectable) == pytest.approx((*theirs.difference, theirs.detectable), abs=0.003)
         assert np.log(ours.p) == pytest.approx(np.log(theirs.p), rel=0.15)
+
+
+@pytest.mark.parametrize("hits", [0, 1, 17, 40])
+def test_a_share_of_independent_people_has_wilsons_interval(hits):
+    expected = stats.binomtest(hits, 40).proportion_ci(method="wilson")
+    assert Inference(np.arange(40), np.zeros(40)).share(np.arange(40) < hits) == pytest.approx((hits / 40, *expected))
+
+
+def test_under_cross_validation_a_share_has_the_interval_of_half_the_people():
+    expected = stats.binomtest(5, 20).proportion_ci(method="wilson")
+    assert Inference(np.arange(40), np.arange(40) % 5).share(np.arange(40) < 10) == pytest.approx((0.25, *expected))
 
 
 def test_holm():

@@ -26,7 +26,7 @@ PACKAGE = {
     "encoder.py": "from .base import Base\nclass Mine(Base):\n    pass\n",
     "base.py": "import harness, their_library\nfrom .text import sizes\n"
     "class Base(harness.MessageEncoder):\n"
-    "    def embed(self, texts):\n        return [[sizes.of(own)] for own in texts]\n",
+    "    def embed(self, texts):\n        return [[sizes.of(text)] for text in texts]\n",
     "text/__init__.py": "",
     "text/sizes.py": "of = len\n",
     "unused.py": "",

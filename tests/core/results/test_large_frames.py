@@ -25,7 +25,7 @@ def test_large_findings_are_read_only_when_asked_for_and_outlast_an_analysis(tab
     monkeypatch.setattr(per_unit, "LARGE_BYTES", 0)
     result = harness.analyse("run", "calibration")
     assert "likely mislabelled" in harness.report(result, show_text=True).read_text().lower()
-    assert isinstance(result.per_unit.held["influence_pairs_fold0"], Path)
+    assert isinstance(result.per_unit.data["influence_pairs_fold0"], Path)
     assert result.per_unit["influence_pairs_fold0"].to_dict("list") == live.per_unit["influence_pairs_fold0"].to_dict(
         "list"
     )

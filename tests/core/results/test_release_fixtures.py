@@ -29,7 +29,7 @@ ENCODERS = ("transformer", "sentence", "file", "two-files", "inline")
 
 
 @pytest.fixture(autouse=True)
-def stored_by_the_release(own_folders, monkeypatch):
+def stored_by_the_release(monkeypatch):
     for folder in ("release", "release-0.2"):
         shutil.copytree(FIXTURES / folder, folder)
     monkeypatch.chdir("release-0.2")

@@ -17,7 +17,7 @@ from support import ROOT, assert_holds, bench, refusal
 
 
 @pytest.fixture(autouse=True)
-def version_1(own_folders):
+def version_1():
     shutil.copytree(ROOT / "tests/fixtures/v1", ".", dirs_exist_ok=True)
 
 
