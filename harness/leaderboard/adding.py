@@ -42,19 +42,16 @@ def add_entries(
             if in_suite and _adds_nothing(entry, Entry.read(path)):
                 continue
             raise UserError(f"{path} already holds this method. Pass --replace to replace it.")
-        if faults := builder.validator.faults(entry, boards) or _score_faults(entry, result, builder):
+        if faults := builder.validator.faults(entry, boards) or list(
+            self_reported_faults(entry, result, builder.registry)
+            if entry.self_reported
+            else builder.scorer(entry.board).faults(entry)
+        ):
             raise UserError(f"{result.folder or 'This run'} cannot be published: {faults[0]}.")
         boards[entry.board.folder] = [*others, entry]
         files[path] = entry.as_json()
     publish(files)
     return list(files)
-
-
-def _score_faults(entry: Entry, result: Result, builder: BoardBuilder) -> list[str]:
-    """Recompute a new entry's scores: from the corpus if it is open, and otherwise from the run's own labels."""
-    if entry.self_reported:
-        return list(self_reported_faults(entry, result, builder.registry))
-    return list(builder.scorer(entry.board).faults(entry))
 
 
 def _adds_nothing(new: Entry, old: Entry) -> bool:

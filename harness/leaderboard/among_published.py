@@ -33,10 +33,7 @@ def standings_among_published(card: SuiteCard, result: SuiteResult, root: Path) 
         for task in tested_by([result])
     ]
     ranked = rank_methods(card, [method, *map(method_of, others)], tasks, [run.record.corpus for run in runs])
-    rows = [
-        replace(row, label_parts=[f"this run: {row.name}", *row.label_parts[1:]]) if row.method is method else row
-        for row in ranked.rows
-    ]
+    rows = [replace(row, name=f"this run: {row.name}") if row.method is method else row for row in ranked.rows]
     table = replace(ranked, rows=rows).as_text(ranked.layouts.terminal)
     return table.model_copy(update={"name": "standings", "title": "Where it would stand among the published methods"})
 

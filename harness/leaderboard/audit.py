@@ -17,8 +17,7 @@ from ..planning.registry import Registry
 from ..planning.request import CORPUS
 from .entry import METRICS, Board, Entry
 from .folder import Boards, path_of
-from .method import COMMIT, Method
-from .row_commands import FlagAndValue, bench_command, corpus_flags
+from .method import COMMIT, FlagAndValue, Method, bench_command, corpus_flags
 
 # A model on a hub is named OWNER/NAME, which a plugin may mark with a PREFIX: of its own.
 HUB_ID = re.compile(r"(\w+:)?\w[\w.-]*/[\w.-]+")

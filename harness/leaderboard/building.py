@@ -8,14 +8,14 @@ from ..base.errors import UserError
 from ..multirun.suite_runs import installed_suites
 from ..planning.registry import Registry
 from .audit import EntryValidator
-from .documents import CSV, LATEX, README, board_documents, overview_document, ranking_documents
+from .documents import CSV, LATEX, README, overview_document, table_documents
 from .entry import Board, Entry
 from .folder import Boards, path_of, publish, read_boards, read_valid_boards, refuse_problems
-from .ranking import OVERALL, Ranking, rank_published
+from .ranking import OVERALL, rank_published
 from .recompute import BoardScorer, CorpusUnavailable
-from .site import DOWNLOADS, SITE, SiteBuilder
-from .standings import Standings, rank_board
-from .table import RankedTable
+from .site import DOWNLOADS, SITE, site_files
+from .standings import rank_board
+from .table import RankedTable, Standing
 
 
 @dataclass
@@ -34,7 +34,7 @@ class BoardBuilder:
     def __init__(self, root: Path, registry: Registry) -> None:
         self.root, self.registry = root, registry
         self.validator = EntryValidator(registry)
-        self._reported = {name: card.reported for name, card in self.validator.tasks.items()}
+        self._reported = [table for card in self.validator.tasks.values() for table in card.reported]
         self._scorers: dict[str, BoardScorer] = {}
 
     def scorer(self, board: Board) -> BoardScorer:
@@ -48,30 +48,26 @@ class BoardBuilder:
 
         A board whose corpus cannot be loaded is ranked without its tests, and its suites are left out.
         """
-        boards, tables, tested = read_valid_boards(self.root), [], {}
+        boards = read_valid_boards(self.root)
         self._require_entries(bool(boards))
+        tables, tested = [], {}
         for name, entries in boards.items():
             try:
-                tables.append(self._standings(entries).table)
+                tables.append(self._rank_board(entries))
                 tested[name] = entries
             except CorpusUnavailable:
-                tables.append(rank_board(entries, None, self.registry, archived=False).table)
-        return [*tables, *(ranking.table for ranking in self._rankings(tested))]
+                tables.append(rank_board(entries, Standing.NO_CORPUS))
+        return [*tables, *self._rank_suites(tested)]
 
     def build(self) -> list[Path]:
         """Write every table's files and the site, delete those of tables that are gone, and return the new paths."""
         boards = read_valid_boards(self.root)
         self._require_entries(bool(boards))
         refuse_problems(self.validator.problems(boards, self.root))
-        all_standings, rankings = list(map(self._standings, boards.values())), self._rankings(boards)
-        documents = self._suite_documents(rankings, all_standings)
-        for standings in all_standings:
-            documents |= board_documents(standings, self._reported)
-        site = SiteBuilder(documents, self._reported, self.registry)
-        site.add_front_page(rankings, all_standings)
-        for standings in all_standings:
-            site.add_board_page(standings)
-        files = {self.root / path: content for path, content in (documents | site.files).items()}
+        tables, suites = list(map(self._rank_board, boards.values())), self._rank_suites(boards)
+        documents = self._documents(suites, tables)
+        documents |= site_files(suites, tables, self._reported, documents, self.registry)
+        files = {self.root / path: content for path, content in documents.items()}
         publish(files)
         for stale in self._built_files() - set(files):
             stale.unlink()
@@ -81,22 +77,21 @@ class BoardBuilder:
         """Validate each entry, recompute its scores, and compare the built tables with what `build` would write."""
         boards, problems = read_boards(self.root)
         self._require_entries(bool(boards or problems))
-        report = CheckReport(problems + self.validator.problems(boards, self.root))
-        all_standings, documents = [], {}
+        report, tables = CheckReport(problems + self.validator.problems(boards, self.root)), []
         for entries in boards.values():
             try:
-                standings = self._standings(entries)
-                self._recompute(entries, standings.scorer, report)
+                table = self._rank_board(entries)
+                self._recompute(entries, report)
+                tables.append(table)
             except UserError as error:
                 report.problems.append(str(error))
-            else:
-                all_standings.append(standings)
-                documents |= board_documents(standings, self._reported)
         stale = [path for path in sorted(self.root.glob(f"*/{CSV}")) if path.parent.name not in boards]
-        # If a board could not be ranked, that has been reported, and the files that span the boards cannot be judged.
-        if len(all_standings) == len(boards):
-            documents |= self._suite_documents(self._rankings(boards), all_standings)
+        if len(tables) == len(boards):
+            documents = self._documents(self._rank_suites(boards), tables)
             stale += sorted(set(self.root.glob(f"{OVERALL}/*/*.*")) - {self.root / path for path in documents})
+        else:
+            # A board could not be ranked, which has been reported. So the files that span the boards cannot be judged.
+            documents = {path: content for table in tables for path, content in table_documents(table).items()}
         stale += [self.root / path for path, content in documents.items() if not _holds(self.root / path, content)]
         report.problems += [f"{path} is out of date. Run `bench leaderboard build`." for path in stale]
         return report
@@ -105,33 +100,34 @@ class BoardBuilder:
         if not found:
             raise UserError(f"{self.root} holds no entries. Add some with `bench leaderboard add RUN`, or pass --dir.")
 
-    def _standings(self, entries: Sequence[Entry]) -> Standings:
-        """Rank a board. Its rows are tested if its corpus is open and its task's version is the installed one."""
-        board = entries[0].board
-        archived = self.validator.is_archived(board)
-        scorer = None if archived or board.access != "open" else self.scorer(board)
-        return rank_board(entries, scorer, self.registry, archived=archived)
+    def _judge(self, board: Board) -> BoardScorer | Standing:
+        """Return a board's scorer, or the standing that says why its entries cannot be recomputed."""
+        if board.access != "open":
+            return Standing.SELF_REPORTED
+        return Standing.ARCHIVED if self.validator.is_archived(board) else self.scorer(board)
 
-    def _rankings(self, boards: Boards) -> list[Ranking]:
+    def _rank_board(self, entries: Sequence[Entry]) -> RankedTable:
+        card = self.validator.tasks.get(entries[0].board.task)
+        return rank_board(entries, self._judge(entries[0].board), card.reported if card else ())
+
+    def _rank_suites(self, boards: Boards) -> list[RankedTable]:
         """Rank each installed suite for which some method has every task."""
         suites = installed_suites(self.registry)
-        return [ranking for suite in suites if (ranking := rank_published(suite, boards, self.scorer, self.registry))]
+        return [table for suite in suites if (table := rank_published(suite, boards, self.scorer, self.registry))]
 
-    def _suite_documents(self, rankings: Sequence[Ranking], all_standings: Sequence[Standings]) -> dict[Path, str]:
-        """Write the files that depend on several boards: the overview, and each suite's."""
-        documents = overview_document(rankings, all_standings, self._reported)
-        for ranking in rankings:
-            documents |= ranking_documents(ranking)
-        return documents
+    def _documents(self, suites: Sequence[RankedTable], boards: Sequence[RankedTable]) -> dict[Path, str]:
+        """Return the contents of all files that are committed beside the entries, by their paths under `root`."""
+        documents = {path: content for table in (*suites, *boards) for path, content in table_documents(table).items()}
+        return {Path(README): overview_document(suites, boards, self._reported)} | documents
 
-    def _recompute(self, entries: Sequence[Entry], scorer: BoardScorer | None, report: CheckReport) -> None:
+    def _recompute(self, entries: Sequence[Entry], report: CheckReport) -> None:
         """Add to `report` the faults in each entry's scores, or the reason why they cannot be recomputed."""
         for entry in entries:
-            path = path_of(entry, self.root)
-            if scorer:
-                report.problems += [f"{path}: {fault}." for fault in scorer.faults(entry)]
+            path, judge = path_of(entry, self.root), self._judge(entry.board)
+            if isinstance(judge, BoardScorer):
+                report.problems += [f"{path}: {fault}." for fault in judge.faults(entry)]
                 report.recomputed += 1
-            elif entry.self_reported:
+            elif judge is Standing.SELF_REPORTED:
                 report.unverified.append(f"{path} is self-reported: it has no predictions.")
             else:
                 report.unverified.append(f"{path} is of an older version of its task.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..output.cells import NO_VALUE, SHORT_REVISION, figure_text
-from .entry import METRICS, Score
+from .entry import METRICS, Board, Score
 from .table import TableCell, TableColumn, TableRow
 
 SMALLEST_P_SHOWN = 0.001
@@ -27,10 +27,6 @@ def _p_text(p: float | None) -> str:
     return NO_VALUE if p is None else f"{p:.3f}" if p >= SMALLEST_P_SHOWN else f"<{SMALLEST_P_SHOWN}"
 
 
-def _three_decimals(value: float | None) -> str:
-    return f"{value:.3f}"
-
-
 def _text_cell(text: str | None) -> TableCell:
     return TableCell(text or NO_VALUE, text)
 
@@ -40,16 +36,6 @@ def _score_cell(score: Score, name: str, write: Callable[[float | None], str]) -
     interval = "" if score.low is None else f"[{write(score.low)}, {write(score.high)}]"
     fields = {name: rounded(score.value), f"{name}_low": rounded(score.low), f"{name}_high": rounded(score.high)}
     return TableCell(write(score.value), score.value, interval, fields)
-
-
-def _revision_cell(row: TableRow) -> TableCell:
-    revision = row.method.revision
-    return TableCell(revision[:SHORT_REVISION] if revision else NO_VALUE, revision)
-
-
-def _size_cell(row: TableRow) -> TableCell:
-    parameters = row.method.parameters
-    return TableCell(size_text(parameters), parameters, csv={"parameters": parameters})
 
 
 def _possible_ranks_cell(row: TableRow) -> TableCell:
@@ -73,35 +59,45 @@ STANDING_WITH_P = TableColumn(
     "The row's paired test against the best, and its p after Holm's correction for every pair of rows.",
     wraps=True,
 )
-SIZE = TableColumn("size", _size_cell, "The encoder's parameters, in millions (M) or billions (B).")
+SIZE = TableColumn(
+    "size",
+    lambda row: TableCell(
+        size_text(row.method.parameters), row.method.parameters, csv={"parameters": row.method.parameters}
+    ),
+    "The encoder's parameters, in millions (M) or billions (B).",
+)
 REVISION = TableColumn(
-    "revision", _revision_cell, "The start of the commit, or of the hash of the files, whose weights were run."
+    "revision",
+    lambda row: TableCell((row.method.revision or NO_VALUE)[:SHORT_REVISION], row.method.revision),
+    "The start of the commit, or of the hash of the files, whose weights were run.",
 )
 POSSIBLE_RANKS = TableColumn(
     "could rank", _possible_ranks_cell, "The best and the worst rank that the paired tests leave open for this row."
 )
 OVERALL_R = TableColumn(
     "overall r",
-    lambda row: _score_cell(row.score, "overall_r", _three_decimals),
+    lambda row: _score_cell(row.score, "overall_r", "{:.3f}".format),
     "The mean of the tasks' r, with each corpus counting once. Higher is better: 1 is perfect, and 0 is chance.",
     highest_first=True,
 )
 
 
-def metric_column(name: str, meaning: str = "", *, with_interval: bool = True) -> TableColumn:
+def metric_column(name: str, *, with_interval: bool = True) -> TableColumn:
     """Return the column of one of a board's metrics."""
 
     def cell(row: TableRow) -> TableCell:
         score = row.scores[name]
         return _score_cell(score if with_interval else score.emptied(keep_value=True), name, figure_text)
 
-    return TableColumn(METRICS[name].heading, cell, meaning, highest_first=METRICS[name].better == "higher")
+    return TableColumn(METRICS[name].heading, cell, metric=name, highest_first=METRICS[name].better == "higher")
 
 
-def task_column(task: str, meaning: str = "", link: str = "") -> TableColumn:
-    """Return the column of the r on one of a suite's tasks."""
-
-    def cell(row: TableRow) -> TableCell:
-        return TableCell(_three_decimals(row.scores[task].value), rounded(row.scores[task].value))
-
-    return TableColumn(task, cell, meaning, highest_first=True, link=link)
+def task_column(task: str, board: Board) -> TableColumn:
+    """Return the column of the r on one of a suite's tasks, which links to that task's board."""
+    return TableColumn(
+        task,
+        lambda row: TableCell(f"{row.scores[task].value:.3f}", rounded(row.scores[task].value)),
+        f"The r of this task: {board.title or board.name}.",
+        highest_first=True,
+        link=f"{board.folder}.html",
+    )

@@ -1,7 +1,4 @@
-"""Writes the files that are committed beside the entries: a README, CSV and LaTeX for each table, and an overview.
-
-Each function returns the files' contents by their paths, which are relative to the leaderboards' folder.
-"""
+"""Writes the files that are committed beside the entries: a README, CSV and LaTeX for each table, and an overview."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,53 +11,26 @@ from ..output.markup import markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from ..results.spreadsheet import to_csv
 from .columns import COMMAND, P_DIGITS, rounded
-from .ranking import Ranking
-from .standings import Standings, grouped
-from .table import RankedTable
+from .table import RankedTable, grouped
 
 README, CSV, LATEX, PAIRS = "README.md", "board.csv", "board.tex", "pairs.csv"
 BUILT_NOTICE = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
 REPORTED_TITLE = "Reported, on restricted data"
 REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
 
-ReportedTables = Mapping[str, Sequence[Table]]
-"""The results that papers report for each task, by the task's name."""
 
-
-def board_documents(standings: Standings, reported: ReportedTables) -> dict[Path, str]:
-    """Write a board's files. Its README describes the corpus, and ends with the papers' results for its task."""
-    facts = "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in standings.facts().items())
-    return _table_documents(standings.table, [facts], _reported_section(reported.get(standings.board.task, [])))
-
-
-def ranking_documents(ranking: Ranking) -> dict[Path, str]:
-    """Write the files of a suite's overall table. Its README ends with the methods that lack a task."""
-    pairs = f"[Every pair of rows]({PAIRS}) has its difference and interval."
-    return _table_documents(ranking.table, [], [pairs, markdown(ranking.incomplete) if ranking.incomplete.rows else ""])
-
-
-def overview_document(
-    rankings: Sequence[Ranking], boards: Sequence[Standings], reported: ReportedTables
-) -> dict[Path, str]:
-    """Write the README that shows each suite's overall table, and links to each board."""
-    parts = []
-    for ranking in rankings:
-        table = ranking.table
-        grid = markdown_grid(table.as_text([column for column in table.layouts.markdown if column is not COMMAND]))
-        parts += [f"## {_link_to(table)}", markdown_text(ranking.headline()), grid]
-    # The suites' tables are all explained alike, so the longest note, which explains every mark, serves for all.
-    parts.append(markdown_text(max((ranking.table.note for ranking in rankings), key=len, default="")))
-    for heading, group in grouped(boards).items():
-        parts += [f"## {heading}", "\n".join(f"- {_link_to(standings.table)}" for standings in group)]
-    parts += _reported_section([table for tables in reported.values() for table in tables])
-    return {Path(README): _readme("Leaderboards", parts)}
-
-
-def _table_documents(table: RankedTable, above: Sequence[str], below: Sequence[str]) -> dict[Path, str]:
-    """Write a ranked table in each format. The README has the paragraphs `above` and `below` around it."""
-    grid = markdown_grid(table.as_text(table.layouts.markdown), code=[COMMAND.heading])
+def table_documents(table: RankedTable) -> dict[Path, str]:
+    """Write a ranked table's files. Return their contents by their paths, relative to the leaderboards' folder."""
+    paragraphs = [
+        "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in table.facts.items()),
+        markdown_grid(table.as_text(table.layouts.markdown), code=[COMMAND.heading]),
+        markdown_text(table.note),
+        "" if table.pairs is None else f"[Every pair of rows]({PAIRS}) has its difference and interval.",
+        markdown(table.unranked) if table.unranked else "",
+        *_reported_section(table.reported),
+    ]
     files = {
-        README: _readme(table.title, [*above, grid, markdown_text(table.note), *below]),
+        README: _readme(table.title, paragraphs),
         CSV: _rows_as_csv(table),
         LATEX: latex(table.as_text(table.layouts.latex)),
     }
@@ -69,18 +39,30 @@ def _table_documents(table: RankedTable, above: Sequence[str], below: Sequence[s
     return {Path(table.folder, name): content for name, content in files.items()}
 
 
+def overview_document(suites: Sequence[RankedTable], boards: Sequence[RankedTable], reported: Sequence[Table]) -> str:
+    """Write the README that shows each suite's overall table, links to each board, and lists the papers' results."""
+    paragraphs = []
+    for table in suites:
+        grid = markdown_grid(table.as_text([column for column in table.layouts.markdown if column is not COMMAND]))
+        paragraphs += [f"## {_link_to(table)}", markdown_text(table.headline()), grid]
+    # The suites' tables are all explained alike, so the longest note, which explains every mark, serves for all.
+    paragraphs.append(markdown_text(max((table.note for table in suites), key=len, default="")))
+    for heading, group in grouped(boards).items():
+        paragraphs += [f"## {heading}", "\n".join(f"- {_link_to(table)}" for table in group)]
+    return _readme("Leaderboards", [*paragraphs, *_reported_section(reported)])
+
+
 def _rows_as_csv(table: RankedTable) -> str:
-    records = []
-    for row in table.rows:
-        record: dict[str, Cell] = {}
-        for column in table.layouts.csv:
-            cell = column.cell(row)
-            record |= cell.csv or {column.heading: cell.value}
-        records.append(record)
+    """Write a table's rows as CSV, where a cell may have several fields, such as a score and its interval's ends."""
+    records: list[dict[str, Cell]] = [{} for _ in table.rows]
+    for column in table.layouts.csv:
+        for record, cell in zip(records, map(column.cell, table.rows), strict=True):
+            record.update(cell.csv or {column.heading: cell.value})
     return to_csv(pd.DataFrame(records, dtype=object))
 
 
 def _pairs_as_csv(pairs: Mapping[tuple[str, str], Difference]) -> str:
+    """Write the paired test of every two rows as CSV."""
     rows = [
         [
             *labels,
@@ -98,6 +80,7 @@ def _link_to(table: RankedTable) -> str:
 
 
 def _reported_section(tables: Sequence[Table]) -> list[str]:
+    """Return the paragraphs that show the papers' own results, or none if there are no such results."""
     return [f"## {REPORTED_TITLE}", REPORTED_NOTE, *map(markdown, tables)] if tables else []
 
 

@@ -19,8 +19,7 @@ from ..base.secrets import looks_like_a_key
 from ..base.stored import Fields, Stored, Versioned
 from ..planning.request import CORPUS, Request
 from ..results.folder import Result
-from .method import Method, publishable_settings
-from .row_commands import bench_command, corpus_flags
+from .method import Method, bench_command, corpus_flags, publishable_settings
 
 
 class EntryMetric(NamedTuple):

@@ -26,23 +26,24 @@ LABEL_TERMS = {
 }
 
 
-def plugin_glossary(registry: Registry, *kinds: str) -> dict[str, str]:
-    """Join the glossaries on the cards of all plugins of these kinds."""
-    cards = [plugin.card for kind in kinds for plugin in registry.of_kind(kind)]
-    return {term: meaning for card in cards for term, meaning in card.glossary.items()}
-
-
 def glossary_of(rows: Sequence[TableRow], columns: Sequence[TableColumn], registry: Registry) -> dict[str, str]:
     """Explain the headings of these columns, and each standing, plugin and setting that appears in these rows."""
-    meanings = {column.heading: column.meaning for column in columns}
+    of_metrics = _plugin_glossary(registry, "analysis")
+    meanings = {column.heading: column.meaning or of_metrics.get(column.metric, "") for column in columns}
     meanings |= {row.standing.value: STANDINGS[row.standing] for row in rows}
     if any(row.method.parameters for row in rows):
         meanings["encoder"] = ENCODER_MEANING
     for row in rows:
         plugins = {"strategy": row.method.layers, "head": row.method.head}
         meanings |= {name: _summary(registry, kind, name) for kind, name in plugins.items() if name}
-    terms = plugin_glossary(registry, "encoder", "strategy", "head") | LABEL_TERMS
+    terms = _plugin_glossary(registry, "encoder", "strategy", "head") | LABEL_TERMS
     return meanings | {term: meaning for term, meaning in terms.items() if any(term in row.label for row in rows)}
+
+
+def _plugin_glossary(registry: Registry, *kinds: str) -> dict[str, str]:
+    """Join the glossaries on the cards of all plugins of these kinds."""
+    cards = [plugin.card for kind in kinds for plugin in registry.of_kind(kind)]
+    return {term: meaning for card in cards for term, meaning in card.glossary.items()}
 
 
 def _summary(registry: Registry, kind: str, name: str) -> str:

@@ -1,7 +1,7 @@
 """Ranks methods by their overall score on a suite, which only a method that has all of its tasks gets."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ..api.findings import Table
 from ..base.names import slug
@@ -14,9 +14,8 @@ from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from . import columns
 from .entry import Board, Entry, Score, board_name
-from .method import Method
+from .method import Method, as_typed, bench_command, set_flag
 from .recompute import BoardScorer
-from .row_commands import as_typed, bench_command, set_flag
 from .table import TRAINED_MARK, Layouts, RankedTable, Standing, TableColumn, TableRow
 
 # The suites' built files are in this subfolder of the leaderboards' folder.
@@ -31,42 +30,12 @@ EntriesByTask = dict[str, Entry]
 """One method's entries, by the names of their tasks in a suite."""
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """A suite's ranked table of the published methods."""
-
-    table: RankedTable
-    incomplete: Table
-    """The methods that have no overall score, and the tasks that each lacks."""
-
-    @property
-    def slug(self) -> str:
-        """The suite's name in a form that is safe in an address."""
-        return slug(self.table.name)
-
-    def headline(self) -> str:
-        """Say which method leads, and whether its lead is significant."""
-        first, *others = self.table.rows
-        score = columns.OVERALL_R.cell(first)
-        lead = f"{_in_words(first)} leads, with an overall r of {score.text} {score.detail}."
-        if not others:
-            return f"{lead} It is the only method with every task."
-        # A pair's difference is the lower row's score less the higher row's, so the lead has the opposite sign.
-        gap = (self.table.pairs or {})[others[0].label, first.label]
-        low, high = -(gap.high or 0), -(gap.low or 0)
-        lead += f" It is {abs(gap.value or 0):.3f} [{low:.3f}, {high:.3f}] ahead of {_in_words(others[0])}."
-        if tied := sum(row.standing is Standing.TIED for row in others):
-            return f"{lead} That lead may be noise: {tied} of the other {len(others)} cannot be told apart from it."
-        return f"{lead} That lead is more than noise: every other row is worse in a paired test."
-
-
-def _in_words(row: TableRow) -> str:
-    return f"{row.name} ({row.details})" if row.details else row.name
-
-
 def rank_published(
-    suite: SuiteCard, boards: Mapping[str, list[Entry]], scorer_of: Callable[[Board], BoardScorer], registry: Registry
-) -> Ranking | None:
+    suite: SuiteCard,
+    boards: Mapping[str, Sequence[Entry]],
+    scorer_of: Callable[[Board], BoardScorer],
+    registry: Registry,
+) -> RankedTable | None:
     """Rank the methods that have a checkable entry for every task of the suite. Return None if there are none."""
     # A board takes its corpus as the card gives it, so no entry counts for a suite that changes a corpus.
     if Request(options=suite.options).options_of(CORPUS):
@@ -82,12 +51,13 @@ def rank_published(
     complete, incomplete = group_by_method(by_task)
     if not complete:
         return None
-    tasks, task_columns = [], []
-    for name, entry in complete[0].items():
-        board, predictions = entry.board, [entries[name].predictions for entries in complete]
-        tasks.append(TaskPredictions(name, people[name], scorer_of(board).frame(entry), predictions))
-        meaning = f"The r of this task: {board.title or board.name}."
-        task_columns.append(columns.task_column(name, meaning, f"{board.folder}.html"))
+    tasks = [
+        TaskPredictions(
+            name, people[name], scorer_of(entry.board).frame(entry), [row[name].predictions for row in complete]
+        )
+        for name, entry in complete[0].items()
+    ]
+    task_columns = [columns.task_column(name, entry.board) for name, entry in complete[0].items()]
     labels = _label_parts(list(map(method_of, incomplete)), suite)
     lacking = Table(
         name="lacking",
@@ -99,7 +69,8 @@ def rank_published(
         ],
         note="A missing score is never guessed. These methods are ranked on their own tasks' boards.",
     )
-    return Ranking(rank_methods(suite, list(map(method_of, complete)), tasks, corpora, task_columns), lacking)
+    table = rank_methods(suite, list(map(method_of, complete)), tasks, corpora, task_columns)
+    return replace(table, unranked=lacking if incomplete else None)
 
 
 def rank_methods(
@@ -124,7 +95,8 @@ def rank_methods(
         p = against_leader.holm_p if against_leader else None
         rows[index] = TableRow(
             method=method,
-            label_parts=label,
+            name=label[0],
+            details=label[1:],
             rank=overall.rank(index),
             possible_ranks=overall.ranks(index),
             score=Score.of(overall.metric(index)),

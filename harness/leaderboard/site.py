@@ -3,18 +3,17 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+from ..api.findings import Table
+from ..base.names import slug
 from ..output.pages import Picture, render
 from ..output.references import bibtex, in_full
 from ..planning.registry import Registry
-from .documents import CSV, LATEX, PAIRS, REPORTED_NOTE, REPORTED_TITLE, ReportedTables
+from .documents import CSV, LATEX, PAIRS, REPORTED_NOTE, REPORTED_TITLE
 from .glossary import glossary_of
 from .plots import interval_plot, size_plot
-from .ranking import Ranking
-from .row_commands import bench_command
-from .standings import Standings, grouped
-from .table import RankedTable, TableColumn
+from .table import RankedTable, grouped
 
 SITE = Path("site")
 FRONT_PAGE, DOWNLOADS = SITE / "index.html", SITE / "downloads"
@@ -27,89 +26,58 @@ INTERVAL_NOTE = "Each row's score, with its 95% interval."
 CONSTANT_NOTE = "A row that scores exactly 0 is left out."
 
 
-class TableSection(NamedTuple):
-    """A ranked table, and all that the site shows with it."""
+def site_files(
+    suites: Sequence[RankedTable],
+    boards: Sequence[RankedTable],
+    reported: Sequence[Table],
+    documents: Mapping[Path, str],
+    registry: Registry,
+) -> dict[Path, str]:
+    """Return the contents of the site's files, by their paths relative to the leaderboards' folder.
 
-    table: RankedTable
-    columns: list[TableColumn]
-    glossary: dict[str, str]
-    links: dict[str, str]
-    """The page that each of the glossary's terms links to, if it has one."""
-    pictures: list[Picture]
-    downloads: dict[str, str]
-    """The address of each download, by the words of its link."""
+    `reported` holds the papers' results for all tasks. `documents` holds the tables' built files, which are copied
+    into the site so that it stands alone.
+    """
+    files = {}
 
-
-class SiteBuilder:
-    """Collects the site's files in `files`, by their paths relative to the leaderboards' folder."""
-
-    def __init__(self, documents: Mapping[Path, str], reported: ReportedTables, registry: Registry) -> None:
-        """`documents` holds the tables' built files. The site gets copies of them, so that it stands alone."""
-        self._documents, self._reported, self._registry = documents, reported, registry
-        self.files: dict[Path, str] = {}
-
-    def add_front_page(self, rankings: Sequence[Ranking], boards: Sequence[Standings]) -> None:
-        """Add the page with each suite's overall table, the links to the boards, and the steps to submit."""
-        self.files[FRONT_PAGE] = _render(
-            "overview",
-            title="Which encoder reads people best?",
-            subtitle="personbench: predicting something about a person from their texts",
-            suites=[(ranking, self._section(ranking.table)) for ranking in rankings],
-            groups=grouped(boards),
-            example=_example_command(rankings),
-            reported=[table for tables in self._reported.values() for table in tables],
-        )
-
-    def add_board_page(self, standings: Standings) -> None:
-        """Add a board's page, with its corpus's citations."""
-        board, section = standings.board, self._section(standings.table)
-        citations = standings.scorer.dataset.corpus.citations if standings.scorer else ()
-        if citations:
-            address = self._add_download(f"{board.folder}.bib", bibtex(citations))
-            section.downloads["the corpus's citation, as BibTeX"] = address
-        self.files[SITE / f"{board.folder}.html"] = _render(
-            "board",
-            title=board.name,
-            subtitle=board.title,
-            standings=standings,
-            section=section,
-            # Only a web address becomes a link, since another kind of URL could run a script.
-            citations={
-                in_full(work): work.url if work.url.startswith(("https://", "http://")) else "" for work in citations
-            },
-            reported=self._reported.get(board.task, []),
-        )
-
-    def _section(self, table: RankedTable) -> TableSection:
-        """Prepare a table for a page, and add its downloads. A column that is blank in every row is left out."""
-        columns = [
+    def section(table: RankedTable) -> dict[str, Any]:
+        """Add a table's downloads to the site, and return all that the template shows with the table."""
+        offered = {
+            label: ("_".join(path.parts), documents[path])
+            for name, label in DOWNLOAD_LABELS.items()
+            if (path := Path(table.folder, name)) in documents
+        }
+        if table.citations:
+            offered["the corpus's citation, as BibTeX"] = f"{table.folder}.bib", bibtex(table.citations)
+        files.update({DOWNLOADS / name: content for name, content in offered.values()})
+        filled = [
             column for column in table.layouts.site if any(column.cell(row).value is not None for row in table.rows)
         ]
-        downloads = {
-            label: self._add_download("_".join(path.parts), self._documents[path])
-            for name, label in DOWNLOAD_LABELS.items()
-            if (path := Path(table.folder, name)) in self._documents
+        return {
+            "table": table,
+            "slug": slug(table.name),
+            "columns": filled,
+            "glossary": glossary_of(table.rows, filled, registry),
+            "links": {column.heading: column.link for column in filled if column.link},
+            "pictures": _pictures(table),
+            "downloads": {label: f"{DOWNLOADS.name}/{name}" for label, (name, _) in offered.items()},
+            "references": {in_full(work): work.url for work in table.citations},
         }
-        links = {column.heading: column.link for column in columns if column.link}
-        glossary = glossary_of(table.rows, columns, self._registry)
-        return TableSection(table, columns, glossary, links, _pictures(table), downloads)
 
-    def _add_download(self, name: str, content: str) -> str:
-        """Add a file to download, and return its address relative to the pages."""
-        self.files[DOWNLOADS / name] = content
-        return f"{DOWNLOADS.name}/{name}"
-
-
-_render = partial(render, reported_title=REPORTED_TITLE, reported_note=REPORTED_NOTE)
-
-
-def _example_command(rankings: Sequence[Ranking]) -> str:
-    """Return a command for a visitor to try: the first suite, with the smallest encoder of its table."""
-    methods = [row.method for ranking in rankings[:1] for row in ranking.table.rows]
-    available = [method for method in methods if method.parameters and not method.from_folder and not method.plugins]
-    encoder = min(available, key=lambda method: method.parameters or 0).encoder if available else "MODEL"
-    suite = rankings[0].table.name if rankings else "SUITE"
-    return bench_command(["suite", suite], [("--encoder", encoder), ("--out", "runs/mine")])
+    page = partial(render, reported_title=REPORTED_TITLE, reported_note=REPORTED_NOTE)
+    files[FRONT_PAGE] = page(
+        "overview",
+        title="Which encoder reads people best?",
+        subtitle="personbench: predicting something about a person from their texts",
+        suites=list(map(section, suites)),
+        groups=grouped(boards),
+        reported=reported,
+    )
+    for board in boards:
+        files[SITE / f"{board.folder}.html"] = page(
+            "board", title=board.name, subtitle=board.subject, section=section(board)
+        )
+    return files
 
 
 def _pictures(table: RankedTable) -> list[Picture]:

@@ -1,107 +1,80 @@
 """Ranks the entries of one task's board."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from ..api.findings import Table
 from ..multirun.overall import SIGNIFICANCE_LEVEL
-from ..planning.registry import Registry
 from . import columns
 from .entry import METRICS, Board, Entry, Score
-from .glossary import plugin_glossary
 from .recompute import BoardScorer
 from .table import TRAINED_MARK, Layouts, RankedTable, Standing, TableRow
 
-
-@dataclass(frozen=True)
-class Standings:
-    """A board with its ranked table."""
-
-    board: Board
-    table: RankedTable
-    scorer: BoardScorer | None
-    """The scorer that holds the board's corpus. A board that has none was not tested."""
-    caveat: str
-    """Why nobody can recompute this board's scores. It is empty if they can."""
-
-    def facts(self) -> dict[str, str]:
-        """Describe the board's corpus, in a line for each fact that is known."""
-        board, facts = self.board, {"texts": "", "outcome": "", "tested": f"{self.board.tested:,}"}
-        if self.scorer:
-            dataset = self.scorer.dataset
-            authors = dataset.table["author"].iloc[dataset.tested].nunique()
-            facts |= {"texts": dataset.card.about_texts, "outcome": dataset.card.about_outcome}
-            facts["tested"] += f" posts, by {authors:,} authors" if dataset.card.unit == "post" else " people"
-            facts["tested"] += f", in {len(dataset.folds)} folds" if len(dataset.folds) > 1 else ""
-        facts["corpus"] = f"{board.corpus} ({board.access}), hash {board.corpus_hash[:12]}"
-        facts |= {"credit": board.credit, "licence": board.licence}
-        return {name: value for name, value in facts.items() if value}
+CAVEATS = {
+    Standing.SELF_REPORTED: "Scores are self-reported: without predictions, they can be neither recomputed nor tested.",
+    Standing.ARCHIVED: "This board is of version {version} of its task, which has changed since. Its scores can no "
+    "longer be recomputed, and must not be set beside the current version's.",
+    Standing.NO_CORPUS: "The rows were not tested, since the corpus could not be loaded here.",
+}
 
 
-def rank_board(
-    entries: Sequence[Entry], scorer: BoardScorer | None, registry: Registry, *, archived: bool
-) -> Standings:
-    """Rank a board's entries, which are sorted best first. With a `scorer`, each is tested against the best.
+def rank_board(entries: Sequence[Entry], judge: BoardScorer | Standing, reported: Sequence[Table] = ()) -> RankedTable:
+    """Rank a board's entries, which are sorted best first. `reported` holds the papers' results for its task.
 
-    A board is `archived` if its task has a later version.
+    `judge` is the scorer that tests each entry against the best. For a board that cannot be tested, it is instead the
+    standing that says why, which all rows then get.
     """
-    board = entries[0].board
-    untested, caveat = _why_untested(board, archived)
+    board, scorer = entries[0].board, judge if isinstance(judge, BoardScorer) else None
     metrics = [name for name in entries[0].metrics if all(name in entry.metrics for entry in entries)]
     p_values = [None, *scorer.against_best(entries)] if scorer else [None] * len(entries)
-    same_people = scorer.dataset.card.same_people_as if scorer else None
     rows = []
     for entry, p in zip(entries, p_values, strict=True):
         method, scores = entry.method, _current_scores(entry, scorer)
-        trained = method.was_trained_on(board.corpus, same_people)
+        trained = method.was_trained_on(board.corpus, scorer.dataset.card.same_people_as if scorer else None)
         encoder = method.encoder_name and method.encoder_name + (TRAINED_MARK if trained else "")
+        name, *details = filter(None, [encoder, method.layers, *method.head_with_settings])
         rows.append(
             TableRow(
                 method=method,
-                label_parts=[part for part in (encoder, method.layers, *method.head_with_settings) if part],
+                name=name,
+                details=details,
                 rank=1 + sum(other.loss < entry.loss for other in entries),
                 score=scores[metrics[0]],
                 scores=scores,
-                standing=Standing.from_p(p) if scorer else untested,
+                standing=judge if isinstance(judge, Standing) else Standing.from_p(p),
                 p=p,
                 trained_on_corpus=trained,
                 command=entry.command,
             )
         )
     score_name = METRICS[metrics[0]].heading
-    table = RankedTable(
+    caveat = CAVEATS.get(rows[0].standing, "").format(version=board.task_version)
+    return RankedTable(
         name=board.name,
         subject=board.title,
         folder=board.folder,
         score_name=score_name,
         rows=rows,
-        layouts=_layouts(metrics, rows, registry),
+        layouts=_layouts(metrics, rows),
         explanation=f"Ranked by {score_name}. Brackets hold 95% intervals. {_explain_tests(scorer, caveat, rows)}",
+        facts=_corpus_facts(board, scorer),
+        citations=scorer.dataset.corpus.citations if scorer else (),
+        caveat=caveat,
+        reported=reported,
     )
-    return Standings(board, table, scorer, caveat)
 
 
-def grouped(boards: Sequence[Standings]) -> dict[str, list[Standings]]:
-    """Sort boards under headings, so that those that nobody can check are never listed with those that were checked."""
-    groups = {
-        "Each task's board": [each for each in boards if not each.caveat],
-        "Self-reported, and not checked": [each for each in boards if each.board.access != "open"],
-        "Older versions of tasks": [each for each in boards if each.caveat and each.board.access == "open"],
-    }
-    return {heading: group for heading, group in groups.items() if group}
-
-
-def _why_untested(board: Board, archived: bool) -> tuple[Standing, str]:
-    """Return the standing that a board's rows get if they are not tested, and the board's caveat."""
-    if board.access != "open":
-        return Standing.SELF_REPORTED, (
-            "Scores are self-reported: without predictions, they can be neither recomputed nor tested."
-        )
-    if archived:
-        return Standing.ARCHIVED, (
-            f"This board is of version {board.task_version} of its task, which has changed since. Its scores "
-            "can no longer be recomputed, and must not be set beside the current version's."
-        )
-    return Standing.NO_CORPUS, ""
+def _corpus_facts(board: Board, scorer: BoardScorer | None) -> dict[str, str]:
+    """Describe a board's corpus, in a line for each fact that is known."""
+    facts = {"texts": "", "outcome": "", "tested": f"{board.tested:,}"}
+    if scorer:
+        dataset = scorer.dataset
+        authors = dataset.table["author"].iloc[dataset.tested].nunique()
+        facts |= {"texts": dataset.card.about_texts, "outcome": dataset.card.about_outcome}
+        facts["tested"] += f" posts, by {authors:,} authors" if dataset.card.unit == "post" else " people"
+        facts["tested"] += f", in {len(dataset.folds)} folds" if len(dataset.folds) > 1 else ""
+    corpus = f"{board.corpus} ({board.access}), hash {board.corpus_hash[:12]}"
+    facts |= {"corpus": corpus, "credit": board.credit, "licence": board.licence}
+    return {name: value for name, value in facts.items() if value}
 
 
 def _current_scores(entry: Entry, scorer: BoardScorer | None) -> dict[str, Score]:
@@ -125,17 +98,15 @@ def _explain_tests(scorer: BoardScorer | None, caveat: str, rows: Sequence[Table
             "of the folds' own. Holm's correction is over every pair of rows, since any might have come out best. "
             "Not distinguishable does not mean equal, and the best score is flattered by its luck."
         )
-    reason = caveat or "The rows were not tested, since the corpus could not be loaded here."
     if any(row.score.formulas == 1 for row in rows):
-        return f"{reason} Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
-    return reason
+        return f"{caveat} Rows from release 0.1 show no r and no interval, since its formulas were overconfident."
+    return caveat
 
 
-def _layouts(metrics: Sequence[str], rows: Sequence[TableRow], registry: Registry) -> Layouts:
+def _layouts(metrics: Sequence[str], rows: Sequence[TableRow]) -> Layouts:
     """Choose each format's columns for a board that has these metrics, of which the first ranks it."""
-    meanings = plugin_glossary(registry, "analysis")
-    scores = [columns.metric_column(name, meanings.get(name, "")) for name in metrics]
-    brief = [column for name, column in zip(metrics, scores, strict=True) if METRICS[name].in_brief]
+    scores = [columns.metric_column(name) for name in metrics]
+    brief = [column for column in scores if METRICS[column.metric].in_brief]
     # A printed page has room for only one interval.
     others = [
         columns.metric_column(name, with_interval=False)

@@ -5,10 +5,11 @@ shows. So a new column is one `Column`, added to the layouts that should have it
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from ..api.citations import Citation
 from ..api.findings import Cell, Difference, Table
 from ..multirun.overall import SIGNIFICANCE_LEVEL
 from .entry import Score
@@ -39,8 +40,9 @@ class TableRow:
     """One method's results in a ranked table."""
 
     method: Method
-    label_parts: Sequence[str]
-    """The method's name, followed by whatever tells it from other methods of that name."""
+    name: str
+    details: Sequence[str]
+    """Whatever tells the method from others of its name, such as its layers and settings."""
     rank: int
     possible_ranks: tuple[int, int] | None = None
     """The best and the worst rank that the paired tests leave open, where every pair of rows was tested."""
@@ -55,16 +57,13 @@ class TableRow:
     command: str
 
     @property
-    def name(self) -> str:
-        return self.label_parts[0]
-
-    @property
-    def details(self) -> str:
-        return ", ".join(self.label_parts[1:])
-
-    @property
     def label(self) -> str:
-        return ", ".join(self.label_parts)
+        return ", ".join([self.name, *self.details])
+
+    @property
+    def in_words(self) -> str:
+        """The label in a form that suits a sentence."""
+        return f"{self.name} ({', '.join(self.details)})" if self.details else self.name
 
 
 class TableCell(NamedTuple):
@@ -86,6 +85,8 @@ class TableColumn:
     heading: str
     cell: Callable[[TableRow], TableCell]
     meaning: str = ""
+    metric: str = ""
+    """The name of the metric that the column shows, if an analysis's card explains it instead of `meaning`."""
     highest_first: bool = False
     """Whether the site's first sort by this column puts the highest value first."""
     wraps: bool = False
@@ -107,7 +108,7 @@ class Layouts(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class RankedTable:
-    """Methods in the order of their scores, best first."""
+    """Methods in the order of their scores, best first, and all that a page says around them."""
 
     name: str
     subject: str
@@ -121,6 +122,15 @@ class RankedTable:
     """How the rows were scored and tested."""
     pairs: Mapping[tuple[str, str], Difference] | None = None
     """The difference of each row from each row above it, by their labels, where every pair was tested."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """A description of the corpus, in a line for each fact."""
+    citations: Sequence[Citation] = ()
+    caveat: str = ""
+    """Why nobody can recompute the scores. It is empty if they can."""
+    reported: Sequence[Table] = ()
+    """The results that papers report for the same task, on other corpora."""
+    unranked: Table | None = None
+    """The methods that could not be ranked, and the tasks that each lacks."""
 
     @property
     def title(self) -> str:
@@ -142,3 +152,32 @@ class RankedTable:
             rows=[[f"{cell.text} {cell.detail}" if cell.detail else cell.text for cell in row] for row in cells],
             note=self.note,
         )
+
+    def headline(self) -> str:
+        """Say which method leads, and whether its lead is significant. The table must have `pairs`."""
+        first, *others = self.rows
+        score = f"{first.score.value:.3f} [{first.score.low:.3f}, {first.score.high:.3f}]"
+        lead = f"{first.in_words} leads, with an {self.score_name} of {score}."
+        if not (others and self.pairs):
+            return f"{lead} It is the only method with every task."
+        # A pair's difference is the lower row's score less the higher row's, so the lead has the opposite sign.
+        gap = self.pairs[others[0].label, first.label]
+        low, high = -(gap.high or 0), -(gap.low or 0)
+        lead += f" It is {abs(gap.value or 0):.3f} [{low:.3f}, {high:.3f}] ahead of {others[0].in_words}."
+        if tied := sum(row.standing is Standing.TIED for row in others):
+            return f"{lead} That lead may be noise: {tied} of the other {len(others)} cannot be told apart from it."
+        return f"{lead} That lead is more than noise: every other row is worse in a paired test."
+
+
+def grouped(boards: Sequence[RankedTable]) -> dict[str, list[RankedTable]]:
+    """Sort boards under headings, so that those that nobody can check are never listed with those that were checked."""
+    first_standings = {
+        "Each task's board": Standing.BEST,
+        "Self-reported, and not checked": Standing.SELF_REPORTED,
+        "Older versions of tasks": Standing.ARCHIVED,
+    }
+    return {
+        heading: group
+        for heading, standing in first_standings.items()
+        if (group := [board for board in boards if board.rows[0].standing is standing])
+    }

@@ -1,31 +1,28 @@
-"""Writes a table as LaTeX that fits the text width of an article.
+"""Writes a table as LaTeX that fills the text width of an article.
 
-LaTeX measures the columns of short cells, and wraps the other columns into the width that is left. A short table is
-a `tabularx` in a float. A long one is a `longtable`, which runs over several pages.
+Each column gets a share of the width, and LaTeX wraps its cells into that. A short table is a `tabular` in a float.
+A long one is a `longtable`, which runs over several pages.
 """
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..api.findings import Table
 from .cells import NO_VALUE, numeric_columns, table_text, without_control_characters
 
-PACKAGES = r"\usepackage{booktabs,longtable,tabularx}"
 MAX_ROWS_IN_A_FLOAT = 12
-# Lengths are in characters. A line's length is that of an article, in the smallest type that is used.
+# The rest are numbers of characters. This many fit on a line of an article, in the smallest type that is used.
 LINE_LENGTH = 82
-COLUMN_GAP = 1.5
-MAX_UNWRAPPED_LENGTH = 10
-MAX_UNBROKEN_WORD, MAX_UNBROKEN_PIECE = 12, 16
-# A wrapped column's share of the line follows the length of its longest cell, within these bounds.
-MIN_SHARE, MAX_SHARE = 36, 60
-# A wrapped column may shrink to this part of its share. A table that needs more room than that is cut into parts.
-MAX_SHRINKAGE = 0.4
-# A table that needs less than this part of a line is set in larger type.
-ROOMY = 0.7
-EMS_PER_CHARACTER = 0.58
+# A table that needs no more than this is set in larger type.
+ROOMY_LENGTH = 57
+COLUMN_GAP = 2
+# A column of long cells is at least as wide as the first of these, and at most as wide as the second.
+MIN_WRAPPED, MAX_WRAPPED = 14, 26
+# A word longer than the first may break after its marks. LaTeX hyphenates runs of letters up to the second.
+MAX_WHOLE_WORD, MAX_HYPHENATED_RUN = 9, 20
 
 ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -67,114 +64,78 @@ def _printed_length(text: str) -> int:
 
 
 def _breakable(text: str) -> str:
-    """Escape text, and let a line end inside its long words: after any mark, and anywhere in a very long piece."""
+    """Escape text, and let a line end inside a long word: after each mark, such as "/", or else anywhere."""
 
-    def escape(word: str) -> str:
-        pieces = re.findall(r"[^\W_]+[\W_]?|.", word) if _printed_length(word) > MAX_UNBROKEN_WORD else [word]
-        parts = [
-            part for piece in pieces for part in (piece if _printed_length(piece) > MAX_UNBROKEN_PIECE else [piece])
-        ]
-        return r"\hspace{0pt}".join(map(latex_text, parts))
+    def pieces(word: str) -> list[str]:
+        if _printed_length(word) <= MAX_WHOLE_WORD:
+            return [word]
+        runs = re.findall(r"[^\W_]+[\W_]?|.", word)
+        return [piece for run in runs for piece in (run if _printed_length(run) > MAX_HYPHENATED_RUN else [run])]
 
-    return " ".join(map(escape, text.split()))
+    return " ".join(r"\hspace{0pt}".join(map(latex_text, pieces(word))) for word in text.split())
 
 
-@dataclass(frozen=True)
-class _LatexColumn:
-    """One column of a table, with its cells as text."""
+class _LatexColumn(NamedTuple):
+    """One column of a table: its heading and then its cells, as text."""
 
-    heading: str
-    cells: list[str]
+    texts: Sequence[str]
     numeric: bool
 
     @property
-    def length(self) -> int:
-        """The length of the longest cell, or of the heading's longest word."""
-        return max(map(_printed_length, ["", *self.heading.split(), *self.cells]))
-
-    @property
-    def share(self) -> int:
-        """The column's weight among those that wrap, or 0 if its cells are too short to wrap."""
-        return 0 if self.length <= MAX_UNWRAPPED_LENGTH else min(max(self.length, MIN_SHARE), MAX_SHARE)
-
-    @property
     def room(self) -> float:
-        """The number of characters of a line that the column needs, with the gap beside it."""
-        return (self.share * MAX_SHRINKAGE or self.length) + COLUMN_GAP
-
-    def escaped(self) -> list[str]:
-        """Return the heading and the cells as LaTeX. Above short cells, a long heading has a line for each word."""
-        if self.share:
-            return list(map(_breakable, [self.heading, *self.cells]))
-        lines = latex_text(self.heading)
-        if _printed_length(self.heading) > self.length:
-            lines = r"\\".join(map(latex_text, self.heading.split()))
-            lines = rf"\begin{{tabular}}[t]{{@{{}}{'r' if self.numeric else 'l'}@{{}}}}{lines}\end{{tabular}}"
-        return [lines, *map(latex_text, self.cells)]
+        """The characters of a line that the column needs. Long cells may wrap into two or three lines."""
+        heading, *cells = self.texts
+        longest = max(map(_printed_length, ["", *heading.split(), *cells]))
+        return COLUMN_GAP + min(longest, max(longest / 2, MIN_WRAPPED), MAX_WRAPPED)
 
 
 def latex(table: Table) -> str:
-    """Write a table as LaTeX, with its title and note as the caption. A very wide one is cut into several tables."""
-    rows = table_text(table)
-    columns = [
-        _LatexColumn(heading, [row[index] for row in rows], numeric)
-        for index, (heading, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
-    ]
-    lines = [f"% Needs {PACKAGES}"]
-    for number, part in enumerate(_split_by_width(columns)):
-        caption = f"{table.title}, continued" if number else f"{table.title}. {table.note}".strip(". ") + "."
-        lines += _environment(part, caption)
-    return "\n".join(lines) + "\n"
+    """Write a table as LaTeX, with its title and note as the caption.
 
-
-def _split_by_width(columns: Sequence[_LatexColumn]) -> list[list[_LatexColumn]]:
-    """Group the columns into parts that each fit a line. Every part repeats the first column, which names the row."""
-    parts = [list(columns[:2])] if columns else []
-    for column in columns[2:]:
-        if sum(other.room for other in parts[-1]) + column.room > LINE_LENGTH:
-            parts.append([columns[0]])
+    A table that is too wide for a line is cut into parts. Each repeats the first column, which names the row.
+    """
+    texts = zip(table.columns, *table_text(table), strict=True)
+    parts: list[list[_LatexColumn]] = []
+    for column in map(_LatexColumn, texts, numeric_columns(table)):
+        if not parts or sum(other.room for other in parts[-1]) + column.room > LINE_LENGTH:
+            parts.append(parts[0][:1] if parts else [])
         parts[-1].append(column)
-    return parts
+    lines = [r"% Needs \usepackage{array,booktabs,longtable}"]
+    for number, part in enumerate(parts):
+        caption = f"{table.title}, continued" if number else f"{table.title}. {table.note}".strip(". ") + "."
+        lines += _environment(part, rf"\caption{{{_breakable(caption)}}}")
+    return "\n".join(lines) + "\n"
 
 
 def _environment(columns: Sequence[_LatexColumn], caption: str) -> list[str]:
     """Return the lines of one LaTeX table."""
-    heading, *body = (" & ".join(row) + r" \\" for row in zip(*(column.escaped() for column in columns), strict=True))
-    has_room_to_spare = sum(column.room for column in columns) < ROOMY * LINE_LENGTH
-    style = (r"\small" if has_room_to_spare else r"\scriptsize") + r"\setlength{\tabcolsep}{3pt}"
-    caption = rf"\caption{{{_breakable(caption)}}}"
-    is_long = len(body) > MAX_ROWS_IN_A_FLOAT
-    formats = "@{}" + "".join(_column_format(column, columns, is_long) for column in columns) + "@{}"
-    if is_long:
+    rows = zip(*(column.texts for column in columns), strict=True)
+    heading, *body = (" & ".join(map(_breakable, row)) + r" \\" for row in rows)
+    total_room = sum(column.room for column in columns)
+    style = (r"\small" if total_room <= ROOMY_LENGTH else r"\scriptsize") + r"\sloppy\setlength{\tabcolsep}{3pt}"
+    formats = "".join(_column_format(column, total_room) for column in columns)
+    if len(body) > MAX_ROWS_IN_A_FLOAT:
         return [
-            rf"{{\sloppy{style}\setlength{{\LTcapwidth}}{{\linewidth}}",
+            rf"{{{style}\setlength{{\LTcapwidth}}{{\linewidth}}",
             rf"\begin{{longtable}}{{{formats}}}",
             *(caption + r" \\", r"\toprule", heading, r"\midrule\endfirsthead"),
             *(r"\toprule", heading, r"\midrule\endhead", r"\bottomrule\endfoot"),
             *body,
             r"\end{longtable}}",
         ]
-    # A tabularx needs a column that wraps.
-    name, width = ("tabularx", r"{\linewidth}") if any(column.share for column in columns) else ("tabular", "")
     return [
-        rf"\begin{{table}}\centering\sloppy{style}",
-        rf"\begin{{{name}}}{width}{{{formats}}}",
+        rf"\begin{{table}}\centering{style}",
+        rf"\begin{{tabular}}{{{formats}}}",
         *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),
-        rf"\end{{{name}}}",
+        r"\end{tabular}",
         caption,
         r"\end{table}",
     ]
 
 
-def _column_format(column: _LatexColumn, columns: Sequence[_LatexColumn], is_long: bool) -> str:
-    """Return the letters that tell LaTeX how to set `column`, which is one of `columns`."""
-    if not column.share:
-        return "r" if column.numeric else "l"
-    alignment = (r"\raggedleft" if column.numeric else r"\raggedright") + r"\arraybackslash"
-    shares = [other.share for other in columns if other.share]
-    fraction = column.share / sum(shares)
-    if not is_long:
-        return rf">{{\hsize={fraction * len(shares):.3f}\hsize{alignment}}}X"
-    # A longtable has no X columns, so it must be told how much of the line the other columns and the gaps take.
-    taken = EMS_PER_CHARACTER * sum(COLUMN_GAP if other.share else other.room for other in columns)
-    return rf">{{{alignment}}}p{{{fraction:.3f}\dimexpr\linewidth-{taken:.1f}em\relax}}"
+def _column_format(column: _LatexColumn, total_room: float) -> str:
+    """Tell LaTeX to give a column its share of the line. The share is rounded down, so that all shares fit."""
+    alignment = r"\raggedleft" if column.numeric else r"\raggedright"
+    share = math.floor(1000 * column.room / total_room) / 1000
+    # LaTeX hyphenates the first word of a cell only if a space comes before it.
+    return rf">{{{alignment}\arraybackslash\hspace{{0pt}}}}p{{\dimexpr{share}\linewidth-2\tabcolsep}}"

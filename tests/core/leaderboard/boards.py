@@ -1,13 +1,11 @@
 """Runs on tasks whose small corpus passes for an open one, and ways to tamper with their entries."""
 
 import json
-import shutil
 from pathlib import Path
 
-import harness
 from harness.leaderboard.entry import Entry
 from harness.leaderboard.folder import path_of
-from support import install_cards
+from support import install_cards, make_tables
 
 HOSTILE = "<img src=x onerror=document.title='hacked'>|`$a"
 BOARD = Path("leaderboards/mood-open")
@@ -24,19 +22,26 @@ access = "synthetic"
 """
 
 
-def make_runs(tables, models, monkeypatch):
+def install_tasks(monkeypatch):
+    """Install the tasks `mood` and `risk`, their corpus, and the suite `lab`, into the folder `site`."""
     install_cards(monkeypatch, {"mood": CARD.format("score"), "risk": CARD.format("risk")}, {"lab": 'tasks = ["mood"]'})
-    tables[0].merge(tables[1]).to_csv("site/open.csv", index=False)
-    hostile = shutil.copytree(models("bert"), Path(HOSTILE).resolve())
-    methods = {"a": {"encoder": models("roberta")}, "b": {"encoder": hostile, "layers": "top-4"}, "c": {"head": "mean"}}
-    return {name: harness.run("mood", out=name, **method) for name, method in methods.items()}
+    messages, outcomes = make_tables()
+    messages.merge(outcomes).to_csv("site/open.csv", index=False)
+
+
+def skip_plots(monkeypatch):
+    """Leave out the site's plots, which take most of a build's time."""
+    monkeypatch.setattr("harness.leaderboard.site.interval_plot", lambda *arguments: b"")
+    monkeypatch.setattr("harness.leaderboard.site.size_plot", lambda *arguments: b"")
 
 
 def published():
+    """Return the contents of every file of the leaderboards, by its path."""
     return {path: path.read_bytes() for path in Path("leaderboards").rglob("*.*")}
 
 
 def edit(change, pattern="mean.json", board=BOARD):
+    """Apply `change` to the JSON of the one entry that matches `pattern`, in place."""
     (path,) = board.glob(f"entries/{pattern}")
     entry = json.loads(path.read_text())
     change(entry)
@@ -44,7 +49,7 @@ def edit(change, pattern="mean.json", board=BOARD):
 
 
 def forge(change, pattern="mean.json", board=BOARD, keep=False):
-    """As a careful cheat would: the changed entry goes where its fields say that it belongs."""
+    """Change an entry as a careful cheat would, by moving it to where its new fields say that it belongs."""
     (path,) = board.glob(f"entries/{pattern}")
     fields = json.loads(path.read_text())
     change(fields)

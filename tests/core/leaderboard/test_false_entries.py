@@ -43,8 +43,8 @@ def missed(cases):
 
 def merged(**parts):
     def change(entry):
-        for name, own in parts.items():
-            entry[name] = entry[name] | own if isinstance(own, dict) else own
+        for name, part in parts.items():
+            entry[name] = entry[name] | part if isinstance(part, dict) else part
 
     return change
 
@@ -147,8 +147,8 @@ def test_an_open_or_synthetic_corpus_under_another_label(built):
 
 
 def test_a_self_reported_entry_with_impossible_values_or_another_command(files):
-    harness.run(**PRIVATE, outcome="score", head="open-ridge", options={"open-ridge.topics": 0}, out="own")
-    (path,) = harness.add_to_leaderboard("own")
+    harness.run(**PRIVATE, outcome="score", head="open-ridge", options={"open-ridge.topics": 0}, out="private")
+    (path,) = harness.add_to_leaderboard("private")
     board, command = path.parent.parent, Entry.read(path).command
     edit(scored("r_dis", value=1.2, better="higher"), "*", board)
     bench("leaderboard", "build")
@@ -169,7 +169,7 @@ def test_a_self_reported_entry_with_impossible_values_or_another_command(files):
 
 
 def test_a_first_entry_cannot_take_over_its_board(runs, tables):
-    tables[0].merge(tables[1].assign(other=lambda own: -own["score"])).to_csv("site/open.csv", index=False)
+    tables[0].merge(tables[1].assign(other=lambda frame: -frame["score"])).to_csv("site/open.csv", index=False)
     harness.run("mood", head="mean", outcome="other", out="other")
     assert "it sets corpus.outcome" in refusal("leaderboard", "add", "other")
     harness.run("mood", head="mean", options={"corpus.access": "restricted"}, out="other")
@@ -204,7 +204,9 @@ def test_the_published_entries_are_sound_and_held_to_their_cards():
     assert problems + validator.problems(boards, root) == []
     released = Entry.read(root / "ddep-phq9/entries/roberta-large_greedy_ridge.json")
     for change, said in (({"parameters": 10**6}, "its size is 1000000"), ({"revision": "a" * 40}, "its revision is a")):
-        (fault,) = validator.faults(released.model_copy(update={"method": released.method.model_copy(update=change)}), {})
+        (fault,) = validator.faults(
+            released.model_copy(update={"method": released.method.model_copy(update=change)}), {}
+        )
         assert fault.startswith(said)
     (new,) = [entry for entry in boards["age-worry-demographics"] if "e5-small" in str(entry.method.encoder)]
     unpinned, _, pin = new.command.rpartition(" --set ")

@@ -8,6 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 import harness
 from core.leaderboard.boards import BOARD, published
+from harness.planning.registry import Registry
 from harness_plugins.analyses.regression import RegressionMetrics
 from support import bench, refusal
 
@@ -15,20 +16,44 @@ from support import bench, refusal
 def test_ranks_and_ties_come_from_a_paired_test_with_holm(built):
     errors = [(run.predictions["predicted"] - run.predictions["observed"]) ** 2 for run in built.values()]
     best, *others = sorted(errors, key=pd.Series.mean)
-    p_values = [2 * t.sf(abs(ttest_rel(own, best).statistic) / 2**0.5, 59) for own in others]
+    p_values = [2 * t.sf(abs(ttest_rel(error, best).statistic) / 2**0.5, 59) for error in others]
     expected = multipletests([*p_values, 1], method="holm")[1][:2]  # three rows make three pairs
     table = pd.read_csv(BOARD / "board.csv")
-    assert table["mse"].tolist() == pytest.approx([own.mean() for own in (best, *others)], rel=1e-5)
+    assert table["mse"].tolist() == pytest.approx([error.mean() for error in (best, *others)], rel=1e-5)
     assert table["Holm p"][1:].tolist() == pytest.approx(expected, rel=1e-2)
     verdicts = ["worse than the best" if p < 0.05 else "not distinguishable from the best" for p in expected]
     assert table["against the best"].tolist() == ["best", *verdicts]
     assert table["command"][2] == "bench run --task mood --head mean"
     assert "Entries recomputed: 3. Problems: 0." in bench("leaderboard", "check").stdout
-    assert "mood/open" in bench("leaderboard").stdout
+    shown = bench("leaderboard").stdout
+    headings = [" ".join(line.split()) for line in shown.splitlines() if line.startswith("rank")]
+    assert "mood/open" in shown
+    assert headings == [
+        "rank encoder layers head MSE r against the best",
+        "rank method overall r could rank against the best Holm p size",
+    ]
     assert "Reported, on restricted data" in Path("leaderboards/README.md").read_text()
     before = published()
     bench("leaderboard", "build")
     assert published() == before
+
+
+def test_a_board_names_its_test_as_the_comparisons_card_does(built):
+    card = Registry().find("analysis", "paired-t").card
+    assert f"compared with the best by {card.label or card.name}," in (BOARD / "README.md").read_text()
+
+
+def test_a_baseline_has_a_name_in_the_latex(built):
+    assert "\n3 & mean & -- & " in (BOARD / "board.tex").read_text()
+
+
+def test_a_self_reported_entry_is_scored_by_the_metric_analyses(files, monkeypatch):
+    result = harness.run(messages="messages.csv", outcomes="outcomes.csv", outcome="score", head="mean")
+    seen, analyse = [], RegressionMetrics.analyse
+    monkeypatch.setattr(RegressionMetrics, "analyse", lambda self, run: seen.append(run) or analyse(self, run))
+    harness.add_to_leaderboard(result)
+    (run,) = seen
+    assert run.predictions.equals(result.predictions)
 
 
 def test_an_entry_is_scored_on_a_real_run_whose_models_are_fitted_only_when_asked_for(built, monkeypatch):
@@ -56,7 +81,7 @@ def as_released(path, predictions):
     }
     entry |= {
         "schema_version": 1,
-        "metrics": {name: dict(zip(parts, own, strict=True)) for name, own in metrics.items()},
+        "metrics": {name: dict(zip(parts, figures, strict=True)) for name, figures in metrics.items()},
     }
     path.write_text(json.dumps(entry))
     return entry
@@ -111,7 +136,8 @@ def test_what_does_not_belong_is_refused_with_the_difference(built, tiny):
 def test_without_its_corpus_a_board_fails_the_check_and_can_still_be_read(built):
     Path("site/open.csv").unlink()
     assert "FAIL: mood/open cannot be recomputed" in bench("leaderboard", "check", status=1).stdout
-    assert "not tested" in bench("leaderboard").stdout
+    shown = " ".join(bench("leaderboard").stdout.split())
+    assert ("not tested (no corpus here)" in shown, "Holm's correction" in shown) == (True, False)
     assert "cannot be recomputed" in refusal("leaderboard", "build")
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from core.leaderboard.boards import BOARD, HOSTILE
+from harness.leaderboard.plots import interval_plot, size_plot
 from harness.leaderboard.site import CONSTANT_NOTE
 from support import ROOT, bench, browser_page, compiled, needs_browser, needs_latex
 
@@ -31,7 +32,7 @@ def test_no_link_is_dead_or_leaves_the_site(built):
 def test_the_overall_plot_leaves_out_the_constant_and_says_so(built, monkeypatch):
     plotted = {}
     monkeypatch.setattr(
-        "harness.leaderboard.site.interval_plot", lambda dots, axis, width: plotted.update({axis: len(dots)}) or b""
+        "harness.leaderboard.site.interval_plot", lambda rows, axis, width: plotted.update({axis: len(rows)}) or b""
     )
     bench("leaderboard", "build")
     assert sorted(plotted.values()) == [2, 3]
@@ -43,13 +44,15 @@ def test_the_overall_plot_leaves_out_the_constant_and_says_so(built, monkeypatch
 def test_every_published_table_fits_an_article():
     tables = [path.read_text(encoding="utf-8") for path in (ROOT / "leaderboards").rglob("*.tex")]
     assert len(tables) > 14
+    assert [table for table in tables if table.count("\\caption") != 1] == []
     assert compiled(tables) == []
 
 
 @needs_browser
 @pytest.mark.parametrize("width", [375, 1280])
-def test_the_site_in_a_browser(runs, width):
-    bench("leaderboard", "add", *runs)
+def test_the_site_in_a_browser(built, width, monkeypatch):
+    monkeypatch.setattr("harness.leaderboard.site.interval_plot", interval_plot)
+    monkeypatch.setattr("harness.leaderboard.site.size_plot", size_plot)
     bench("leaderboard", "build")
     with browser_page(SITE / "index.html", width) as page:
 
@@ -92,6 +95,6 @@ def test_the_site_in_a_browser(runs, width):
         page.get_by_role("button", name="Copied").wait_for()
         (command,) = pd.read_csv(BOARD / "board.csv").query("layers == 'top-4'")["command"]
         assert page.evaluate("navigator.clipboard.readText()") == command
-        page.locator(".ranked .scroll").evaluate("own => own.scrollTo(own.scrollWidth, 0)")
+        page.locator(".ranked .scroll").evaluate("box => box.scrollTo(box.scrollWidth, 0)")
         assert in_view(page.locator(".name:visible"))
         assert in_view(page.locator(".ranked .copyable:visible"))

@@ -50,7 +50,7 @@ def test_a_suite_states_its_cost_encodes_each_text_once_and_is_not_run_twice(tex
     assert again.stdout == first.stdout
     result = harness.suite("lab", encoder="counted", plugins=COUNTED[-1:])
     assert lines("loads.log") == ["load"]
-    r = {name: own.metrics["r"].value for name, own in result.results.items()}
+    r = {name: run.metrics["r"].value for name, run in result.results.items()}
     assert result.overall.value == pytest.approx((r["mood"] + r["years"]) / 4 + r["calm"] / 2)
     assert result.overall.model_dump() == json.loads(first.stdout)["overall"]
     alone = harness.run("calm", encoder="counted", plugins=COUNTED[-1:], options={"ridge.alphas": "fine"})
@@ -108,13 +108,13 @@ def test_from_a_run_to_a_rank(tiny):
 
 
 def test_a_labs_own_file_finds_its_cards_from_its_own_folder():
-    Path("site/own.toml").write_text('tasks = ["mood.toml", { task = "ddep", data = "sample" }]\n')
-    record = bench_json("suite", "site/own.toml", *COUNTED, "--out", "own")
+    Path("site/ours.toml").write_text('tasks = ["mood.toml", { task = "ddep", data = "sample" }]\n')
+    record = bench_json("suite", "site/ours.toml", *COUNTED, "--out", "ours")
     assert (list(record["tasks"]), record["synthetic"]) == (["mood", "ddep"], True)
-    bench("report", "own")
-    assert "own (synthetic)" in Path("own/report.html").read_text()
-    assert "synthetic" in refusal("leaderboard", "add", "own/ddep")
-    assert "mood/first is open" in refusal("leaderboard", "add", "own")
+    bench("report", "ours")
+    assert "ours (synthetic)" in Path("ours/report.html").read_text()
+    assert "synthetic" in refusal("leaderboard", "add", "ours/ddep")
+    assert "mood/first is open" in refusal("leaderboard", "add", "ours")
     assert not Path("leaderboards").exists()
 
 

@@ -54,9 +54,9 @@ def test_results_display_and_tables_convert(tables, tiny):
     given = {"messages": table, "outcome": "<b>"}
     result, mean = harness.run(**given, encoder=tiny, analyses=["subgroups"]), harness.run(**given, head="mean")
     findings = harness.compare({"<b>": mean, "ours": result})
-    shown = [own._repr_html_() for own in (result, findings, findings.tables[0], result.record.figures[0])]
-    assert [(own.count("<table>"), own.count("<img")) for own in shown] == [(2, 2), (1, 0), (1, 0), (0, 1)]
-    assert not any("<b>" in own or "<style" in own for own in shown)
+    shown = [value._repr_html_() for value in (result, findings, findings.tables[0], result.record.figures[0])]
+    assert [(html.count("<table>"), html.count("<img")) for html in shown] == [(2, 2), (1, 0), (1, 0), (0, 1)]
+    assert not any("<b>" in html or "<style" in html for html in shown)
     assert findings.tables[0].to_frame().to_dict("records") == table_rows(findings, "paired_t")
 
 
@@ -67,7 +67,7 @@ def test_progress_shows_in_a_notebook(tables, tiny, monkeypatch):
     monkeypatch.setitem(sys.modules, "IPython", kernel)
     monkeypatch.setitem(sys.modules, "IPython.display", types.SimpleNamespace(display=lambda *_, **__: handle))
     harness.run(messages=pd.merge(*tables), outcome="score", encoder=tiny)
-    assert any(re.search("<progress.*Encoding with", own) for own in shown)
+    assert any(re.search("<progress.*Encoding with", html) for html in shown)
     assert shown[-1] == ""
 
 

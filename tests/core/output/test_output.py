@@ -29,7 +29,9 @@ def test_markdown_keeps_text_as_text(table):
 
 
 def test_latex_keeps_text_as_text(table):
-    assert r"\$\textbackslash{}x\{\$ 5\% \& \_e\_ {[}/red{]} & -1.2 \\" in markup.latex(table)
+    assert r"\$\textbackslash{}x\{\$ 5\% \& \_e\_ {[}/red{]} & -1.2 \\" in markup.latex(table).replace(
+        r"\hspace{0pt}", ""
+    )
 
 
 def test_csv_guards_formulas_and_leaves_numbers(table):

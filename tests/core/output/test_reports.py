@@ -24,12 +24,12 @@ def test_every_table_and_figure_has_a_note(tiny):
         analyses=["influence", "source-summary", "calibration"],
         options={"finetune.epochs": 1, "corpus.authors": 150},
     )
-    parts = [part for own in (scores, classes) for part in (*own.record.tables, *own.record.figures)]
+    parts = [part for result in (scores, classes) for part in (*result.record.tables, *result.record.figures)]
     assert len(parts) > 25
     assert [part.name for part in parts if len(part.note) < 40] == []
     for result in (scores, classes):
         page = harness.report(result, "page.html").read_text()
-        assert [own.label for own in result.metrics.values() if f"<dt>{own.label}</dt>" not in page] == []
+        assert [metric.label for metric in result.metrics.values() if f"<dt>{metric.label}</dt>" not in page] == []
 
 
 @needs_browser
@@ -87,7 +87,10 @@ def test_any_table_compiles_and_fits_an_article():
     tables = []
     for columns, rows in ((1, 1), (3, 0), (4, 90), (7, 12), (12, 20), (30, 5), *random.integers(2, 14, (8, 2))):
         numeric = random.random(columns) < 0.5
-        cells = [[1e3 * random.normal() if own else str(random.choice(pool)) for own in numeric] for _ in range(rows)]
+        cells = [
+            [1e3 * random.normal() if is_number else str(random.choice(pool)) for is_number in numeric]
+            for _ in range(rows)
+        ]
         headings = {f"{random.choice(pool)} {at}": "+.3f" for at in range(columns)}
         tables.append(harness.Table(name="t", title=pool[2], columns=headings, rows=cells, note=" ".join(pool * 2)))
     assert compiled(map(latex, tables)) == []
