@@ -23,7 +23,7 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, monkeypatch):
+def temporary_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "store"))
     monkeypatch.delenv("BENCH_DISABLE_PLUGINS", raising=False)
     monkeypatch.chdir(tmp_path)

@@ -19,6 +19,7 @@ import harness
 from harness.cli import progress
 from harness.features.cluster import allotted_cores, open_worker_pool
 from harness.features.worker import _use_the_threads_asked_for
+from harness.output.progress import progress_display
 from support import BENCH, bench, refusal
 
 PLUGIN = Path(__file__).with_name("slow_encoder.py")
@@ -224,9 +225,10 @@ def test_a_worker_uses_the_threads_that_were_asked_for_where_dask_would_leave_it
 
 def test_one_long_step_shows_progress_in_a_log(monkeypatch, capsys):
     monkeypatch.setattr(progress, "LOG_EVERY_SECONDS", 0.01)
-    with progress.show_progress() as shown, harness.Context("cpu", shown).progress("Thinking", 1):
-        seen = ""
-        while not seen:
+    with progress.show_progress(), harness.Context("cpu", progress_display()).progress("Thinking", 1):
+        seen, deadline = "", time.monotonic() + 30
+        while not seen and time.monotonic() < deadline:
+            time.sleep(0.05)
             seen = capsys.readouterr().err
     assert seen.startswith("Thinking: ")
 

@@ -21,7 +21,7 @@ def card(corpus, outcome):
 
 
 @pytest.fixture(autouse=True)
-def texts(own_folders, monkeypatch):
+def texts(temporary_folders, monkeypatch):
     """Installs the suite `lab`: two tasks on one corpus, and one on another."""
     cards = {"mood": card("first", "score"), "years": card("first", "age"), "calm": card("second", "score")}
     install_cards(monkeypatch, cards | {"risk": card("first", "risk")}, {"lab": SUITE})
