@@ -15,12 +15,12 @@ from .cells import NO_VALUE, numeric_columns, table_text, without_control_charac
 
 MAX_ROWS_IN_A_FLOAT = 12
 # The rest are numbers of characters. This many fit on a line of an article, in the smallest type that is used.
-LINE_LENGTH = 82
+LINE_LENGTH = 86
 # A table that needs no more than this is set in larger type.
 ROOMY_LENGTH = 57
 COLUMN_GAP = 2
 # A column of long cells is at least as wide as the first of these, and at most as wide as the second.
-MIN_WRAPPED, MAX_WRAPPED = 14, 26
+MIN_WRAPPED, MAX_WRAPPED = 14, 20
 # A word longer than the first may break after its marks. LaTeX hyphenates runs of letters up to the second.
 MAX_WHOLE_WORD, MAX_HYPHENATED_RUN = 9, 20
 
