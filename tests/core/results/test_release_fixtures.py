@@ -61,11 +61,12 @@ def encoder_arguments(name):
 
 
 @pytest.mark.parametrize("pattern", FORMATS)
-def test_every_record_opens_whole(pattern):
-    paths = list(Path().rglob(pattern))
-    assert paths
-    for path in paths:
-        assert_holds(FORMATS[pattern].read(path).model_dump(mode="json"), read_json(path))
+def test_every_record_opens_whole_and_its_current_version_has_a_fixture(pattern):
+    stored_format, paths = FORMATS[pattern], list(FIXTURES.rglob(pattern))
+    versions = {read_json(path)["schema_version"] for path in paths}
+    assert max(versions) == stored_format.model_fields["schema_version"].default
+    for path in filter(lambda path: "release-0." in str(path.relative_to(FIXTURES)), paths):
+        assert_holds(stored_format.read(path).model_dump(mode="json"), read_json(path))
 
 
 @pytest.mark.parametrize("name", ENCODERS)
@@ -98,6 +99,12 @@ def test_a_stored_run_and_a_stored_validation_take_a_new_analysis():
         after = harness.analyse(folder, "screening", options={"screening.cutoff": 5}).metrics
         assert after["mse"].value == before
         assert after["auc"].value > 0.5
+
+
+def test_a_saved_model_of_the_current_version_predicts_as_it_did():
+    folder = FIXTURES / "release-0.3"
+    scores = harness.load_model(folder / "model", plugins=["plugins/moods.py"], device="cpu").predict(PEOPLE)
+    np.testing.assert_allclose(scores["predicted"].head(5), read_json(folder / "predictions.json"), atol=1e-4)
 
 
 def test_a_stored_suite_card_runs_and_compares_with_its_stored_result():
