@@ -1,7 +1,7 @@
-"""personbench: predict something about a person from their texts, and measure how well it went.
+"""personbench predicts an outcome, such as a depression score, from a person's texts, and measures its accuracy.
 
-The names in `__all__` and `harness.testing` are public, and docs/api.md describes them.
-Every other module is private.
+Python programs import it as `harness`, and its command is `bench`. The names in `__all__` and `harness.testing` are
+public, and docs/api.md describes them. Every other module is private.
 """
 
 from importlib import import_module
@@ -94,7 +94,7 @@ __all__ = [
     "words",
 ]
 
-# The module of each name that is imported on first use. They are slow to import, and `bench list` needs none of them.
+# These names are imported from their modules on first use, because the modules are slow to import.
 _LAZY = {
     "Fit": "api.runs",
     "Fold": "api.runs",
@@ -123,7 +123,7 @@ _LAZY = {
     "words": "api.tokens",
 }
 
-# Type checkers use the imports above. If they saw this function, they would accept any misspelt name.
+# Type checkers use the imports under TYPE_CHECKING. If they saw this function, they would accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:

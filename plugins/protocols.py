@@ -5,9 +5,9 @@ The `finetune` head needs an encoder that is `Splittable`. The `influence` analy
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from numpy.typing import NDArray
+import numpy as np
 from torch import Tensor, nn
 
 from harness import Model, Training, Units
@@ -28,7 +28,7 @@ class Batch(NamedTuple):
 class SplitModel(Protocol):
     """A transformer that is divided into frozen bottom layers and trainable top blocks."""
 
-    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, NDArray[Any], bool]]:
+    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, np.ndarray, bool]]:
         """Run the frozen layers, and yield a triple for each text, in any order.
 
         The triple holds the text's index, its states `[token, width]`, and whether the text was cut short because
@@ -51,14 +51,14 @@ class Examples(Protocol):
 
     def __len__(self) -> int: ...
 
-    def batch(self, rows: NDArray[Any]) -> Batch:
+    def batch(self, rows: np.ndarray) -> Batch:
         """Return the texts at these positions as one batch."""
 
 
 class Retrainable(Protocol):
     """A fitted model that can be fitted again without some of its training units."""
 
-    def without(self, training: Training, dropped: NDArray[Any]) -> Model:
+    def without(self, training: Training, dropped: np.ndarray) -> Model:
         """Train again with the same seed and choices, as if the units that the mask `dropped` marks were absent."""
 
 
@@ -81,7 +81,7 @@ class Differentiable(Retrainable, Protocol):
 class LeavesOneOut(Retrainable, Protocol):
     """A fitted regression that can compute each training unit's influence without being fitted again."""
 
-    def leave_one_out(self, training: Training, units: Units) -> tuple[NDArray[Any], NDArray[Any]]:
+    def leave_one_out(self, training: Training, units: Units) -> tuple[np.ndarray, np.ndarray]:
         """Return how predictions change when each training unit in turn is left out.
 
         The first array, `[unit, training unit]`, has the changes in the predictions for `units`. The second has the

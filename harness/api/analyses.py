@@ -1,4 +1,8 @@
-"""The base classes of plugins that report findings: analyses, comparisons, descriptions and studies."""
+"""The base classes of plugins that report findings: analyses, comparisons, descriptions and studies.
+
+A plugin is registered with a card, `harness.Plugin`. Its base class takes the type of its options as a parameter.
+A unit is whatever gets one prediction: a person, or a single post.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from .component import Component, OptionsT
 from .findings import Findings
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    import numpy as np
 
     from .runs import Run
     from .units import Units
@@ -29,11 +33,11 @@ class Analysis(Component[OptionsT], ABC):
             UserError: The units lack something that the analysis needs, such as a covariate.
         """
 
-    def check_outcome(self, y: NDArray[Any], classes: tuple[str, ...]) -> None:
+    def check_outcome(self, y: np.ndarray, classes: tuple[str, ...]) -> None:
         """Refuse an outcome that cannot be analysed. This is called before any model loads, and is optional.
 
         Args:
-            y: Each unit's score, or its index into `classes`.
+            y: Each unit's observed outcome, which is a number or an index into `classes`.
             classes: The names of the classes, or an empty tuple for scores.
 
         Raises:
@@ -53,42 +57,47 @@ class Analysis(Component[OptionsT], ABC):
 
 
 class Comparison(Component[OptionsT], ABC):
-    """The base class of plugins that test runs against a reference run. The card must list "comparison" in `needs`."""
+    """The base class of plugins that test runs against a reference run.
+
+    Its `Plugin` card must list "comparison" in `needs`, which is how it is told from an analysis of one run.
+    """
 
     @abstractmethod
     def compare(self, predictions: Mapping[str, Any]) -> Findings:
         """Compare several runs' stored predictions.
 
         Args:
-            predictions: Each run's DataFrame of predictions, by the run's label. All have the same units in the same
-                order. The first run is the reference.
+            predictions: Each run's DataFrame of predictions, by the run's label. Its columns are those of
+                `Result.predictions`, such as "observed" and "predicted". All have the same units in the same order.
+                The first run is the reference.
 
         Returns:
-            Findings whose `differences` hold a `Difference` for each run but the first.
+            Findings whose `differences` map the label of each run but the first to its test against the reference.
         """
 
 
 class Description(Component[OptionsT], ABC):
     """The base class of plugins that describe a corpus without fitting a model, for `bench words`.
 
-    The card must list "description" in `needs`.
+    Its `Plugin` card must list "description" in `needs`, which is how it is told from an analysis of a run.
     """
 
     @abstractmethod
     def describe(
-        self, units: Units, y: NDArray[Any], classes: tuple[str, ...], controls: Sequence[str], seed: int
+        self, units: Units, y: np.ndarray, classes: tuple[str, ...], controls: Sequence[str], seed: int
     ) -> Findings:
         """Describe how a corpus's language relates to its outcome.
 
         Args:
             units: All the people or posts. The corpus is not split.
-            y: Each unit's score, or its index into `classes`.
+            y: Each unit's observed outcome, which is a number or an index into `classes`.
             classes: The names of the classes, or an empty tuple for scores.
             controls: The names of the covariates to control for.
             seed: The seed for all that is random.
 
         Returns:
-            The findings. Each frame of their `per_unit` becomes a CSV file of its name.
+            The findings. Each DataFrame in their `per_unit` is saved as "KEY.csv". Its rows may be anything, such as
+            words.
         """
 
 
@@ -96,7 +105,7 @@ class Study(Component[OptionsT], ABC):
     """The base class of plugins that answer one question with several runs, for `bench study`.
 
     Attributes:
-        default_task: The task to use when the user names no corpus. A subclass may set it.
+        default_task: The task to run when the user names neither a task nor files. With None, the user must.
     """
 
     default_task: str | None = None
@@ -106,11 +115,11 @@ class Study(Component[OptionsT], ABC):
         """Make the study's runs, and report what they show.
 
         Args:
-            run: `run(**arguments)` is `harness.run` on the user's corpus. It returns a `Result`, and reuses finished
-                runs. It must be called at least once.
-            compare: `compare({label: result})` is `harness.compare`.
-            encoders: The encoders that the user named. There may be none.
+            run: Makes one run on the user's corpus and returns its `Result`, or reuses a finished run. It takes the
+                keywords of `harness.run`, such as `encoder` and `head`. A study that never calls it is refused.
+            compare: Takes `{label: result}` and tests each result against the first, as `harness.compare` does.
+            encoders: The names that the user gave with --encoder. If there are none, the study chooses its own.
 
         Returns:
-            The findings. Their question, answer, tables, figures and notes are kept.
+            The findings. The study's record keeps their question, answer, tables, figures and notes only.
         """

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..base.errors import WrongResult
 
 
-def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype: type = np.float64) -> NDArray[Any]:
+def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype: type = np.float64) -> np.ndarray:
     """Convert what a plugin returned to an array of finite numbers of the right shape.
 
     Args:
@@ -24,7 +23,7 @@ def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype
         raise WrongResult(f"{source} returned None, not an array.")
     try:
         with np.errstate(over="ignore"):
-            array: NDArray[Any] = np.asarray(given, dtype)
+            array: np.ndarray = np.asarray(given, dtype)
     except (TypeError, ValueError, RuntimeError):
         raise WrongResult(f"{source} returned a {type(given).__name__} that is not an array of numbers.") from None
     sizes = zip(array.shape, shape, strict=False)
@@ -37,6 +36,6 @@ def checked_numbers(given: Any, shape: tuple[int | str, ...], source: str, dtype
     return array
 
 
-def are_probabilities(rows: NDArray[Any]) -> bool:
+def are_probabilities(rows: np.ndarray) -> bool:
     """Tell whether each row is non-negative and sums to 1. The tolerances allow for a softmax in half precision."""
     return bool((rows >= -1e-6).all() and np.allclose(rows.sum(axis=1), 1, atol=0.02))

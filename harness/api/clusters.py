@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
-
-Array = NDArray[Any]
 
 # The quantile at the upper end of a 95% interval.
 UPPER = 0.975
@@ -85,12 +82,12 @@ class AuthorClusters:
             return self.inflation
         return float(self.inflation * stdtrit(self.freedom, UPPER) / CRITICAL_Z * np.sqrt(1 + 1 / self.freedom))
 
-    def left_out_means(self, values: Array) -> Array:
+    def left_out_means(self, values: np.ndarray) -> np.ndarray:
         """Return, for each author, the mean of all the other authors' values."""
         sums = np.bincount(self.authors, values)
         return np.asarray((sums.sum() - sums) / (len(values) - self.sizes))
 
-    def jackknife(self, left_out: Array) -> float:
+    def jackknife(self, left_out: np.ndarray) -> float:
         """Return a statistic's standard error, from the values that it takes when each author is left out."""
         return float(self.inflation * np.sqrt((len(left_out) - 1) * left_out.var()))
 
@@ -99,7 +96,7 @@ class AuthorClusters:
         margin = float(stdtrit(self.freedom if freedom is None else freedom, UPPER)) * error
         return Estimate(value, value - margin, value + margin)
 
-    def correlation(self, observed: Array, predicted: Array) -> tuple[Estimate, float]:
+    def correlation(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, float]:
         """Return the mean of the folds' Pearson r, and its p against zero. Both use the scale of Fisher's z."""
         usable = self.folds_with_r(observed)
         if not self._varies(predicted)[usable].any():
@@ -125,7 +122,7 @@ class AuthorClusters:
                 ends, tail = (z - CRITICAL_Z * error, z + CRITICAL_Z * error), ndtr(-abs(z) / error)
         return Estimate(r, *np.tanh(ends)), float(2 * tail)
 
-    def line(self, observed: Array, predicted: Array) -> tuple[Estimate, Estimate]:
+    def line(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, Estimate]:
         """Return the least-squares intercept and slope of observed (y) on predicted (x). The slope is within folds."""
         if not self._varies(predicted).any():
             return UNDEFINED, UNDEFINED
@@ -148,7 +145,7 @@ class AuthorClusters:
             slope_error = residual_sd / np.sqrt(xx)
         return self.t_interval(intercept, intercept_error, freedom), self.t_interval(slope, slope_error, freedom)
 
-    def folds_with_r(self, observed: Array) -> Array:
+    def folds_with_r(self, observed: np.ndarray) -> np.ndarray:
         """Tell for each fold whether it has enough authors, three units, and observed values that vary.
 
         If such folds hold less than half of all units, no fold counts.
@@ -158,7 +155,7 @@ class AuthorClusters:
         usable = (authors >= fewest_authors) & (units >= 3) & self._varies(observed)
         return np.asarray(usable & (2 * units[usable].sum() >= units.sum()))
 
-    def moments(self, x: Array, y: Array) -> tuple[Array, Array]:
+    def moments(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the count and the sums of x, y, xx, xy and yy, as `[author, 6]` and as `[fold, 6]`.
 
         x and y are first centred within each fold.
@@ -168,12 +165,12 @@ class AuthorClusters:
         by_author = np.column_stack([np.bincount(self.authors, term) for term in terms])
         return by_author, np.column_stack([np.bincount(self.folds, term) for term in terms])
 
-    def _centred(self, values: Array) -> Array:
+    def _centred(self, values: np.ndarray) -> np.ndarray:
         """Subtract each fold's mean. A constant fold becomes exactly 0, so that rounding cannot give it a variance."""
         means = np.bincount(self.folds, values) / np.bincount(self.folds)
         return np.where(self._varies(values)[self.folds], values - means[self.folds], 0)
 
-    def _varies(self, values: Array) -> Array:
+    def _varies(self, values: np.ndarray) -> np.ndarray:
         """Tell for each fold whether its values are not all equal."""
         one_of_each_fold = np.zeros(self.folds.max() + 1)
         one_of_each_fold[self.folds] = values
@@ -181,8 +178,8 @@ class AuthorClusters:
 
 
 def resampled_correlations(
-    folds: Array, observed: Array, predicted: Array, draws: Iterable[Array]
-) -> tuple[Array, Array] | None:
+    folds: np.ndarray, observed: np.ndarray, predicted: np.ndarray, draws: Iterable[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray] | None:
     """Bootstrap the r of several methods on the same authors, who each have one unit.
 
     Args:
@@ -201,7 +198,7 @@ def resampled_correlations(
         return None
     moments = np.stack([clusters.moments(predictions, observed)[0] for predictions in predicted], axis=1)
 
-    def mean_r(counts: Array) -> Array:
+    def mean_r(counts: np.ndarray) -> np.ndarray:
         """Return r as `[method, resample]`, where each author counts as often as `counts[author, resample]` says."""
         fold_moments = (np.tensordot(counts[rows], moments[rows], (0, 0)).reshape(-1, 6) for rows in fold_masks)
         return np.asarray(np.mean(list(map(_pearson, fold_moments)), axis=0).reshape(-1, len(predicted)).T)
@@ -210,13 +207,13 @@ def resampled_correlations(
     return r[:, 0], r + clusters.widening * (np.hstack(list(map(mean_r, draws))) - r)
 
 
-def _scatter(moments: Array) -> Array:
+def _scatter(moments: np.ndarray) -> np.ndarray:
     """For each row of `AuthorClusters.moments`, return the sums xx, xy and yy of the deviations from the means."""
     count, x, y = moments.T[:3]
     return np.asarray(moments[:, 3:] - np.column_stack([x * x, x * y, y * y]) / np.maximum(count, 1)[:, None])
 
 
-def _pearson(moments: Array) -> Array:
+def _pearson(moments: np.ndarray) -> np.ndarray:
     """For each row of `AuthorClusters.moments`, return Pearson's r, or 0 where x or y is constant."""
     xx, xy, yy = _scatter(moments).T
     return np.asarray(np.clip(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, np.inf)), -1, 1))

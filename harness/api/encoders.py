@@ -20,14 +20,14 @@ from .component import Component, OptionsT
 from .options import deciding_values
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    import numpy as np
 
 
 class Encoder(Component[OptionsT], ABC):
     """The base class of plugins that turn each unit's messages into vectors. A subclass needs only `encode`."""
 
     @abstractmethod
-    def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
+    def encode(self, units: Sequence[Sequence[str]]) -> np.ndarray:
         """Encode some people or posts. A unit's vectors must depend on its messages alone.
 
         Args:
@@ -140,7 +140,7 @@ class MessageEncoder(Encoder[OptionsT], ABC):
             Finite numbers `[text, width]`, as an array or as nested lists.
         """
 
-    def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
+    def encode(self, units: Sequence[Sequence[str]]) -> np.ndarray:
         """Average the vectors that `embed` gives for each unit's messages.
 
         Args:
@@ -151,7 +151,7 @@ class MessageEncoder(Encoder[OptionsT], ABC):
         """
         return self._stacked(list(self._means(units)))
 
-    def _means(self, units: Sequence[Sequence[str]]) -> Iterator[NDArray[Any] | None]:
+    def _means(self, units: Sequence[Sequence[str]]) -> Iterator[np.ndarray | None]:
         """Yield each unit's mean vector, or None if it has no text. A repeated text is embedded only once.
 
         The means come one at a time, so that the caller can keep the finished ones if `embed` fails.
@@ -171,7 +171,7 @@ class MessageEncoder(Encoder[OptionsT], ABC):
                 total = total + (vectors[text] if uses_left[text] else vectors.pop(text))
             yield total / len(unit) if unit else None
 
-    def _embed_in_batches(self, texts: list[str]) -> Iterator[NDArray[Any]]:
+    def _embed_in_batches(self, texts: list[str]) -> Iterator[np.ndarray]:
         """Yield each text's vector, and check that all have the same width."""
         from .arrays import checked_numbers
 
@@ -183,7 +183,7 @@ class MessageEncoder(Encoder[OptionsT], ABC):
             self.context.advance(sum(map(len, batch)))
             yield from vectors
 
-    def _stacked(self, means: list[NDArray[Any] | None]) -> NDArray[Any]:
+    def _stacked(self, means: list[np.ndarray | None]) -> np.ndarray:
         """Stack the units' means as `[unit, 1, width]`, with zeros for a unit that has none."""
         import numpy as np
 

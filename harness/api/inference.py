@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, stdtr, stdtrit
 
-from .clusters import DETECTABLE_Z, POWER, UPPER, Array, AuthorClusters, Estimate, Test
+from .clusters import DETECTABLE_Z, POWER, UPPER, AuthorClusters, Estimate, Test
 from .draws import RESAMPLES, author_draws
 
 CORRECTION = "variance doubled for shared training sets"
@@ -58,7 +58,7 @@ class Inference:
         """
         return cls(predictions["author"], predictions["fold"], corrected=corrected)
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: np.ndarray) -> Self:
         """Narrow the inference to some of the units, such as a subgroup.
 
         Args:
@@ -85,7 +85,7 @@ class Inference:
         """The words for `Metric.method` of an interval from `resampled_interval`."""
         return self._with_correction(f"percentile bootstrap of authors, {RESAMPLES:,} resamples")
 
-    def mean(self, values: Array) -> Estimate:
+    def mean(self, values: np.ndarray) -> Estimate:
         """Estimate a mean in which every unit has the same weight.
 
         Args:
@@ -96,7 +96,7 @@ class Inference:
         """
         return self.test(values).difference
 
-    def test(self, differences: Array) -> Test:
+    def test(self, differences: np.ndarray) -> Test:
         """Test a mean against zero, as a paired t-test does.
 
         Args:
@@ -115,7 +115,7 @@ class Inference:
         detectable = float(stdtrit(clusters.freedom, [UPPER, POWER]).sum() * error)
         return Test(clusters.t_interval(mean, error), float(t), p, detectable)
 
-    def correlation(self, observed: Array, predicted: Array) -> Estimate:
+    def correlation(self, observed: np.ndarray, predicted: np.ndarray) -> Estimate:
         """Estimate Pearson's r as the mean of each fold's r.
 
         One r over all folds would be too low, because a fold with high scores leaves a training set with low ones.
@@ -131,7 +131,7 @@ class Inference:
         """
         return self._clusters.correlation(observed, predicted)[0]
 
-    def share(self, hits: Array) -> Estimate:
+    def share(self, hits: np.ndarray) -> Estimate:
         """Estimate a proportion, such as a sensitivity.
 
         Args:
@@ -153,7 +153,7 @@ class Inference:
         ends = proportion_confint(share * effective_units, effective_units, method="wilson")
         return Estimate(share, *np.clip(ends, 0, 1))
 
-    def line(self, observed: Array, predicted: Array) -> tuple[Estimate, Estimate]:
+    def line(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, Estimate]:
         """Estimate the calibration line, by least squares. Its slope is taken within folds, as r is.
 
         Args:
@@ -165,7 +165,7 @@ class Inference:
         """
         return self._clusters.line(observed, predicted)
 
-    def resampled_counts(self, cells: Array, size: int) -> Array:
+    def resampled_counts(self, cells: np.ndarray, size: int) -> np.ndarray:
         """Bootstrap a table of counts, such as a confusion matrix, by resampling authors.
 
         Args:
@@ -179,7 +179,7 @@ class Inference:
         by_author = sparse.csr_array((np.ones(len(cells)), (cells, self._clusters.authors)), (size, authors))
         return np.concatenate([(by_author @ draws).T for draws in author_draws(authors)])
 
-    def resampled_interval(self, value: Any, resampled: Array) -> tuple[Any, Any]:
+    def resampled_interval(self, value: Any, resampled: np.ndarray) -> tuple[Any, Any]:
         """Give a statistic its percentile bootstrap interval, which is widened if variances are doubled.
 
         Args:
@@ -193,7 +193,7 @@ class Inference:
         extra = self._clusters.widening - 1
         return low + extra * (low - value), high + extra * (high - value)
 
-    def resampled_test(self, difference: float, resampled: Array) -> Test:
+    def resampled_test(self, difference: float, resampled: np.ndarray) -> Test:
         """Test a difference against zero with a paired bootstrap.
 
         Args:
@@ -213,7 +213,7 @@ class Inference:
         estimate = Estimate(difference, *self.resampled_interval(difference, resampled))
         return Test(estimate, np.nan, float(p), float(DETECTABLE_Z * error))
 
-    def error_over_folds(self, values: Array) -> float:
+    def error_over_folds(self, values: np.ndarray) -> float:
         """Compute the band that is usually drawn around a cross-validated loss. It is not a confidence interval.
 
         Args:

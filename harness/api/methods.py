@@ -11,7 +11,7 @@ from .component import Component, OptionsT
 from .findings import Trial
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    import numpy as np
 
     from .units import Units
 
@@ -32,12 +32,12 @@ class Training:
     """
 
     units: Units
-    y: NDArray[Any]
-    folds: NDArray[Any]
+    y: np.ndarray
+    folds: np.ndarray
     classes: tuple[str, ...] = ()
     layers: tuple[int, ...] = ()
     validation: Units | None = None
-    validation_y: NDArray[Any] | None = None
+    validation_y: np.ndarray | None = None
     seed: int = 0
 
 
@@ -52,9 +52,9 @@ class Scorer:
         authors: Each training unit's author.
     """
 
-    losses: Callable[[Sequence[Sequence[int]]], NDArray[Any]]
-    folds: NDArray[Any]
-    authors: NDArray[Any] | None = None
+    losses: Callable[[Sequence[Sequence[int]]], np.ndarray]
+    folds: np.ndarray
+    authors: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Model(ABC):
     """The base class of the fitted models that `Head.fit` returns."""
 
     @abstractmethod
-    def predict(self, units: Units) -> NDArray[Any]:
+    def predict(self, units: Units) -> np.ndarray:
         """Predict the outcome. A unit's prediction must not depend on the other units.
 
         Args:
@@ -119,7 +119,7 @@ class Model(ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} has no save()")
 
-    def profile(self, units: Units) -> NDArray[Any] | None:
+    def profile(self, units: Units) -> np.ndarray | None:
         """Describe texts in numbers, so that a saved model can warn of texts unlike its training texts.
 
         Args:
@@ -145,7 +145,7 @@ class Head(Component[OptionsT], ABC):
             The fitted model.
         """
 
-    def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], NDArray[Any]]:
+    def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], np.ndarray]:
         """Prepare to score sets of layers for a strategy, if the card provides "scorer".
 
         Args:

@@ -6,7 +6,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .corpora import CorpusCard
 from .methods import Model, Selection, Training
@@ -24,12 +23,12 @@ class Fold:
         inner: The inner fold of each row in `train`, counted from 0.
     """
 
-    train: NDArray[Any]
-    validation: NDArray[Any]
-    test: NDArray[Any]
-    inner: NDArray[Any]
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    inner: np.ndarray
 
-    def keeping(self, kept: NDArray[Any]) -> Self:
+    def keeping(self, kept: np.ndarray) -> Self:
         """Narrow the training set, for `Run.refit`.
 
         Args:
@@ -44,10 +43,10 @@ class Fold:
 class FittedControls(Protocol):
     """A model of the outcome from covariates, such as age, that is fitted before the head."""
 
-    def predict(self, units: Units) -> NDArray[Any]:
+    def predict(self, units: Units) -> np.ndarray:
         """Predict the outcome from the controls alone."""
 
-    def with_language(self, units: Units, predicted: NDArray[Any]) -> NDArray[Any]:
+    def with_language(self, units: Units, predicted: np.ndarray) -> np.ndarray:
         """Combine the controls' predictions with those that a head made from language."""
 
     def save(self) -> Mapping[str, Any]:
@@ -68,7 +67,7 @@ class Predictor:
     layers: tuple[int, ...]
     model: Model
 
-    def predict(self, units: Units) -> NDArray[Any]:
+    def predict(self, units: Units) -> np.ndarray:
         """Predict the outcome from language, and from the controls if there are any."""
         predicted = np.asarray(self.model.predict(units), float)
         return predicted if self.controls is None else self.controls.with_language(units, predicted)
@@ -93,8 +92,8 @@ class Fit:
     training: Training
     selection: Selection | None
     model: Model
-    predictions: NDArray[Any]
-    from_controls: NDArray[Any] | None
+    predictions: np.ndarray
+    from_controls: np.ndarray | None
     controls: FittedControls | None = None
 
     @property
@@ -124,7 +123,7 @@ class Run:
 
     card: CorpusCard
     units: Units
-    y: NDArray[Any]
+    y: np.ndarray
     classes: tuple[str, ...]
     ordered: bool
     cronbach_alpha: float | None

@@ -6,7 +6,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..base.errors import UserError, list_names
 from ..base.names import column_key
@@ -16,7 +15,7 @@ from .encoders import Encoder
 class Texts(Protocol):
     """A corpus's messages, kept in a scratch file with a row for each unit. `words` holds each row's word count."""
 
-    words: NDArray[Any]
+    words: np.ndarray
 
     def __getitem__(self, row: int) -> list[str]:
         """Return the messages of the unit in that row."""
@@ -29,7 +28,7 @@ class Vectors(Protocol):
     def encoder(self) -> Encoder[Any]:
         """The encoder that makes the features."""
 
-    def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]:
+    def read(self, rows: np.ndarray, layers: Sequence[int]) -> np.ndarray:
         """Return the features `[row, layer, width]`, and first encode any that are not stored."""
 
 
@@ -51,22 +50,22 @@ class Units:
         return len(self._table)
 
     @property
-    def ids(self) -> NDArray[Any]:
+    def ids(self) -> np.ndarray:
         """Each unit's id, as text."""
         return self._table["id"].to_numpy(object, copy=True)
 
     @property
-    def authors(self) -> NDArray[Any]:
+    def authors(self) -> np.ndarray:
         """The id of each unit's author. For a person, it is the same as the unit's id."""
         return self._table["author"].to_numpy(object, copy=True)
 
     @property
-    def sources(self) -> NDArray[Any] | None:
+    def sources(self) -> np.ndarray | None:
         """Who gave each unit's label, such as "expert" or "crowd", or None if the corpus does not say."""
         return self._table["source"].to_numpy(object, copy=True) if "source" in self._table else None
 
     @property
-    def words(self) -> NDArray[Any]:
+    def words(self) -> np.ndarray:
         """The number of words in each unit's messages."""
         return np.asarray(self._texts.words[self._spool_rows])
 
@@ -97,7 +96,7 @@ class Units:
         """
         return (self._texts[row] for row in self._spool_rows)
 
-    def features(self, layers: Sequence[int]) -> NDArray[np.float32]:
+    def features(self, layers: Sequence[int]) -> np.ndarray:
         """Read the encoder's features, and first encode any that are not stored.
 
         Args:
@@ -111,7 +110,7 @@ class Units:
         """
         return self._encoded.read(self._spool_rows, layers)
 
-    def take(self, rows: NDArray[Any]) -> Self:
+    def take(self, rows: np.ndarray) -> Self:
         """Select some of the units.
 
         Args:
@@ -123,7 +122,7 @@ class Units:
         return replace(self, _table=self._table.iloc[rows], _covariates=self._covariates.iloc[rows])
 
     @property
-    def _spool_rows(self) -> NDArray[Any]:
+    def _spool_rows(self) -> np.ndarray:
         return self._table["spool_row"].to_numpy()
 
     @property

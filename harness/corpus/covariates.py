@@ -1,11 +1,9 @@
 """Checks the covariates that serve as controls, and turns them into columns of numbers for a regression."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.units import Units
 from ..base.errors import UserError
@@ -34,7 +32,7 @@ def levels_of(units: Units, names: Sequence[str]) -> Levels:
     return {name: None if column.dtype == float else sorted(set(column)) for name, column in columns.items()}
 
 
-def in_unknown_category(units: Units, levels: Levels) -> NDArray[Any]:
+def in_unknown_category(units: Units, levels: Levels) -> np.ndarray:
     """Flag each unit that has a category outside `levels`, which are those that a model was trained on."""
     unknown = np.zeros(len(units), bool)
     for name, categories in levels.items():
@@ -47,7 +45,7 @@ def in_unknown_category(units: Units, levels: Levels) -> NDArray[Any]:
     return unknown
 
 
-def design_matrix(units: Units, levels: Levels) -> NDArray[Any]:
+def design_matrix(units: Units, levels: Levels) -> np.ndarray:
     """Return a row for each unit, with a column for each numeric control and a 0/1 column for each category."""
     blocks = [
         units.covariate(name).to_numpy(float) if categories is None else _one_hot(units.covariate(name), categories)
@@ -62,7 +60,7 @@ def _refuse_non_numbers(column: pd.Series, units: Units) -> None:
     values.numbers(column.fillna("").set_axis(row_names), "The covariates", None)
 
 
-def _one_hot(column: pd.Series, categories: list[str]) -> NDArray[Any]:
+def _one_hot(column: pd.Series, categories: list[str]) -> np.ndarray:
     """Return whether each unit is in each category, as `[unit, category]`.
 
     Cells are compared as text in any case. The column may come from another file than the categories did, where

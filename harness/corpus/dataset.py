@@ -2,11 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard, Kind
@@ -30,7 +28,7 @@ class Dataset:
     table: pd.DataFrame
     """The analysed units, sorted by id. The columns are `id`, `author`, `spool_row`, and perhaps `source`."""
     covariates: pd.DataFrame
-    y: NDArray[Any]
+    y: np.ndarray
     """Each unit's score, or the position of its class in `classes`."""
     classes: tuple[str, ...]
     """The names of the classes. It is empty if the outcome is a score."""
@@ -55,7 +53,7 @@ class Dataset:
         return "classification" if self.classes else "regression"
 
     @property
-    def spool_rows(self) -> NDArray[Any]:
+    def spool_rows(self) -> np.ndarray:
         """Each unit's row in `texts`, which also holds the units that were left out."""
         return self.table["spool_row"].to_numpy()
 
@@ -65,7 +63,7 @@ class Dataset:
         return [self.texts.keys[row] for row in self.spool_rows]
 
     @property
-    def tested(self) -> NDArray[Any]:
+    def tested(self) -> np.ndarray:
         """The rows that are in some fold's test set, in order."""
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
@@ -94,13 +92,13 @@ def load_dataset(
     with_validation: bool,
     context: Context,
     splits: int = 1,
-    source: SharedCorpus | None = None,
+    shared: SharedCorpus | None = None,
 ) -> Dataset:
     """Read a corpus, split it `splits` times, and check that each fold can be trained on.
 
-    `with_validation` says that the head needs a validation set. Runs that share a `source` read their files once.
+    `with_validation` says that the head needs a validation set. Runs that share a `shared` read their files once.
     """
-    reading = read_corpus(card, controls, context, source=source)
+    reading = read_corpus(card, controls, context, shared=shared)
     dataset = dataset_from_reading(reading, controls, context)
     _refuse_unlabelled_tests(reading)
     with reading.flow_in_errors():
@@ -115,8 +113,8 @@ def load_dataset(
     for split in dataset.splits():
         _check_folds(split)
     rows = dataset.spool_rows
-    if shared := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds):
-        context.warn(f"Identical texts are on both sides of the split, for {shared:,} of the test units.")
+    if copies := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds):
+        context.warn(f"Identical texts are on both sides of the split, for {copies:,} of the test units.")
     return dataset
 
 
@@ -162,7 +160,7 @@ def _refuse_unlabelled_tests(reading: Reading) -> None:
 
 def _labels(
     outcome: pd.Series, card: CorpusCard, declared_classes: tuple[str, ...]
-) -> tuple[NDArray[Any], tuple[str, ...], bool]:
+) -> tuple[np.ndarray, tuple[str, ...], bool]:
     """Turn an outcome column into a dataset's `y`, `classes` and `ordered`.
 
     Unless the card says otherwise, classes are ordered if they are declared, or if all their names are numbers.

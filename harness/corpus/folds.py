@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.corpora import MAX_FOLDS, CorpusCard
 from ..api.runs import Fold
@@ -26,7 +25,7 @@ FOLD_NUMBER_WIDTH = 12
 NOBODY = np.zeros(0, int)
 
 
-def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> NDArray[Any]:
+def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> np.ndarray:
     """Divide authors into groups of equal size, as cards are dealt into hands.
 
     The authors are sorted by class, and then by a hash of `seed` and their id. The first goes to group 0, the
@@ -61,7 +60,7 @@ class Splitter:
     """Split the rows of a table of units, as its `split` and `fold` columns say, or else as the card says."""
 
     def __init__(
-        self, table: pd.DataFrame, classes: NDArray[Any] | None, card: CorpusCard, *, with_validation: bool
+        self, table: pd.DataFrame, classes: np.ndarray | None, card: CorpusCard, *, with_validation: bool
     ) -> None:
         """Take each row's class, or None for scores. `with_validation` says that the head needs a validation set."""
         self._table, self._classes, self._card, self._with_validation = table, classes, card, with_validation
@@ -114,7 +113,7 @@ class Splitter:
             )
         return self._fold(*(np.flatnonzero(cells == part) for part in ("train", "test", "validation")))
 
-    def _fold(self, train: NDArray[Any], test: NDArray[Any], validation: NDArray[Any] = NOBODY) -> Fold:
+    def _fold(self, train: np.ndarray, test: np.ndarray, validation: np.ndarray = NOBODY) -> Fold:
         """Complete a fold with its inner folds, and with a validation set if the head needs one."""
         if not len(validation):
             train, validation = self._hold_out_validation(train)
@@ -129,20 +128,20 @@ class Splitter:
             inner = self._deal(train, self._card.inner_folds)
         return Fold(train=train, validation=validation, test=test, inner=inner)
 
-    def _hold_out_validation(self, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _hold_out_validation(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Divide `rows` into a training set and a validation set, which is empty unless the head needs it."""
         if not self._with_validation:
             return rows, NOBODY
         held_out = self._deal(rows, VALIDATION_ONE_IN) == 0
         return rows[~held_out], rows[held_out]
 
-    def _deal(self, rows: NDArray[Any], groups: int, *, by_class: bool = True) -> NDArray[Any]:
+    def _deal(self, rows: np.ndarray, groups: int, *, by_class: bool = True) -> np.ndarray:
         """Divide the authors of `rows` into groups of equal size, and return each row's group."""
         seed = self._card.split_seed if self._card.split_order == "hash" else None
         classes = self._classes[rows].tolist() if self._classes is not None and by_class else None
         return deal(self._authors[rows].tolist(), groups, seed=seed, classes=classes)
 
-    def _column(self, role: str, rows: NDArray[Any]) -> pd.Series:
+    def _column(self, role: str, rows: np.ndarray) -> pd.Series:
         """Return these rows of the "split" or "fold" column in lower case. Each author must have just one value."""
         authors = self._authors[rows]
         cells = values.labels(self._table[role].iloc[rows].fillna("").map(str).map(str.casefold))
@@ -159,7 +158,7 @@ class Splitter:
         return cells
 
 
-def _fold_numbers(cells: pd.Series, role: str) -> NDArray[Any]:
+def _fold_numbers(cells: pd.Series, role: str) -> np.ndarray:
     """Renumber the folds in the "split" or "fold" column from 0, in their order."""
     numbers, names = pd.factorize(cells.str.zfill(FOLD_NUMBER_WIDTH), sort=True)
     if not 2 <= len(names) <= MAX_FOLDS:

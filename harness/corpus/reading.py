@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard
@@ -32,15 +31,15 @@ class Reading:
     """Every unit, in the corpus's order."""
     covariates: pd.DataFrame
     texts: TextSpool
-    left_out: dict[str, NDArray[Any]]
+    left_out: dict[str, np.ndarray]
     """For each reason to leave a unit out, a flag for each unit that it applies to."""
 
-    def without(self, reason: str, flags: NDArray[Any]) -> Self:
+    def without(self, reason: str, flags: np.ndarray) -> Self:
         """Return a copy in which the flagged units are left out too, for this reason."""
         return replace(self, left_out=self.left_out | {reason: flags})
 
     @cached_property
-    def reasons(self) -> NDArray[Any]:
+    def reasons(self) -> np.ndarray:
         """For each unit, the first reason to leave it out, or "" if it is analysed."""
         return np.select(list(self.left_out.values()), list(self.left_out), "")
 
@@ -56,7 +55,7 @@ class Reading:
     @cached_property
     def analysed(self) -> pd.DataFrame:
         """The rows of `table` that are not left out, sorted by id."""
-        return self.table[self.reasons == ""].sort_values("id")
+        return self.table.take(np.flatnonzero(self.reasons == "")).sort_values("id")
 
     def units(self, features: Vectors | None = None) -> Units:
         """Return all the units as plugins see them, without their labels."""
@@ -98,15 +97,15 @@ def read_corpus(
     context: Context,
     *,
     scored: bool = True,
-    source: SharedCorpus | None = None,
+    shared: SharedCorpus | None = None,
 ) -> Reading:
     """Read the card's corpus, and flag the units that lack text, an outcome or a control, or that the card excludes.
 
     With `scored=False` nobody needs an outcome, as when a saved model only predicts.
     """
-    source = source or SharedCorpus([card.outcome] if scored else [])
+    shared = shared or SharedCorpus([card.outcome] if scored else [])
     with context.progress("Reading the corpus", 1):
-        corpus, texts = source.read(card)
+        corpus, texts = shared.read(card)
     for warning in corpus.warnings:
         context.warn(warning)
     if texts.blank_messages:
@@ -115,7 +114,7 @@ def read_corpus(
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
     if "source" in table:
         table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
-    columns = {} if corpus.covariates is None else corpus.covariates
+    columns = pd.DataFrame() if corpus.covariates is None else corpus.covariates
     covariates = pd.DataFrame({name: _covariate(column, card) for name, column in columns.items()}, table.index)
 
     left_out = {"without_text": texts.messages == 0}
@@ -130,7 +129,7 @@ def read_corpus(
 
 
 def warn_of_codes(
-    outcomes: Mapping[str, NDArray[Any]], units: Units, controls: tuple[str, ...], card: CorpusCard, context: Context
+    outcomes: Mapping[str, np.ndarray], units: Units, controls: tuple[str, ...], card: CorpusCard, context: Context
 ) -> None:
     """Warn where an outcome or a control in a user's table has a value, such as -99, that may mean "no answer"."""
     columns = {**outcomes, **{name: units.covariate(name).to_numpy() for name in controls}}
@@ -160,7 +159,7 @@ def _call_loader(name: str, card: CorpusCard) -> Corpus:
     return corpus
 
 
-def _covariate(column: pd.Series, card: CorpusCard) -> NDArray[Any]:
+def _covariate(column: pd.Series, card: CorpusCard) -> np.ndarray:
     """Return a covariate as floats if all its cells are numbers, or else as the names of categories."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)

@@ -6,10 +6,8 @@ import weakref
 import zlib
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.tokens import count_words
 from ..base.errors import UserError
@@ -88,7 +86,7 @@ class TextSpool:
                 texts.append(self._file.read(size).decode())
         return texts
 
-    def sharing_text(self, rows: NDArray[Any], others: NDArray[Any]) -> set[int]:
+    def sharing_text(self, rows: np.ndarray, others: np.ndarray) -> set[int]:
         """Return those of `rows` that share their whole text, or one distinctive message, with one of `others`."""
         distinctive = self._words >= DISTINCTIVE_WORDS
         their_hashes = self._hashes[distinctive & np.isin(self._rows, others)]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ..api.units import Units
@@ -18,8 +17,6 @@ from ..corpus.covariates import Levels, design_matrix, levels_of
 # Smaller probabilities are raised to this, so that their logarithms are finite.
 SMALLEST_PROBABILITY = 1e-6
 
-Array = NDArray[Any]
-
 
 @dataclass(frozen=True)
 class Controls:
@@ -27,23 +24,23 @@ class Controls:
 
     levels: Levels
     """The categories of each categorical control, which decide the columns of the design matrix."""
-    means: Array
-    scales: Array
+    means: np.ndarray
+    scales: np.ndarray
     """With `means`, the training statistics that standardise each column of the design matrix."""
-    slopes: Array
+    slopes: np.ndarray
     """The coefficients of the controls alone, intercept first: `[term]` for scores, and `[term, class]` for classes."""
-    joint_slopes: Array | None = None
+    joint_slopes: np.ndarray | None = None
     """For classes, the coefficients of the controls and the head's log probabilities together."""
 
     @classmethod
-    def of_scores(cls, names: Sequence[str], units: Units, y: Array) -> "Controls":
+    def of_scores(cls, names: Sequence[str], units: Units, y: np.ndarray) -> "Controls":
         """Fit the named controls to scores, by least squares."""
         unfitted = cls._unfitted(names, units)
         slopes = np.linalg.lstsq(unfitted._terms(units)[:, 1:], y - y.mean(), rcond=None)[0]
         return replace(unfitted, slopes=np.append(y.mean(), slopes))
 
     @classmethod
-    def of_classes(cls, names: Sequence[str], units: Units, y: Array, held_out: Array) -> "Controls":
+    def of_classes(cls, names: Sequence[str], units: Units, y: np.ndarray, held_out: np.ndarray) -> "Controls":
         """Fit the named controls to classes, both alone and together with the head's probabilities.
 
         `held_out` holds those probabilities for these units, each from a model that was not trained on the unit.
@@ -55,12 +52,12 @@ class Controls:
             joint_slopes=_logistic_slopes(unfitted._terms(units, held_out)[:, 1:], y),
         )
 
-    def predict(self, units: Units) -> Array:
+    def predict(self, units: Units) -> np.ndarray:
         """Predict scores, or the probabilities of classes, from the controls alone."""
         scores = self._terms(units) @ self.slopes
         return np.asarray(scores if self.joint_slopes is None else softmax(scores, axis=1))
 
-    def with_language(self, units: Units, predicted: Array) -> Array:
+    def with_language(self, units: Units, predicted: np.ndarray) -> np.ndarray:
         """Combine the controls with what the head predicted from the texts, to give the final predictions."""
         if self.joint_slopes is None:
             return np.asarray(predicted + self.predict(units))
@@ -77,7 +74,7 @@ class Controls:
         x = design_matrix(units, levels)
         return cls(levels, means=x.mean(0), scales=np.where(np.ptp(x, 0) > 0, x.std(0), 1), slopes=np.zeros(0))
 
-    def _terms(self, units: Units, probabilities: Array | None = None) -> Array:
+    def _terms(self, units: Units, probabilities: np.ndarray | None = None) -> np.ndarray:
         """Return `[unit, term]`: a column of ones, the standardised controls, and any centred log probabilities."""
         terms = [np.ones(len(units)), (design_matrix(units, self.levels) - self.means) / self.scales]
         if probabilities is not None:
@@ -86,7 +83,7 @@ class Controls:
         return np.column_stack(terms)
 
 
-def _logistic_slopes(x: Array, y: Array) -> Array:
+def _logistic_slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Fit a logistic regression, and return its coefficients as `[term, class]`, with the intercepts first.
 
     It weights the classes equally, as the classifiers do. Its light penalty keeps the coefficients finite where a

@@ -6,7 +6,6 @@ from functools import cache, cached_property
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.arrays import are_probabilities, checked_numbers
 from ..api.methods import Head, Model, Scorer, Selection, Strategy, Training
@@ -121,7 +120,7 @@ class Fitter:
         """Return what a strategy scores sets of layers with. The head prepares for that only if the strategy asks."""
         heads_scorer = cache(lambda: self.head.scorer(training))
 
-        def losses(layer_sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+        def losses(layer_sets: Sequence[Sequence[int]]) -> np.ndarray:
             with plugin_errors(self._plan.head.entry.title):
                 return heads_scorer()(layer_sets)
 
@@ -142,7 +141,7 @@ class Fitter:
             raise UserError(f"Cannot use the layers {list(layers)}. This encoder {hint}.")
         return replace(selection, layers=layers)
 
-    def _held_out_probabilities(self, training: Training) -> NDArray[Any]:
+    def _held_out_probabilities(self, training: Training) -> np.ndarray:
         """Return the head's probabilities for the training units, each from a model that was not trained on it."""
         probabilities = np.empty((len(training.y), len(training.classes)))
         for part in range(STACKED_PARTS):
@@ -155,7 +154,7 @@ class Fitter:
             _, probabilities[held_out] = self._train_and_test(rest, training.units.take(held_out))
         return probabilities
 
-    def _train_and_test(self, training: Training, test: Units) -> tuple[Model, NDArray[Any]]:
+    def _train_and_test(self, training: Training, test: Units) -> tuple[Model, np.ndarray]:
         """Train the head, and return its model and its checked predictions for the test units."""
         title = self._plan.head.entry.title
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
@@ -187,5 +186,5 @@ def backend_for(
     return ClusterEncoding(recipe, context, request.device, pool) if pool and pooled else LocalEncoding(recipe, context)
 
 
-def _refuse_to_score(layer_sets: Sequence[Sequence[int]]) -> NDArray[Any]:
+def _refuse_to_score(layer_sets: Sequence[Sequence[int]]) -> np.ndarray:
     raise WrongResult("This strategy asks for scores, so its card must list `scorer` among its needs.")

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.runs import Fit, Run
 from ..api.units import Units
 from ..corpus.dataset import Dataset
 
 
-def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> pd.DataFrame:
+def predictions_frame(dataset: Dataset, predictions: Sequence[np.ndarray]) -> pd.DataFrame:
     """Join each fold's predictions into one frame, which has a row for each tested unit, indexed by its dataset row.
 
     The columns are `id`, `author`, perhaps `source`, `fold`, `observed`, `predicted` and `baseline`. For classes, the
@@ -40,7 +39,7 @@ def predictions_frame(dataset: Dataset, predictions: Sequence[NDArray[Any]]) -> 
     return pd.concat(frames).sort_index()
 
 
-def baseline_of(training_y: NDArray[Any], classes: Sequence[str]) -> float:
+def baseline_of(training_y: np.ndarray, classes: Sequence[str]) -> float:
     """Return the prediction that uses no text: the mean training score, or the number of the commonest class."""
     return float(np.bincount(training_y).argmax() if classes else training_y.mean())
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
 from ..api.context import log
@@ -22,7 +21,7 @@ from .store import EncoderStore, Manifest
 TALLIED_AT_ONCE = 64
 SLOW_TO_WRITE_BYTES = 8_000_000
 
-EncodedShard = tuple[list[bytes], NDArray[Any], dict[str, NDArray[Any]]]
+EncodedShard = tuple[list[bytes], np.ndarray, dict[str, np.ndarray]]
 """Some units' keys, their features as `[unit, layer, width]`, and the encoder's counts for each, by name."""
 
 
@@ -38,7 +37,7 @@ class Features:
         encoded: How many units this object has had to encode so far.
     """
 
-    def __init__(self, backend: LocalEncoding, texts: KeyedTexts, rows: NDArray[Any]) -> None:
+    def __init__(self, backend: LocalEncoding, texts: KeyedTexts, rows: np.ndarray) -> None:
         self.backend, self._texts, self._rows = backend, texts, rows
         self.encoded = 0
 
@@ -81,7 +80,7 @@ class Features:
             self._write(*first_shard)
         return manifest
 
-    def read(self, rows: NDArray[Any], layers: Sequence[int]) -> NDArray[np.float32]:
+    def read(self, rows: np.ndarray, layers: Sequence[int]) -> np.ndarray:
         """Return these rows' features as `[unit, layer, width]`. The first call encodes all that the store lacks."""
         return self._filled_store.read(self._keys(rows), layers, self.manifest.width)
 
@@ -160,7 +159,7 @@ class Features:
         if errors:
             raise errors[0]
 
-    def _write(self, keys: list[bytes], features: NDArray[Any], tally: Mapping[str, Any]) -> None:
+    def _write(self, keys: list[bytes], features: np.ndarray, tally: Mapping[str, Any]) -> None:
         self.store.write(keys, features, tally)
         self.encoded += len(keys)
 

@@ -1,10 +1,9 @@
 """Cuts the work of encoding into shards. Each is stored as soon as it is done, so an interrupted run loses little."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.units import Texts
 
@@ -24,7 +23,7 @@ class KeyedTexts(Texts, Protocol):
 
     keys: list[bytes]
     """A hash of each unit's messages, under which its features are stored."""
-    sizes: NDArray[Any]
+    sizes: np.ndarray
     """The bytes of each unit's text."""
 
 
@@ -70,7 +69,7 @@ class ShardPlan:
 class JoinedTexts:
     """Some units from each of several corpora, as one `KeyedTexts`, so that they can be encoded in one pass."""
 
-    def __init__(self, parts: Sequence[tuple[KeyedTexts, NDArray[Any]]]) -> None:
+    def __init__(self, parts: Sequence[tuple[KeyedTexts, np.ndarray]]) -> None:
         """Each part is a corpus's texts, and the rows to take from them."""
         self._origins = [(texts, row) for texts, rows in parts for row in rows.tolist()]
         self.keys = [texts.keys[row] for texts, row in self._origins]

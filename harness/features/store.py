@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -88,10 +87,10 @@ class EncoderStore:
                 path.unlink(missing_ok=True)
         return set(self._places)
 
-    def write(self, keys: Sequence[bytes], features: NDArray[Any], tally: Mapping[str, Any] | None = None) -> None:
+    def write(self, keys: Sequence[bytes], features: np.ndarray, tally: Mapping[str, Any] | None = None) -> None:
         """Store these units as a new shard."""
         path = self.folder / _file_name(keys)
-        tensors: dict[str, NDArray[Any]] = {
+        tensors: dict[str, np.ndarray] = {
             "keys": np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), -1),
             "features": np.ascontiguousarray(features, np.float32),
             **{TALLY + name: np.ascontiguousarray(counts, np.int64) for name, counts in (tally or {}).items()},
@@ -110,7 +109,7 @@ class EncoderStore:
             name: sum(sums[name] for sums in by_shard) for name in by_shard[0] if all(name in sums for sums in by_shard)
         }
 
-    def read(self, keys: Sequence[bytes], layers: Sequence[int], width: int) -> NDArray[np.float32]:
+    def read(self, keys: Sequence[bytes], layers: Sequence[int], width: int) -> np.ndarray:
         """Return these units' features as `[unit, layer, width]`. Only the given layers are read from disk."""
         features = np.empty((len(keys), len(layers), width), np.float32)
         for path, (positions, rows) in self._by_shard(keys).items():
@@ -119,7 +118,7 @@ class EncoderStore:
                     features[positions, index] = shard.get_slice("features")[:, int(layer)][rows]
         return features
 
-    def _by_shard(self, keys: Sequence[bytes]) -> dict[Path, NDArray[Any]]:
+    def _by_shard(self, keys: Sequence[bytes]) -> dict[Path, np.ndarray]:
         """Group keys by shard. Each shard gets two arrays: its units' positions in `keys`, and their rows in it."""
         pairs_of: dict[Path, list[tuple[int, int]]] = {}
         for position, key in enumerate(keys):
@@ -141,7 +140,7 @@ def _file_name(keys: Sequence[bytes]) -> str:
     return f"{hashlib.sha256(b''.join(keys)).hexdigest()[:24]}.safetensors"
 
 
-def _checksum(tensors: Mapping[str, NDArray[Any]]) -> str:
+def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
     """Return a CRC-32 of the tensors' names, shapes, types and values."""
     checksum = 0
     for name, tensor in sorted(tensors.items()):

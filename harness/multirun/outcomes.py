@@ -43,7 +43,7 @@ def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -
     requests = {
         name: request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}}) for name in names
     }
-    runner = Runner(requests, runtime, partial(make_plan, source=SharedCorpus(names)))
+    runner = Runner(requests, runtime, partial(make_plan, shared=SharedCorpus(names)))
     refuse_unused_options(request, (plugin.entry for plan in runner.plans.values() for plugin in plan.plugins))
     return runner
 

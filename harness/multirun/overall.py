@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..api.clusters import resampled_correlations
 from ..api.draws import RESAMPLES, author_draws, normal_test, percentile_interval
@@ -112,13 +111,13 @@ class OverallScores:
         )
 
 
-def _metric(label: str, value: float, resampled: NDArray[Any]) -> Metric:
+def _metric(label: str, value: float, resampled: np.ndarray) -> Metric:
     """Make a metric of a correlation, with the percentile interval of its resampled values."""
     value, low, high = np.clip(percentile_interval(value, resampled), -1, 1)
     return Metric(label=label, value=value, low=low, high=high, method=METHOD, better="higher")
 
 
-def _task_correlations(task: TaskPredictions, corpus_authors: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _task_correlations(task: TaskPredictions, corpus_authors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each method's r on one task, and its bootstrap values as `[method, resample]`.
 
     An author's posts are averaged first. `corpus_authors` are the sorted authors of all the tasks on this corpus. The
@@ -126,7 +125,7 @@ def _task_correlations(task: TaskPredictions, corpus_authors: NDArray[Any]) -> t
     """
     authors, first_rows, author_of = np.unique(task.units["author"].to_numpy(), return_index=True, return_inverse=True)
 
-    def author_means(values: Any) -> NDArray[Any]:
+    def author_means(values: Any) -> np.ndarray:
         # Averaging the offsets from each author's first value keeps a constant exactly constant.
         values = np.asarray(values, float)
         offsets = values - values[first_rows][author_of]

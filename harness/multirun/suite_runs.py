@@ -120,7 +120,7 @@ def summarise_suite(suite: SuiteCard, runner: Runner, results: Mapping[str, Resu
     return SuiteResult(record=record, results=results)
 
 
-def tested_by(suites: Sequence[SuiteResult]) -> list[TaskPredictions]:
+def predictions_by_task(suites: Sequence[SuiteResult]) -> list[TaskPredictions]:
     """Gather several methods' predictions for each task. The suites must have the same tasks, people and folds."""
     return [
         TaskPredictions(
@@ -139,7 +139,7 @@ def compare_suites(suites: Mapping[str, SuiteResult]) -> Findings:
     for label, other in others:
         if _corpora_and_splits(other) != _corpora_and_splits(reference):
             raise UserError(f"{first} and {label} ran other tasks, people or folds. A paired test needs the same.")
-    overall = OverallScores(tested_by(list(suites.values())))
+    overall = OverallScores(predictions_by_task(list(suites.values())))
     tests = overall.differences([(method, 0) for method in range(1, len(suites))])
     differences = dict(zip(list(suites)[1:], tests, strict=True))
     return Findings(differences=differences, tables=[differences_table(first, overall.scores[0], differences, METHOD)])

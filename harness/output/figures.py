@@ -11,7 +11,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from ..api.findings import Figure, Series
 from .cells import without_control_characters
@@ -107,7 +106,7 @@ def _draw_upright(axes: Axes, figure: Figure, categories: list[str], width: floa
     axes.grid(axis="y")
 
 
-def _draw_series(axes: Axes, series: Series, x: NDArray[Any], bar_width: float, colour: str) -> None:
+def _draw_series(axes: Axes, series: Series, x: np.ndarray, bar_width: float, colour: str) -> None:
     """Draw one series at the positions `x`, in the style that it asks for."""
     y, label, errors = np.array(series.y, float), without_control_characters(series.label), _error_bars(series)
     if series.style == "reference":
@@ -127,16 +126,16 @@ def _draw_series(axes: Axes, series: Series, x: NDArray[Any], bar_width: float, 
             axes.fill_between(x, *np.array([series.low, series.high], float), color=colour, alpha=0.15, linewidth=0)
 
 
-def _positions(series: Series, categories: list[str]) -> NDArray[Any]:
+def _positions(series: Series, categories: list[str]) -> np.ndarray:
     """Return a series' x as numbers. A category's number is its index in `categories`."""
     return np.array([categories.index(str(x)) for x in series.x] if categories else series.x, float)
 
 
-def _error_bars(series: Series) -> NDArray[Any] | None:
+def _error_bars(series: Series) -> np.ndarray | None:
     """Return how far each point's interval reaches below and above it, or None if the series has no intervals."""
     if not (series.low and series.high):
         return None
-    return np.abs(np.array([series.low, series.high], float) - np.array(series.y, float))
+    return np.asarray(np.abs(np.array([series.low, series.high], float) - np.array(series.y, float)))
 
 
 def _wrapped(label: str, inches: float) -> str:

@@ -3,6 +3,9 @@
 Plugins are matched by capabilities, which are names such as "regression" or "encoder". A run has capabilities from
 its corpus, from its arguments, and from what its plugins' cards list under `provides`. A plugin can join the run if
 the run has every capability that its card lists under `needs`.
+
+An encoder turns texts into one vector for each of its layers, a strategy chooses which layers to use (`--layers`),
+and a head learns the outcome from them. The capability "layers" means that the head reads those vectors.
 """
 
 from collections.abc import Iterable
@@ -24,10 +27,11 @@ from .request import CORPUS, Request, resolve_task
 from .runtime import Runtime
 
 KINDS = ("regression", "classification")
-# Controls for classes are fitted on the head's held-out predictions. Each held-out part costs a whole training, so
-# the inner folds are merged into this many parts.
+# For classes, a second model combines the control variables with the head's predictions for training people whom it
+# has not seen. Each such held-out part costs a whole training, so the training people are cut into only this many.
 STACKED_PARTS = 3
-# The capabilities that the core itself provides. Each text ends the sentence "This plugin needs ...".
+# The capabilities that come from the command or the corpus, and not from a plugin. No run has the last two, so that
+# descriptions and comparisons are refused in one. Each text ends the sentence "This plugin needs ...".
 MISSING_NEEDS = {
     "regression": "a numeric outcome, and this one is classes",
     "classification": "classes, and this outcome is a score",
@@ -56,7 +60,7 @@ class ConfiguredPlugin:
 
     @property
     def name(self) -> str:
-        """Return the name that the user gave. If that is a path, only its last part is kept."""
+        """Return the name that the user gave, such as a hub id. If that is a path, only its last part is kept."""
         return str(without_paths(self.entry.claimed or self.entry.name))
 
     def build(self, context: Context) -> Any:
@@ -94,7 +98,7 @@ class Plan:
     def arguments(self) -> dict[str, Any]:
         """Return the request's arguments for storing, with a mask in place of each secret.
 
-        In a study, some options are meant for the plugins of other runs. So an option is masked if any registered
+        A study passes the same options to all its runs, so some are for other runs' plugins. An option is masked if any
         plugin has a secret of that name, unless it is known to be an ordinary option of this run.
         """
         secrets = {name for entry in self.runtime.registry.entries for name in secret_fields(entry.card.options)}
@@ -109,7 +113,7 @@ class Plan:
             owner, _, name = key.rpartition(".")
             name = name.replace("-", "_")
             options[key] = MASK if name in secrets and owner != CORPUS and (owner, name) not in ordinary else value
-        # A secret from the environment gets a mask too, so that the stored run can be planned again without it.
+        # A secret from the environment gets a mask too, which fills a required option when the run is planned again.
         for plugin in self.plugins:
             options |= {f"{plugin.entry.name}.{name}": MASK for name in given_secrets(plugin.options)}
         return self.request.arguments() | {"options": options}
@@ -120,22 +124,25 @@ def given_secrets(options: Options) -> dict[str, Any]:
     return {name: value for name, value in options if name in secret_fields(type(options)) and value is not None}
 
 
-def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = None) -> Plan:
-    """Read the request's corpus and choose its plugins. Runs that share a `source` read their texts only once."""
+def make_plan(request: Request, runtime: Runtime, shared: SharedCorpus | None = None) -> Plan:
+    """Read the request's corpus and choose its plugins. Runs with the same `shared` read their texts only once."""
     registry, context = runtime.registry, runtime.context
-    task, corpus, card = resolve_task(request, registry)
+    task, corpus, corpus_card = resolve_task(request, registry)
     # Plugins are looked up first, so that a misspelt name is refused before a large corpus is read.
     names = {"head": request.head or task.head, "encoder": request.encoder, "strategy": request.layers}
     head, encoder, strategy = (registry.find(kind, name) if name else None for kind, name in names.items())
     asked_analyses = [registry.find("analysis", name) for name in dict.fromkeys(request.analyses)]
 
     head_needs = head.card.needs if head else ()
-    if head and card.kind is None:
+    if head and corpus_card.kind is None:
         # A head that is only for scores, or only for classes, decides how the outcome is read.
-        card = card.model_copy(update={"kind": next((kind for kind in KINDS if kind in head_needs), None)})
-    dataset = load_dataset(card, request.controls, "validation" in head_needs, context, request.splits, source)
+        head_kind = next((kind for kind in KINDS if kind in head_needs), None)
+        corpus_card = corpus_card.model_copy(update={"kind": head_kind})
+    # If the head needs validation people, some of the training people are set aside for it.
+    dataset = load_dataset(corpus_card, request.controls, "validation" in head_needs, context, request.splits, shared)
     capabilities = _corpus_capabilities(dataset, request.controls)
 
+    # The default head is chosen as if there were an encoder, so that a missing one is refused by name below.
     head = head or _only_default(registry, "head", capabilities | {"encoder", "layers"}, "--head")
     if encoder and "encoder" not in head.card.needs:
         context.warn(f"The head {head.name} uses no encoder, so --encoder is not used.")
@@ -150,6 +157,7 @@ def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = 
     elif strategy:
         raise UserError(f"The head {head.name} reads no pooled layers. Leave --layers out.")
     else:
+        # The head needed no layers, so an analysis of the chosen layers has nothing to describe.
         capabilities.discard("layers")
     check_needs(filter(None, [encoder, strategy]), capabilities, registry)
     return Plan(
@@ -166,7 +174,7 @@ def make_plan(request: Request, runtime: Runtime, source: SharedCorpus | None = 
 
 
 def checked_plan(request: Request, runtime: Runtime) -> Plan:
-    """Make a plan, and refuse an option that none of its plugins takes."""
+    """Make a plan, and refuse an option that is addressed to a plugin that the run does not have."""
     plan = make_plan(request, runtime)
     refuse_unused_options(request, (plugin.entry for plugin in plan.plugins))
     return plan
@@ -178,6 +186,7 @@ def _corpus_capabilities(dataset: Dataset, controls: tuple[str, ...]) -> set[str
     if "source" in dataset.table and dataset.table["source"].nunique() > 1:
         capabilities.add("sources")
     if controls:
+        # `inner` gives each training person's inner fold, counted from 0.
         if dataset.classes and min(fold.inner.max() + 1 for fold in dataset.folds) < STACKED_PARTS:
             raise UserError(f"With classes, --controls needs at least {STACKED_PARTS} inner folds.")
         check_controls(dataset.units(), controls)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from ..api.arrays import checked_numbers
@@ -34,7 +33,7 @@ def in_chunks(units: Units) -> Iterator[Units]:
     )
 
 
-def profile(predictor: Predictor, units: Units) -> NDArray[Any] | None:
+def profile(predictor: Predictor, units: Units) -> np.ndarray | None:
     """Return `[unit, feature]` from the model's `profile`, or else the layers that it reads, or else None."""
     if (features := predictor.model.profile(units)) is not None:
         return checked_numbers(features, (len(units), "feature"), "profile()")
@@ -58,7 +57,7 @@ def training_statistics(predictor: Predictor, units: Units) -> dict[str, Any]:
     return usual | {"far": float(np.quantile(distances, 1 - FAR_SHARE))}
 
 
-def _z_scores(x: NDArray[Any], usual: Mapping[str, Any]) -> NDArray[Any]:
+def _z_scores(x: np.ndarray, usual: Mapping[str, Any]) -> np.ndarray:
     return np.asarray((x - usual["mean"]) * usual["weight"])
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
 from ..api.context import Context
@@ -80,7 +79,7 @@ def _outcome_fields(record: ModelRecord, card: CorpusCard) -> dict[str, Any]:
     return {"kind": record.kind, "classes": tuple(record.classes), "ordered": record.ordered}
 
 
-def predictions_of(saved: StoredModel, predictor: Predictor, units: Units, context: Context) -> NDArray[Any]:
+def predictions_of(saved: StoredModel, predictor: Predictor, units: Units, context: Context) -> np.ndarray:
     """Predict the units a chunk at a time, and warn if they are unlike the training units."""
     record, title = saved.record, f"The head {saved.record.head.name}"
     drift = Drift(saved.part("usual"), record.trained_on.median_words)

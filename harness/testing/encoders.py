@@ -2,10 +2,8 @@
 
 import json
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..api.arrays import checked_numbers
 from ..api.context import QuietContext
@@ -82,11 +80,11 @@ def _new_instance(recipe: Recipe) -> LocalEncoding:
     return LocalEncoding(recipe, QuietContext("cpu"))
 
 
-def _encode(encoding: LocalEncoding, units: list[list[str]]) -> NDArray[Any]:
+def _encode(encoding: LocalEncoding, units: list[list[str]]) -> np.ndarray:
     """Return a checked copy of the units' vectors, since an encoder may reuse its array in the next call."""
     shape = (len(units), "layers", "width")
     return np.array(checked_numbers(encoding.encode_all(units), shape, encoding.title, np.float32))
 
 
-def _vectors_in_new_process(recipe: Recipe) -> NDArray[Any]:
+def _vectors_in_new_process(recipe: Recipe) -> np.ndarray:
     return _encode(_new_instance(recipe), ORDINARY)

@@ -6,7 +6,6 @@ It regresses the observed outcome on the prediction. The ideal slope is 1, and t
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
@@ -93,7 +92,7 @@ def _class_calibration(run: Run, inference: Inference) -> Findings:
     return Findings(metrics=metrics, tables=[table], figures=[figure])
 
 
-def _intercept_and_slope(inference: Inference, observed: NDArray[Any], predicted: NDArray[Any]) -> dict[str, Metric]:
+def _intercept_and_slope(inference: Inference, observed: np.ndarray, predicted: np.ndarray) -> dict[str, Metric]:
     """Return the intercept and the slope of `observed` on `predicted`, as metrics in that order."""
     method = f"least squares{' within folds' if inference.corrected else ''}, {inference.method('t interval')}"
     return with_meanings(
@@ -107,8 +106,8 @@ def _intercept_and_slope(inference: Inference, observed: NDArray[Any], predicted
 def _binned_means(
     label: str,
     inference: Inference,
-    observed: NDArray[Any],
-    predicted: NDArray[Any],
+    observed: np.ndarray,
+    predicted: np.ndarray,
     limits: tuple[float, float] = (-np.inf, np.inf),
 ) -> Series:
     """Sort the units into equal bins by their prediction, and return each bin's mean observed value as a point.

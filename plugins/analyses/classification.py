@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
@@ -48,18 +47,18 @@ def with_class_numbers(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.
     return predictions.assign(**{name: pd.Index(classes).get_indexer(pd.Index(predictions[name])) for name in columns})
 
 
-def confusion_of(frame: pd.DataFrame, classes: Sequence[str], column: str = "predicted") -> NDArray[Any]:
+def confusion_of(frame: pd.DataFrame, classes: Sequence[str], column: str = "predicted") -> np.ndarray:
     """Count a frame of class numbers into a confusion matrix `[observed class, class in column]`."""
     return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), len(classes))
 
 
-def resampled_confusions(frame: pd.DataFrame, classes: Sequence[str], inference: Inference) -> NDArray[Any]:
+def resampled_confusions(frame: pd.DataFrame, classes: Sequence[str], inference: Inference) -> np.ndarray:
     """Return a confusion matrix for each bootstrap resample of the authors: `[resample, observed, predicted]`."""
     cells = (frame["observed"] * len(classes) + frame["predicted"]).to_numpy()
     return inference.resampled_counts(cells, len(classes) ** 2).reshape(-1, len(classes), len(classes))
 
 
-def _scores_with_macro(counts: NDArray[Any]) -> NDArray[Any]:
+def _scores_with_macro(counts: np.ndarray) -> np.ndarray:
     """Turn confusion matrices into scores `[..., score, class]`, with the macro average as one more class."""
     scores = class_scores(counts)
     return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
@@ -134,7 +133,7 @@ def _confusion_table(by_source: dict[str, pd.DataFrame], classes: Sequence[str])
     )
 
 
-def _share_under_rated(counts: NDArray[Any], lower_classes: slice = slice(-1)) -> Any:
+def _share_under_rated(counts: np.ndarray, lower_classes: slice = slice(-1)) -> Any:
     """From confusion matrices, return the share of the highest class that was predicted as one of `lower_classes`."""
     highest = counts[..., -1, :]
     with np.errstate(invalid="ignore"):

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from harness import Analysis, Findings, Inference, Metric, Options, Run
 
@@ -99,7 +98,7 @@ def with_predictions(run: Run, by_fold: Iterable[Any]) -> pd.DataFrame:
     return run.predictions.assign(predicted=pd.concat(columns))
 
 
-def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> NDArray[Any]:
+def squared_errors(predictions: pd.DataFrame, column: str = "predicted") -> np.ndarray:
     """Return each unit's squared difference between `column` and the observed score."""
     return ((predictions[column] - predictions["observed"]) ** 2).to_numpy()
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from harness import Figure, Findings, Inference, Metric, Series
 
@@ -15,7 +14,7 @@ MOST_BINS = 500
 CURVE_POINTS = 101
 
 
-def roc(frame: pd.DataFrame, is_case: NDArray[Any], scores: NDArray[Any], definition: str, *marks: Series) -> Findings:
+def roc(frame: pd.DataFrame, is_case: np.ndarray, scores: np.ndarray, definition: str, *marks: Series) -> Findings:
     """Return the AUC and the ROC curve, over all the held-out units together.
 
     `frame`, `is_case` and `scores` each have a row for each unit, and a higher score means a likelier case.
@@ -57,12 +56,12 @@ def roc(frame: pd.DataFrame, is_case: NDArray[Any], scores: NDArray[Any], defini
     return Findings(metrics=with_meanings({"auc": metric}), figures=[figure])
 
 
-def _counts_by_rank(ranks: NDArray[Any], is_case: NDArray[Any]) -> NDArray[Any]:
+def _counts_by_rank(ranks: np.ndarray, is_case: np.ndarray) -> np.ndarray:
     """Return a row for each rank, with its number of non-cases and its number of cases."""
     return np.bincount(2 * ranks + is_case, minlength=2 * (ranks.max() + 1)).reshape(-1, 2)
 
 
-def _auc(counts: NDArray[Any]) -> Any:
+def _auc(counts: np.ndarray) -> Any:
     """Return the share of pairs of a case and a non-case in which the case ranks higher. A tie counts as half.
 
     `counts` is a result of `_counts_by_rank`, or a stack of them.
@@ -72,7 +71,7 @@ def _auc(counts: NDArray[Any]) -> Any:
         return (cases * (others.cumsum(axis=-1) - others / 2)).sum(axis=-1) / (cases.sum(axis=-1) * others.sum(axis=-1))
 
 
-def _resampled_aucs(auc: float, ranks: NDArray[Any], is_case: NDArray[Any], inference: Inference) -> Any:
+def _resampled_aucs(auc: float, ranks: np.ndarray, is_case: np.ndarray, inference: Inference) -> Any:
     """Return the AUC of each bootstrap resample of the authors.
 
     Binning the ranks changes the AUC a little, so the resamples are shifted by its difference from the exact `auc`.

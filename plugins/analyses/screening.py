@@ -4,9 +4,7 @@ A unit is a case if its observed score reaches a cut-off, or if it is in the sec
 its prediction reaches a threshold. The user sets that threshold, and it is never fitted to the data.
 """
 
-from typing import Any
-
-from numpy.typing import NDArray
+import numpy as np
 
 from harness import Analysis, Findings, Inference, Metric, Run, Series, Table, UserError
 
@@ -18,7 +16,7 @@ from .wording import with_meanings
 class Screening(Analysis[ScreeningOptions]):
     """Report sensitivity, specificity, the predictive values and the prevalence, and for scores the ROC curve."""
 
-    def check_outcome(self, y: NDArray[Any], classes: tuple[str, ...]) -> None:
+    def check_outcome(self, y: np.ndarray, classes: tuple[str, ...]) -> None:
         """Refuse options that do not divide this outcome into cases and non-cases."""
         cutoff, threshold = self.options.cutoff, self.options.threshold
         if len(classes) > 2:
@@ -70,7 +68,7 @@ class Screening(Analysis[ScreeningOptions]):
         return findings if run.classes else roc(frame, is_case, scores, definition, mark) + findings
 
 
-def _cases_and_scores(run: Run, cutoff: float | None) -> tuple[NDArray[Any], NDArray[Any], str]:
+def _cases_and_scores(run: Run, cutoff: float | None) -> tuple[np.ndarray, np.ndarray, str]:
     """Return which held-out units are cases, the predictions that rank them, and the definition of a case in words."""
     observed = run.predictions["observed"].to_numpy()
     if cutoff is None:
@@ -82,7 +80,7 @@ def _cases_and_scores(run: Run, cutoff: float | None) -> tuple[NDArray[Any], NDA
     return observed >= cutoff, run.predictions["predicted"].to_numpy(), f"an observed score of {cutoff:g} or more"
 
 
-def _screening_metrics(run: Run, is_case: NDArray[Any], flagged: NDArray[Any]) -> dict[str, Metric]:
+def _screening_metrics(run: Run, is_case: np.ndarray, flagged: np.ndarray) -> dict[str, Metric]:
     """Return the prevalence, and four metrics that are each the share of correct decisions among some of the units."""
     inference = Inference.of(run.predictions)
     correct = is_case == flagged

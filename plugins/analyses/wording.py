@@ -4,9 +4,13 @@
 An answer is the sentence with which a report opens, and says how well the model did.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations
 
-from harness import Metric, Run
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness import Metric, Run
 
 MEANINGS = {
     "mse": "The mean squared error of the predictions, in the outcome's units squared. Lower is better, and 0 is "

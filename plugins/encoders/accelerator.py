@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -19,7 +19,7 @@ def is_accelerator(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
     """Return an array as a tensor on the device.
 
     A GPU is sent a copy in pinned memory. A copy from ordinary memory would first wait for all the GPU's queued work.

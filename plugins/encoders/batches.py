@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from harness import UserError
 
@@ -22,7 +20,7 @@ MIN_LENGTH_SHARE = 0.8
 # On a GPU, the sequences of one length get batches to themselves if they fill this share of the token budget.
 MIN_UNPADDED_FILL = 0.2
 
-Forward = Callable[[NDArray[Any]], torch.Tensor]
+Forward = Callable[[np.ndarray], torch.Tensor]
 """A function that takes the indices of a batch's sequences, and returns the model's output with a row for each."""
 
 
@@ -36,13 +34,13 @@ class BatchRunner:
         self.budget = budget or BATCH_ELEMENTS.get(device.type, BATCH_ELEMENTS["mps"]) // width
         self._device = device
 
-    def run(self, forward: Forward, lengths: NDArray[Any]) -> Iterator[tuple[NDArray[Any], torch.Tensor]]:
+    def run(self, forward: Forward, lengths: np.ndarray) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
         """Batch sequences of these `lengths`. Yield each batch's indices and its output, in a reproducible order."""
         run_batch = partial(self._run_within_memory, forward, lengths=lengths)
         for outputs in in_streams(run_batch, list(self._batches(lengths)), self._device):
             yield from outputs
 
-    def _batches(self, lengths: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    def _batches(self, lengths: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the indices of each batch's sequences. Every sequence is in exactly one batch."""
         remaining = np.argsort(-lengths, kind="stable")
         if is_accelerator(self._device):
@@ -61,8 +59,8 @@ class BatchRunner:
             yield rows
 
     def _run_within_memory(
-        self, forward: Forward, rows: NDArray[Any], lengths: NDArray[Any]
-    ) -> list[tuple[NDArray[Any], torch.Tensor]]:
+        self, forward: Forward, rows: np.ndarray, lengths: np.ndarray
+    ) -> list[tuple[np.ndarray, torch.Tensor]]:
         """Run one batch, halving it until its parts fit in memory. Return each part's indices and output."""
         tokens = len(rows) * int(lengths[rows].max())
         # The budget may have been lowered since this batch was formed.

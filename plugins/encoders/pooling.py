@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import sparse
 
 from harness import Context
@@ -24,7 +23,7 @@ from .windows import Windower, Windows
 CHUNK_CHARACTERS = 400_000
 
 
-def tally_tokens(windower: Windower, units: Sequence[Sequence[str]]) -> dict[str, NDArray[Any]]:
+def tally_tokens(windower: Windower, units: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     """Count each unit's tokens, unknown tokens and cut messages, without running the model."""
     messages, uses = _distinct_messages(units)
     return _tally(windower.cut(messages), uses, windower.unknown_id)
@@ -32,7 +31,7 @@ def tally_tokens(windower: Windower, units: Sequence[Sequence[str]]) -> dict[str
 
 def pool(
     network: Network, units: Sequence[Sequence[str]], pooling: str, context: Context
-) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Return the units' features `[unit, layer, width]`, and the counts that `tally_tokens` would give.
 
     If `pooling` is "words", a unit's features are the mean of its tokens' states. If it is "messages", they are the
@@ -78,7 +77,7 @@ def _distinct_messages(units: Sequence[Sequence[str]]) -> tuple[list[str], Any]:
     return list(index_of), sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(index_of), len(units)))
 
 
-def _tally(windows: Windows, uses: Any, unknown_id: int | None) -> dict[str, NDArray[Any]]:
+def _tally(windows: Windows, uses: Any, unknown_id: int | None) -> dict[str, np.ndarray]:
     """Count each unit's tokens, unknown tokens and cut messages. `uses` is `[message, unit]` for these windows."""
     message_count = uses.shape[0]
     window_of_unknown = np.searchsorted(windows.starts, np.flatnonzero(windows.tokens == unknown_id), side="right") - 1
@@ -97,7 +96,7 @@ def _token_weights(windows: Windows, uses: Any, pooling: str) -> Any:
     return sparse.csr_array(uses[windows.messages].multiply(scale[:, None]))
 
 
-def _sums_over_tokens(network: Network, windows: Windows, rows: NDArray[Any]) -> torch.Tensor:
+def _sums_over_tokens(network: Network, windows: Windows, rows: np.ndarray) -> torch.Tensor:
     """Run the windows at `rows`, and sum the states of their text tokens into `[window, layer, width]`, in float32."""
     inputs, is_text = network.windower.inputs(windows, rows, network.device)
     lengths = windows.lengths[rows]
@@ -123,8 +122,8 @@ def _add_to_totals(totals: torch.Tensor, sums: torch.Tensor, weights: Any) -> No
 
 
 def _tokenised_chunks(
-    windower: Windower, messages: list[str], characters: NDArray[Any], device: torch.device
-) -> Iterator[tuple[NDArray[Any], Windows]]:
+    windower: Windower, messages: list[str], characters: np.ndarray, device: torch.device
+) -> Iterator[tuple[np.ndarray, Windows]]:
     """Yield the indices and the windows of chunks of messages, from the longest messages to the shortest.
 
     Another thread tokenises the next chunk while the caller works on the current one.

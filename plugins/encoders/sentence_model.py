@@ -11,7 +11,6 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer, SentenceTransformerModelCardData
 from sentence_transformers.util import batch_to_device
 from transformers import PreTrainedTokenizerBase
@@ -66,7 +65,7 @@ class SentenceModel:
             "dtype": "float32",
         }
 
-    def embed(self, texts: list[str]) -> NDArray[Any]:
+    def embed(self, texts: list[str]) -> np.ndarray:
         """Return `[text, width]`. A text that had to be cut gets the mean of its pieces, weighted by their tokens."""
         pieces_by_text = self.cutter.cut(texts)
         pieces = [piece for text_pieces in pieces_by_text for piece in text_pieces]
@@ -82,7 +81,7 @@ class SentenceModel:
         first_pieces = np.cumsum([0, *map(len, pieces_by_text[:-1])])
         return np.asarray(np.add.reduceat(weighted, first_pieces) / np.add.reduceat(tokens, first_pieces)[:, None])
 
-    def _embed_batch(self, pieces: list[Piece], rows: NDArray[Any]) -> torch.Tensor:
+    def _embed_batch(self, pieces: list[Piece], rows: np.ndarray) -> torch.Tensor:
         """Run the model on the pieces at `rows`, and keep as many dimensions as the model's settings ask for."""
         inputs = batch_to_device(self._inputs([pieces[row].text for row in rows]), self._context.device)
         vectors = stream_copy(self._model)(inputs)["sentence_embedding"]

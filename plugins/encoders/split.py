@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from harness import UserError
@@ -35,7 +34,7 @@ class SplitTransformer:
             raise UserError(f"finetune.blocks is {blocks}, and this encoder has {network.depth}.")
         self._network, self._blocks = network, blocks
 
-    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, NDArray[Any], bool]]:
+    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, np.ndarray, bool]]:
         """Run the frozen layers on each text's first window, in any order.
 
         Each item holds a text's index, its states `[token, width]`, and whether the window left some of the text out.
@@ -48,7 +47,7 @@ class SplitTransformer:
             for row, padded_states in zip(rows, batch.float().cpu().numpy(), strict=True):
                 yield int(row), padded_states[: lengths[row]], bool(was_cut[row])
 
-    def _run_batch(self, model: Any, windows: Windows, rows: NDArray[Any]) -> Tensor:
+    def _run_batch(self, model: Any, windows: Windows, rows: np.ndarray) -> Tensor:
         """Run the frozen layers on the windows at `rows`."""
         inputs, _ = self._network.windower.inputs(windows, rows, self._network.device)
         return _run_first_blocks(stream_copy(model), self._network.depth - self._blocks, inputs)

@@ -13,7 +13,7 @@ from .checkpoint import Checkpoint, locate, sentence_modules
 from .options import TransformerOptions, describe_pooling
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    import numpy as np
 
     from .network import Network
     from .split import SplitTransformer
@@ -73,7 +73,7 @@ class TransformerEncoder(Encoder[TransformerOptions]):
             methods=describe_pooling,
         )
 
-    def encode(self, units: Sequence[Sequence[str]]) -> NDArray[Any]:
+    def encode(self, units: Sequence[Sequence[str]]) -> np.ndarray:
         """Compute the features of some units.
 
         Args:

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from tokenizers.models import Unigram
 
 from harness import UserError
@@ -35,10 +34,10 @@ class Windows:
         lengths: For each window, its number of tokens.
     """
 
-    tokens: NDArray[Any]
-    messages: NDArray[Any]
-    starts: NDArray[Any]
-    lengths: NDArray[Any]
+    tokens: np.ndarray
+    messages: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
 
 
 class Windower:
@@ -101,7 +100,7 @@ class Windower:
         further_windows = (self._prefix_ids + ids[start : start + step] for start in range(room, len(ids), step))
         return [*ids[:room], *chain.from_iterable(further_windows)]
 
-    def first_windows(self, messages: Sequence[str]) -> tuple[Windows, NDArray[Any]]:
+    def first_windows(self, messages: Sequence[str]) -> tuple[Windows, np.ndarray]:
         """Return only the first window of each message, and for each message whether that leaves some of it out.
 
         Here a blank message has a window too, of no tokens.
@@ -113,7 +112,7 @@ class Windower:
         was_cut = np.bincount(windows.messages, minlength=len(messages)) > 1
         return Windows(windows.tokens, np.arange(len(messages)), starts, lengths), was_cut
 
-    def inputs(self, windows: Windows, rows: NDArray[Any], device: torch.device) -> tuple[dict[str, Any], Any]:
+    def inputs(self, windows: Windows, rows: np.ndarray, device: torch.device) -> tuple[dict[str, Any], Any]:
         """Return the model's arguments for the windows at `rows`, and a mask of the tokens that are text.
 
         The mask, `[window, token]`, leaves out special tokens and padding. Padding goes on the right for every model,
@@ -135,7 +134,7 @@ class Windower:
         return {name: to_device(array, device) for name, array in arrays.items()}, to_device(is_text, device)
 
 
-def _starts(sizes: NDArray[Any]) -> NDArray[Any]:
+def _starts(sizes: np.ndarray) -> np.ndarray:
     """Return where each item starts, if items of these sizes are laid end to end."""
     return np.asarray(np.cumsum(sizes) - sizes)
 

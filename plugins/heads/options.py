@@ -1,4 +1,8 @@
-"""The heads' options. They are kept apart from the heads' code, so that listing them imports nothing heavy."""
+"""The options of the heads, which are the models that learn to predict the outcome.
+
+They are kept apart from the heads' code, so that listing them imports nothing heavy. A unit is a person, or a single
+post where posts are predicted.
+"""
 
 from pydantic import Field, FilePath, PositiveFloat, field_validator
 
@@ -14,7 +18,7 @@ class RidgeOptions(Options):
 
     Attributes:
         alphas: The penalties that cross-validation chooses from, or "fine" for the grid `FINE`. The default is the
-            grid of Matero, Hung & Schwartz.
+            grid of Matero, Hung & Schwartz (2022).
         standardise: Whether each feature is scaled to a variance of 1. Features are centred either way.
     """
 
@@ -24,7 +28,8 @@ class RidgeOptions(Options):
     @field_validator("alphas", mode="before")
     @classmethod
     def _expand_fine(cls, value: object) -> object:
-        """Replace "fine" by its grid. The word is in a list if the value has already been split at commas."""
+        """Replace "fine" by its grid. The word is in a list if `Options` has already split the text at commas."""
+        # The type is checked first, because comparing an array with a word gives no single truth value.
         return FINE if isinstance(value, str | list) and value in ("fine", ["fine"]) else value
 
 
@@ -40,10 +45,10 @@ class FinetuneOptions(Options):
     Attributes:
         blocks: How many of the encoder's top blocks are trained. Those below them are frozen.
         epochs: The number of passes over the training units.
-        batch_size: The number of training units in each step of the optimiser.
-        learning_rate: The optimiser's learning rate.
-        weight_decay: The optimiser's weight decay.
-        memory_mb: How many megabytes of the frozen blocks' output may be in memory before it moves to disk.
+        batch_size: The number of training units in each step of the Adam optimiser.
+        learning_rate: Adam's learning rate.
+        weight_decay: Adam's weight decay.
+        memory_mb: The frozen blocks' output is cached in memory up to this many megabytes, and then all on disk.
     """
 
     blocks: int = Field(1, ge=1)
@@ -55,12 +60,12 @@ class FinetuneOptions(Options):
 
 
 class OpenRidgeOptions(Options):
-    """The options of the Open-Ridge head.
+    """The options of Open-Ridge, a ridge regression on an open vocabulary of words and phrases.
 
     Attributes:
         alphas: The penalties that cross-validation chooses from.
-        topics: The number of LDA topics, or 0 for none. By default it grows with the number of training units.
-        lexica: Files of lexica, whose categories become features.
+        topics: The number of LDA topics, or 0 for none. With None, larger training sets get more topics.
+        lexica: Files of word lists, in LIWC's or DLATK's format. How often each category is used becomes a feature.
         min_people: How many of the training people must use an n-gram for it to enter the vocabulary.
     """
 

@@ -117,8 +117,8 @@ class _UserTables:
         if not self.two_tables:
             # Beside the messages, an answer counts once, however many of a unit's rows repeat it.
             columns = list(dict.fromkeys([*self.card.keep, *(self.card.items or [name]), *self.roles.values()]))
-            with_ids = pd.concat([self.row_ids, self.rows[columns]], axis=1, ignore_index=True).loc[answers.index]
-            answers = answers[~with_ids.duplicated()]
+            with_ids = pd.concat([self.row_ids.to_frame(), self.rows[columns]], axis=1, ignore_index=True)
+            answers = answers[~with_ids.loc[answers.index].duplicated()]
         return read_outcomes(answers, self.row_ids, self.card.model_copy(update={"outcome": name}), self.table.name)
 
     def _unit_ids(self) -> tuple[Any, Any]:

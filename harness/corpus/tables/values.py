@@ -4,11 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ...base.errors import UserError
 from .cells import Labelled, label_of, shown
@@ -104,7 +102,7 @@ def labels(cells: pd.Series) -> pd.Series:
     return pd.Series(names, cells.index, object, cells.name)
 
 
-def covariate(cells: Sequence[str], decimal: str | None) -> NDArray[Any]:
+def covariate(cells: Sequence[str], decimal: str | None) -> np.ndarray:
     """Read a column of text as floats if that is possible, or else as the names of categories.
 
     Numbers that all have value labels are categories. Categories that differ only in case become one, under its
@@ -121,7 +119,7 @@ def covariate(cells: Sequence[str], decimal: str | None) -> NDArray[Any]:
     return np.array([spellings[names[cell].casefold()] if cell in names else None for cell in cells], object)
 
 
-def likely_codes(scores: NDArray[Any]) -> list[float]:
+def likely_codes(scores: np.ndarray) -> list[float]:
     """Return the values, such as -99 or 999, that look like codes for "no answer".
 
     Such a value has the digits of a usual code. It also lies at least the other scores' range away from them, or

@@ -11,11 +11,9 @@ a few rows for each of the n training examples:
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, helmert
 from torch import Tensor
 
@@ -44,7 +42,7 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
     test = Jacobian(
         problem.classifier, problem.test, lambda logits, rows: _loss_gradient(logits, problem.test_y[rows])[:, None]
     )
-    size = count * train.directions
+    size = count * train.direction_count
     if solver == "exact" and size > EXACT_UP_TO:
         raise UserError(f"The exact solver takes {EXACT_UP_TO:,} rows, not {size:,}. Pass --set influence.solver=cg.")
     exact = solver != "cg" and size <= EXACT_UP_TO
@@ -59,9 +57,9 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
         conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
         solve = _cholesky_solver(gram, count, problem.damping) if exact else conjugate.solve
 
-        def influences(columns: NDArray[Any]) -> NDArray[Any]:
+        def influences(columns: np.ndarray) -> np.ndarray:
             """Apply the formula to several vectors v at once, and return `[vector, training example]`."""
-            solved = solve(columns).reshape(count, train.directions, -1)
+            solved = solve(columns).reshape(count, train.direction_count, -1)
             return np.asarray(-np.einsum("idt,id->ti", solved, roots.residuals))
 
         pairs = np.concatenate([influences(test_products[:, rows]) for rows in _chunks(len(problem.test))])
@@ -76,7 +74,7 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
     return InfluenceScores(pairs, self_influence, f"{method}; Gauss-Newton curvature, damping {problem.damping:g}")
 
 
-def _loss_gradient(logits: Tensor, y: NDArray[Any]) -> Tensor:
+def _loss_gradient(logits: Tensor, y: np.ndarray) -> Tensor:
     """Return the gradient of each example's cross-entropy with respect to its logits."""
     return logits.cpu().double().softmax(1) - torch.eye(logits.shape[1])[y]
 
@@ -89,9 +87,9 @@ class _HessianRoots:
 
     def __init__(self, problem: InfluenceProblem) -> None:
         self._problem = problem
-        self._residuals: dict[int, NDArray[Any]] = {}
+        self._residuals: dict[int, np.ndarray] = {}
 
-    def directions(self, logits: Tensor, rows: NDArray[Any]) -> Tensor:
+    def directions(self, logits: Tensor, rows: np.ndarray) -> Tensor:
         """Return these examples' directions as `[example, direction, class]`, and remember their residuals."""
         basis = torch.from_numpy(helmert(logits.shape[1]))
         probabilities = logits.cpu().double().softmax(1)
@@ -108,17 +106,17 @@ class _HessianRoots:
         return torch.as_tensor(axes * roots[..., None])
 
     @property
-    def residuals(self) -> NDArray[Any]:
+    def residuals(self) -> np.ndarray:
         """The residuals as `[example, direction]`. They are complete once `directions` has seen every example."""
         return np.stack([self._residuals[row] for row in range(len(self._residuals))])
 
 
-def _fill_gram(gram: NDArray[Any], train: Jacobian, test: Jacobian, context: Context) -> NDArray[Any]:
+def _fill_gram(gram: np.ndarray, train: Jacobian, test: Jacobian, context: Context) -> np.ndarray:
     """Write G into `gram`, a block of examples at a time. Return a matrix with each test example's v as a column."""
 
-    def span(rows: NDArray[Any]) -> slice:
+    def span(rows: np.ndarray) -> slice:
         """Return the rows of G that belong to these consecutive training examples."""
-        return slice(rows[0] * train.directions, (rows[-1] + 1) * train.directions)
+        return slice(rows[0] * train.direction_count, (rows[-1] + 1) * train.direction_count)
 
     test_products = np.empty((len(gram), test.blocks[-1][-1] + 1))
     blocks = len(train.blocks)
@@ -136,17 +134,17 @@ def _fill_gram(gram: NDArray[Any], train: Jacobian, test: Jacobian, context: Con
     return test_products
 
 
-def _chunks(count: int) -> list[NDArray[Any]]:
+def _chunks(count: int) -> list[np.ndarray]:
     """Split `range(count)` into parts of at most `COLUMNS_AT_ONCE`."""
     return np.array_split(np.arange(count), (count - 1) // COLUMNS_AT_ONCE + 1)
 
 
 def _self_influence(
-    influences: Callable[[NDArray[Any]], NDArray[Any]],
-    residuals: NDArray[Any],
-    rows: NDArray[Any],
+    influences: Callable[[np.ndarray], np.ndarray],
+    residuals: np.ndarray,
+    rows: np.ndarray,
     problem: InfluenceProblem,
-) -> NDArray[Any]:
+) -> np.ndarray:
     """Return the influence of each training example in `rows` on its own loss.
 
     For that loss, v is G r / weight, where r is padded with zeros for the other examples. G itself is not needed,
@@ -160,7 +158,7 @@ def _self_influence(
     )
 
 
-def _cholesky_solver(gram: NDArray[Any], count: int, damping: float) -> Callable[[NDArray[Any]], NDArray[Any]]:
+def _cholesky_solver(gram: np.ndarray, count: int, damping: float) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function that multiplies columns by (G / count + damping)^-1. This overwrites `gram`."""
     gram /= count
     gram[np.diag_indices_from(gram)] += damping
@@ -178,17 +176,17 @@ class ConjugateGradients:
     `steps` hold the worst relative residual and the most iterations of any call of `solve` so far.
     """
 
-    def __init__(self, gram: NDArray[Any], count: int, damping: float, iterations: int) -> None:
+    def __init__(self, gram: np.ndarray, count: int, damping: float, iterations: int) -> None:
         self._gram, self._count, self._damping, self._iterations = gram, count, damping, iterations
         self.residual, self.steps = 0.0, 0
 
-    def _multiply(self, columns: NDArray[Any]) -> NDArray[Any]:
+    def _multiply(self, columns: np.ndarray) -> np.ndarray:
         """Return (G / count + damping) times `columns`."""
         starts = range(0, len(columns), ROWS_AT_ONCE)
         product = np.concatenate([self._gram[start : start + ROWS_AT_ONCE] @ columns for start in starts])
         return np.asarray(product / self._count + self._damping * columns)
 
-    def solve(self, columns: NDArray[Any]) -> NDArray[Any]:
+    def solve(self, columns: np.ndarray) -> np.ndarray:
         """Solve for all the columns together, until each has converged or the iterations run out."""
         solution, residual, direction = np.zeros_like(columns), columns.copy(), columns.copy()
         # These are squared norms. The tiny floor prevents a division by zero for a column that is already solved.

@@ -1,7 +1,11 @@
 """Computes inner products between the parameter gradients of single examples.
 
-One example's gradient is as large as the model. But where a layer sees only one row for each text, the gradient of
-its weight is the outer product of its input and the gradient at its output. Only those two factors are then kept.
+One example's gradient is as large as the model. But where a layer's input is one vector for each text, and not one
+for each token, the gradient of its weight is the outer product of that input and the gradient at its output. Only
+those two factors are then kept. A classifier says that all its layers are of this kind by setting `one_row_per_text`.
+They must then be trained, be linear layers or layer norms, and each be called once in a forward pass.
+
+A direction is a weight for each class. What is differentiated is the sum of an example's logits with those weights.
 """
 
 from collections.abc import Callable
@@ -9,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...protocols import Batch, Examples
@@ -18,12 +21,15 @@ from ...protocols import Batch, Examples
 BLOCK_BYTES = 700_000_000
 BATCH_SIZE = 32
 
-Directions = Callable[[Tensor, NDArray[Any]], Tensor]
-"""Takes examples' logits and row numbers, and returns the directions of the logits: `[example, direction, class]`."""
+Directions = Callable[[Tensor, np.ndarray], Tensor]
+"""Takes examples' logits and row numbers, and returns each example's directions, as `[example, direction, class]`."""
 
 
 class LayerGradients(NamedTuple):
-    """One layer's gradients in factors: for each example, direction and attention head, an outer product of two."""
+    """One layer's gradients in factors: for each example, direction and attention head, an outer product of two.
+
+    A layer that holds a separate matrix for each attention head has a separate outer product for each.
+    """
 
     inputs: Tensor
     """The layer's input, as `[example, head, input width]`. A layer that has no heads counts as having one."""
@@ -39,19 +45,20 @@ def trained_parameters(classifier: nn.Module) -> list[nn.Parameter]:
 class Jacobian:
     """Differentiates a classifier's logits along given directions, with respect to its trained parameters.
 
-    `directions` is the number of directions that each example has. `blocks` divides the examples' row numbers into
-    runs whose gradients fit in memory.
+    Attributes:
+        direction_count: The number of directions that each example has.
+        blocks: The examples' row numbers, in consecutive groups whose gradients fit in memory.
     """
 
     def __init__(self, classifier: nn.Module, examples: Examples, directions: Directions) -> None:
         self._classifier, self._examples, self._directions = classifier, examples, directions
         self._factored = getattr(classifier, "one_row_per_text", False)
         first_example = self.gradients(np.arange(1))
-        self.directions = first_example[0].outputs.shape[1]
+        self.direction_count = first_example[0].outputs.shape[1]
         size = max(1, BLOCK_BYTES // sum(layer.inputs.nbytes + layer.outputs.nbytes for layer in first_example))
         self.blocks = [np.arange(start, min(start + size, len(examples))) for start in range(0, len(examples), size)]
 
-    def gradients(self, rows: NDArray[Any]) -> list[LayerGradients]:
+    def gradients(self, rows: np.ndarray) -> list[LayerGradients]:
         """Return the gradients of these examples, for each layer."""
         size, gradients_of = (BATCH_SIZE, self._factored_gradients) if self._factored else (1, self._whole_gradient)
         layers: list[LayerGradients] = []
@@ -66,7 +73,7 @@ class Jacobian:
                 layer.inputs[start : start + size], layer.outputs[start : start + size] = part
         return layers
 
-    def _differentiate(self, logits: Tensor, rows: NDArray[Any], tensors: list[Any]) -> list[Tensor]:
+    def _differentiate(self, logits: Tensor, rows: np.ndarray, tensors: list[Any]) -> list[Tensor]:
         """Return the logits' gradient with respect to each of `tensors`, with a new first axis for the directions."""
         by_direction = [
             torch.autograd.grad(logits, tensors, direction.to(logits), retain_graph=True, materialize_grads=True)
@@ -74,13 +81,14 @@ class Jacobian:
         ]
         return [torch.stack(gradients) for gradients in zip(*by_direction, strict=True)]
 
-    def _whole_gradient(self, batch: Batch, rows: NDArray[Any]) -> list[LayerGradients]:
+    def _whole_gradient(self, batch: Batch, rows: np.ndarray) -> list[LayerGradients]:
         """Return a single example's full gradient, as if it were that of one layer whose input is the number 1."""
         gradients = self._differentiate(self._classifier(*batch), rows, trained_parameters(self._classifier))
         flat = torch.cat([gradient.flatten(1) for gradient in gradients], 1)
+        # The new axes are for the one example and the one head.
         return [LayerGradients(flat.new_ones(1, 1, 1), flat[None, :, None])]
 
-    def _factored_gradients(self, batch: Batch, rows: NDArray[Any]) -> list[LayerGradients]:
+    def _factored_gradients(self, batch: Batch, rows: np.ndarray) -> list[LayerGradients]:
         """Return a batch's gradients in factors, by recording each layer's input and output in a forward pass."""
         calls: list[tuple[Any, Tensor, Tensor]] = []
         hooks = [
@@ -107,20 +115,21 @@ class Jacobian:
         return layers
 
 
-def inner_products(left: list[LayerGradients], right: list[LayerGradients]) -> NDArray[Any]:
+def inner_products(left: list[LayerGradients], right: list[LayerGradients]) -> np.ndarray:
     """Return the inner product of each gradient in `left` with each in `right`, summed over the layers.
 
     The matrix has a row for each direction of each left example, and a column for each direction of each right one.
     For two outer products, the inner product is that of their inputs times that of their outputs.
     """
+    # The axes are the left examples, their directions, the right examples and their directions.
     shape = (*left[0].outputs.shape[:2], *right[0].outputs.shape[:2])
     total = left[0].outputs.new_zeros(shape)
-    of_outputs = total.new_empty(shape[0] * shape[1], shape[2] * shape[3])
+    output_products = total.new_empty(shape[0] * shape[1], shape[2] * shape[3])
     for first, second in zip(left, right, strict=True):
         for head in range(first.inputs.shape[1]):
-            of_inputs = first.inputs[:, head] @ second.inputs[:, head].T
+            input_products = first.inputs[:, head] @ second.inputs[:, head].T
             torch.mm(
-                first.outputs[:, :, head].flatten(0, 1), second.outputs[:, :, head].flatten(0, 1).T, out=of_outputs
+                first.outputs[:, :, head].flatten(0, 1), second.outputs[:, :, head].flatten(0, 1).T, out=output_products
             )
-            total.addcmul_(of_outputs.view(shape), of_inputs[:, None, :, None])
-    return total.view(of_outputs.shape).cpu().numpy()
+            total.addcmul_(output_products.view(shape), input_products[:, None, :, None])
+    return total.view(output_products.shape).cpu().numpy()

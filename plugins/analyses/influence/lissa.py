@@ -8,11 +8,9 @@ with the Hessian of a new random batch at each step, and divides the result by t
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -38,7 +36,7 @@ class Lissa:
         self._parameters = trained_parameters(problem.classifier)
         self._random = np.random.default_rng(seed)
 
-    def pairs(self) -> NDArray[Any]:
+    def pairs(self) -> np.ndarray:
         """Return the influences as `[test example, training example]`. Warn if there are too few steps to converge."""
         problem, options = self._problem, self._options
         if (reach := options.lissa_depth * options.damping / options.lissa_scale) < CONVERGES_AT:
@@ -49,12 +47,12 @@ class Lissa:
         with self._context.progress("LiSSA", len(problem.test) * options.lissa_depth):
             return np.stack([self._influences(self._inverse_hessian_product(row)) for row in range(len(problem.test))])
 
-    def _losses(self, examples: Examples, y: NDArray[Any], rows: NDArray[Any]) -> Tensor:
+    def _losses(self, examples: Examples, y: np.ndarray, rows: np.ndarray) -> Tensor:
         """Return the cross-entropy of each example in `rows`."""
         logits = self._problem.classifier(*examples.batch(rows))
         return cross_entropy(logits, torch.as_tensor(y[rows], device=logits.device), reduction="none")
 
-    def _training_losses(self, rows: NDArray[Any]) -> Tensor:
+    def _training_losses(self, rows: np.ndarray) -> Tensor:
         """Return the weighted cross-entropy of each training example in `rows`."""
         losses = self._losses(self._problem.train, self._problem.train_y, rows)
         return losses * losses.new_tensor(self._problem.weights[rows])
@@ -84,7 +82,7 @@ class Lissa:
             self._context.advance()
         return [part / scale for part in estimate]
 
-    def _influences(self, vector: list[Tensor]) -> NDArray[Any]:
+    def _influences(self, vector: list[Tensor]) -> np.ndarray:
         """Return minus the inner product of `vector` with each training example's gradient.
 
         Each loss in a batch gets a weight of 1. Differentiating the batch's inner product with respect to those

@@ -1,9 +1,8 @@
 """The input and the output of the solvers that compute influence, and the sentence that explains it to a reader."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 from torch import nn
 
 from ...protocols import Examples
@@ -20,11 +19,11 @@ class InfluenceProblem:
 
     classifier: nn.Module
     train: Examples
-    train_y: NDArray[Any]
-    weights: NDArray[Any]
+    train_y: np.ndarray
+    weights: np.ndarray
     """Each training example's weight in the training loss. The test loss is not weighted."""
     test: Examples
-    test_y: NDArray[Any]
+    test_y: np.ndarray
     damping: float
     """The number that is added to the diagonal of the loss's curvature before it is inverted."""
 
@@ -33,9 +32,9 @@ class InfluenceProblem:
 class InfluenceScores:
     """The influence of one fold's training examples. A negative influence lowers a loss, so it is helpful."""
 
-    pairs: NDArray[Any]
+    pairs: np.ndarray
     """The influence of each training example on each test example, as `[test example, training example]`."""
-    self_influence: NDArray[Any]
+    self_influence: np.ndarray
     """Each training example's influence on its own loss."""
     method: str
     """How these were computed, in words."""

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import false_discovery_control
 
@@ -34,7 +33,7 @@ class Words(Description[WordsOptions]):
     """Correlate each term's relative frequency with the outcome, over people, and correct for the many tests."""
 
     def describe(
-        self, units: Units, y: NDArray[Any], classes: tuple[str, ...], controls: Sequence[str], seed: int
+        self, units: Units, y: np.ndarray, classes: tuple[str, ...], controls: Sequence[str], seed: int
     ) -> Findings:
         """Return every term's correlation, and show the strongest. Each class is tested against all the others."""
         lexica = [read_lexicon(path) for path in self.options.lexica]
@@ -79,7 +78,7 @@ class Words(Description[WordsOptions]):
             findings += _strongest(rows, str(name), "categories" if is_category else "words", partial=bool(controls))
         return findings
 
-    def _test_terms(self, correlations: Correlations, y: NDArray[Any], shuffles: int, seed: int) -> dict[str, Any]:
+    def _test_terms(self, correlations: Correlations, y: np.ndarray, shuffles: int, seed: int) -> dict[str, Any]:
         """Return each term's correlation with `y`, its confidence interval and its p-value, as columns by name."""
         residuals = correlations.residuals(y)
         if residuals is None:
@@ -99,7 +98,7 @@ class Words(Description[WordsOptions]):
         }
 
 
-def _means_by_author(values: Any, authors: NDArray[Any]) -> NDArray[Any]:
+def _means_by_author(values: Any, authors: np.ndarray) -> np.ndarray:
     """Average each column of `values` over each author's units, and return `[author, column]`."""
     return pd.DataFrame(values).astype(float).groupby(authors).mean().to_numpy()
 

@@ -9,12 +9,9 @@ method of Besag and Clifford), which leaves its p-value valid.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import orth
 
 from harness import Context
-
-Array = NDArray[Any]
 
 # A shuffle matches a term if it gives a correlation that is at least as strong as the real one. After this many
 # matches the term is shuffled no more, and its p-value is known to within about a fifth of itself.
@@ -34,7 +31,7 @@ class Correlations:
     `freedom` is the number of people, less one degree of freedom for the intercept and for each independent control.
     """
 
-    def __init__(self, uses: Any, controls: Array) -> None:
+    def __init__(self, uses: Any, controls: np.ndarray) -> None:
         """Take a sparse matrix of relative frequencies `[term, person]`, and the controls as `[person, control]`."""
         centred = controls - controls.mean(axis=0)
         scaled = centred / np.where(np.ptp(controls, axis=0) > 0, centred.std(axis=0), np.inf)
@@ -46,18 +43,18 @@ class Correlations:
         self._norms = np.sqrt(np.where(unexplained > 1e-10 * total, unexplained, np.nan))
         self.freedom = len(controls) - self._basis.shape[1]
 
-    def residuals(self, y: Array) -> Array | None:
+    def residuals(self, y: np.ndarray) -> np.ndarray | None:
         """Return what the controls leave of the outcome, scaled to a norm of 1, or None if they leave nothing."""
         rest = y - y.mean()
         spread = np.linalg.norm(rest)
         rest -= self._basis @ (self._basis.T @ rest)
         return rest / np.linalg.norm(rest) if np.linalg.norm(rest) > 1e-8 * spread > 0 else None
 
-    def r(self, residuals: Array) -> Array:
+    def r(self, residuals: np.ndarray) -> np.ndarray:
         """Return each term's correlation with the residuals. It is NaN if the controls fully explain the term's use."""
         return np.asarray(np.clip(self._uses @ residuals / self._norms, -1, 1))
 
-    def p(self, residuals: Array, shuffles: int, seed: int, context: Context) -> Array:
+    def p(self, residuals: np.ndarray, shuffles: int, seed: int, context: Context) -> np.ndarray:
         """Return each term's two-sided p-value, from at most this many shuffles of the residuals."""
         random, r = np.random.default_rng(seed), abs(self.r(residuals))
         p, matches = np.full(len(r), np.nan), np.zeros(len(r), int)
@@ -84,14 +81,14 @@ class Correlations:
         p[active] = (matches[active] + 1) / (done + 1)
         return p
 
-    def _shuffled(self, residuals: Array, count: int, random: np.random.Generator) -> Array:
+    def _shuffled(self, residuals: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         """Return shuffles of the residuals as `[person, shuffle]`, each again free of the controls and of norm 1."""
-        shuffled: Array = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
+        shuffled: np.ndarray = random.permuted(np.tile(residuals, (count, 1)), axis=1).T
         shuffled -= self._basis @ (self._basis.T @ shuffled)
         shuffled /= np.maximum(np.linalg.norm(shuffled, axis=0), 1e-300)
         return shuffled
 
-    def _rows(self, terms: Array) -> Any:
+    def _rows(self, terms: np.ndarray) -> Any:
         """Return these terms' frequencies in float32, as a dense matrix where that is quicker and fits in memory."""
         uses = self._uses[terms].astype(np.float32)
         cells = uses.shape[0] * uses.shape[1]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from harness import Context, Units
@@ -30,9 +29,7 @@ class Terms(NamedTuple):
     """A sparse matrix of relative frequencies, as `[term, person]`."""
 
 
-def terms_of(
-    units: Units, authors: NDArray[Any], lexica: Sequence[Lexicon], min_people: int, context: Context
-) -> Terms:
+def terms_of(units: Units, authors: np.ndarray, lexica: Sequence[Lexicon], min_people: int, context: Context) -> Terms:
     """Return the n-grams that at least `min_people` use, followed by the lexica's categories.
 
     `authors` holds the number of each unit's author, counted from 0.
@@ -70,7 +67,7 @@ def terms_of(
     return Terms(table.assign(people=uses.getnnz(axis=1)), uses)
 
 
-def _ngram_totals(codes: NDArray[Any]) -> list[int]:
+def _ngram_totals(codes: np.ndarray) -> list[int]:
     """Count a person's n-grams of each length. `codes` has a number for each word, and a 0 after each message."""
     message_lengths = np.diff(np.flatnonzero(codes == 0), prepend=-1) - 1
     return [int(np.maximum(message_lengths - extra_words, 0).sum()) for extra_words in range(LONGEST_NGRAM)]

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -57,7 +56,7 @@ class Trainer:
         """Return a classifier on the device, with the encoder's pretrained top blocks and a random head."""
         return Classifier(self.cache.split.top(), self.cache.width, classes).to(self.context.device)
 
-    def train(self, training: Training, unit_weights: NDArray[Any], epochs: int) -> Iterator[Classifier]:
+    def train(self, training: Training, unit_weights: np.ndarray, epochs: int) -> Iterator[Classifier]:
         """Train a new classifier, and yield it after each epoch. Every item is the same object, further trained.
 
         Each unit's loss is multiplied by its weight. A weight of zero removes a unit's effect, while the batches and
@@ -86,7 +85,7 @@ class Trainer:
             self.context.advance()
             yield classifier.eval()
 
-    def probabilities(self, classifier: Classifier, examples: StoredExamples) -> NDArray[Any]:
+    def probabilities(self, classifier: Classifier, examples: StoredExamples) -> np.ndarray:
         """Return the predicted probabilities, `[text, class]`. Texts are batched by length to save padding."""
         by_length = np.argsort([text.length for text in examples.texts], kind="stable")
         with torch.no_grad():
@@ -94,7 +93,7 @@ class Trainer:
         return torch.cat(logits).cpu().double().softmax(1).numpy()[np.argsort(by_length)]
 
 
-def _batches(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
+def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
@@ -120,7 +119,7 @@ class Finetuned(Model):
         """Return the classifier's input for these units."""
         return self.trainer.cache.examples(units)
 
-    def predict(self, units: Units) -> NDArray[Any]:
+    def predict(self, units: Units) -> np.ndarray:
         """Return probabilities `[unit, class]`, and note for the summary how many of these texts were cut short."""
         examples = self.examples(units)
         self.cut_texts["test"] = examples.count_cut()
@@ -139,11 +138,11 @@ class Finetuned(Model):
         trained = {name: weight.detach().cpu().numpy() for name, weight in self.classifier.trained_weights().items()}
         return {"classes": self.classifier.output.out_features, **trained}
 
-    def profile(self, units: Units) -> NDArray[Any]:
+    def profile(self, units: Units) -> np.ndarray:
         """Return each unit's mean frozen state. A saved model uses these to notice texts unlike its training texts."""
         return self.examples(units).means()
 
-    def without(self, training: Training, dropped: NDArray[Any]) -> "Finetuned":
+    def without(self, training: Training, dropped: np.ndarray) -> "Finetuned":
         """Train again for the same number of epochs, with no weight on the units that the mask `dropped` marks."""
         with self.trainer.context.progress("Retraining", self.epoch):
             *_, classifier = self.trainer.train(training, balanced_weights(training.y) * ~dropped, self.epoch)
@@ -162,7 +161,7 @@ class RestoredFinetuned(Model):
     def __init__(self, trainer_for: Callable[[Units], Trainer], saved: Mapping[str, Any]) -> None:
         self._trainer_for, self._saved = trainer_for, saved
 
-    def predict(self, units: Units) -> NDArray[Any]:
+    def predict(self, units: Units) -> np.ndarray:
         """Return probabilities `[unit, class]`."""
         trainer = self._trainer_for(units)
         if self._classifier is None:
@@ -174,7 +173,7 @@ class RestoredFinetuned(Model):
             self._classifier = classifier.eval()
         return trainer.probabilities(self._classifier, trainer.cache.examples(units))
 
-    def profile(self, units: Units) -> NDArray[Any]:
+    def profile(self, units: Units) -> np.ndarray:
         """Return each unit's mean frozen state, as `Finetuned.profile` does."""
         return self._trainer_for(units).cache.examples(units).means()
 

@@ -5,11 +5,10 @@ import os
 import weakref
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from harness import Context, Units
 
@@ -88,7 +87,7 @@ class StoredExamples:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def batch(self, rows: NDArray[Any]) -> Batch:
+    def batch(self, rows: np.ndarray) -> Batch:
         """Return the states of the texts at these positions."""
         return self.cache.read([self.texts[row] for row in rows])
 
@@ -96,6 +95,6 @@ class StoredExamples:
         """Count the texts that were cut short to fit the model's window."""
         return sum(text.was_cut for text in self.texts)
 
-    def means(self) -> NDArray[Any]:
+    def means(self) -> np.ndarray:
         """Return the mean of each text's token states, as `[text, width]`."""
         return np.array([self.cache.read([text]).states[0].mean(0).cpu().numpy() for text in self.texts])
