@@ -15,8 +15,11 @@ from .terminal import err
 LOG_EVERY_SECONDS = 10
 
 
-class _TerminalBars:
-    """Keeps one of rich's bars for each open `Progress`. It is called whenever one opens, moves or closes."""
+class _ProgressDisplay:
+    """Shows each open `Progress` as a task of rich's live display, or as part of a line in a log.
+
+    A `Progress` calls this object whenever it opens, advances or closes. Its `done` counts the work so far.
+    """
 
     def __init__(self, live: bars.Progress) -> None:
         self._live = live
@@ -26,8 +29,9 @@ class _TerminalBars:
     def __call__(self, bar: Progress) -> None:
         now, label = time.monotonic(), without_control_characters(bar.label)
         if bar not in self._tasks:
-            # Work of one step has no share to show, so its bar pulses.
-            self._tasks[bar] = self._live.add_task(label, total=None if bar.total == 1 else bar.total, pace=""), now
+            # Work of one step has no percentage to show, so its bar pulses.
+            new_task = self._live.add_task(label, total=None if bar.total == 1 else bar.total, pace="")
+            self._tasks[bar] = (new_task, now)
         task, started = self._tasks[bar]
         seconds = max(now - started, 1e-6)
         if bar.closed:
@@ -42,6 +46,7 @@ class _TerminalBars:
         """Print the state of the open bars every few seconds, even while one long step reports nothing."""
         while not finished.wait(LOG_EVERY_SECONDS):
             lines = []
+            # The items are copied, because the main thread opens and closes bars meanwhile.
             for bar, (_, started) in list(self._tasks.items()):
                 seconds = max(time.monotonic() - started, 1e-6)
                 state = (
@@ -65,9 +70,10 @@ def show_progress() -> Iterator[None]:
         bars.TextColumn("{task.fields[pace]}"),
     )
     live = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
-    display, finished = _TerminalBars(live), threading.Event()
+    display, finished = _ProgressDisplay(live), threading.Event()
     with ExitStack() as stack:
-        stack.callback(terminal_display.reset, terminal_display.set(display))
+        previous_display = terminal_display.set(display)
+        stack.callback(terminal_display.reset, previous_display)
         if err.is_terminal:
             stack.enter_context(live)
         else:

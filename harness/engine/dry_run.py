@@ -1,4 +1,4 @@
-"""The summary that `--dry-run` gives of how a corpus was read. Nothing is encoded or fitted for it."""
+"""The summary that `--dry-run` gives of how a corpus was read. Texts are tokenised for it, but no model runs."""
 
 from typing import Any
 
@@ -11,13 +11,22 @@ from .recording import split_counts
 
 
 def dry_run_summary(job: Job) -> dict[str, Any]:
-    """Return facts about the job's corpus as JSON: who is included, how much they wrote, and their outcome."""
+    """Return facts about the job's corpus as JSON: who is included, how much they wrote, and their outcome.
+
+    A unit is a person or a post. "flow" counts the units that were read, left out and analysed, and "counts" those
+    that train and are tested. "unknown_share" is the share of tokens that the encoder does not know. "columns" names
+    the columns that were taken for ids and texts. "kind" is "regression" or "classification", and "outcome"
+    accordingly holds the range of the scores or the size of each class.
+    """
     plan, dataset = job.plan, job.plan.dataset
     tally = token_tally(job.features, plan.runtime.context, stored=False)
+    # A head that uses no encoder has no features. An encoder that keeps no counts of its own is asked for its tokens.
     if job.features and "tokens" not in tally:
         with plugin_errors(job.features.backend.title):
             tally["tokens"] = sum(map(job.units.encoder.count_tokens, job.units.texts()))
     class_sizes = {name: int((dataset.y == code).sum()) for code, name in enumerate(dataset.classes)}
+    # The texts' counts cover all who were read, and `spool_rows` picks the analysed units from them.
+    message_counts = dataset.texts.messages[dataset.spool_rows]
     return {
         "task": plan.task.name,
         "corpus": plan.corpus,
@@ -31,7 +40,7 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
         **tally,
         "unknown_share": unknown_share(tally),
         "per_unit": {
-            "messages": _min_median_max(dataset.texts.messages[dataset.spool_rows]),
+            "messages": _min_median_max(message_counts),
             "words": _min_median_max(job.units.words),
         },
         "columns": dict(dataset.corpus.columns),

@@ -1,4 +1,8 @@
-"""Saves a finished run in a folder, and loads it again. Whatever is about individuals is kept out of the record."""
+"""Saves a finished run in a folder, and loads it again. Whatever is about individuals is kept out of the record.
+
+A unit is whatever gets one prediction: a person, or a post, whose `author` is then a person. A run's signature is a
+hash of everything that decides its result, so two runs with one signature are the same run.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -42,7 +46,7 @@ class Result(Displayed):
             `predicted`, the `baseline` prediction, and for each class a probability `p_<class>`.
         per_unit: The analyses' findings about each unit, as frames by name.
         folder: The folder that the run is saved in, or None if it is not saved.
-        further_splits: With `splits=N`, the predictions of each split after the first.
+        further_splits: If the run was repeated on several random splits, the predictions of each after the first.
 
     Example:
         >>> result = harness.run("ddep", data="sample", head="mean", out="first-run")
@@ -109,13 +113,14 @@ class Result(Displayed):
 
 def _read_predictions(path: Path, record: Record) -> pd.DataFrame:
     """Read a file of predictions, and check that it still has its columns and that its numbers are numbers."""
-    classes, labels = record.corpus_facts.classes, ("observed", "predicted", "baseline")
-    numbers = ["fold", *([f"p_{name}" for name in classes] or labels)]
+    classes, outcomes = record.corpus_facts.classes, ("observed", "predicted", "baseline")
+    # With classes, the outcomes' columns hold names, which are read as text, and the probabilities are the numbers.
+    numbers = ["fold", *([f"p_{name}" for name in classes] or outcomes)]
     with suppress(ValueError):
-        frame = read_csv(path, labels if classes else ())
-        if {"id", "author", *labels, *numbers} <= set(frame) and all(map(is_numeric_dtype, frame[numbers].dtypes)):
+        frame = read_csv(path, outcomes if classes else ())
+        if {"id", "author", *outcomes, *numbers} <= set(frame) and all(map(is_numeric_dtype, frame[numbers].dtypes)):
             return frame
-    raise UserError(f"{path} is not as its run wrote it: a spreadsheet may have saved it again. Run it again.")
+    raise UserError(f"{path} is not as its run wrote it: a spreadsheet may have saved it. Repeat the run.")
 
 
 def request_of(result: Result) -> Mapping[str, Any]:
@@ -161,6 +166,7 @@ def save(result: Result, folder: Path) -> Result:
                 # An earlier copy of the same run is deleted along with the temporary folder.
                 same_run = stored_signature(folder) == result.record.signature
                 aside = private_folder(staging / "replaced" if same_run else _folder_for_earlier_run(folder))
+                # The old record leaves first, so that it never stands beside new files.
                 for path in reversed(old_files):
                     path.rename(aside / path.name)
             for path in _run_files_in(staging):
@@ -173,10 +179,11 @@ def save(result: Result, folder: Path) -> Result:
 def amend(before: Result, after: Result, context: Context) -> None:
     """Update a saved run's folder with what an analysis changed. An unsaved run is left alone.
 
-    New frames are written before the record, and old ones are deleted after it, so it never names a missing file.
+    New frames are written first and old ones are deleted last, so that the record never names a missing file.
     """
     if after.folder is None:
         return
+    # `data` leaves large files unread. An analysis replaces the frames that it changes, so they differ in identity.
     earlier = PerUnit(before.per_unit).data
     changed = [name for name, frame in PerUnit(after.per_unit).data.items() if frame is not earlier.get(name)]
     with context.progress("Saving", len(changed)):

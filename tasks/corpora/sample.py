@@ -26,16 +26,18 @@ class SampleOptions(Options):
 
 
 def load(card: CorpusCard) -> Corpus:
-    """Return a unit for each person. A hidden level of gloom decides their words, their score and their age."""
+    """Generate the people and their messages. A hidden level of gloom shapes their words, score and age."""
+    # The card may ask for either of these two outcomes, and its options are read as `SampleOptions`.
     people = check_card(card, ["score", "band"], SampleOptions).people
     random = np.random.default_rng(0)
     ids, gloom = row_ids(people), random.normal(size=people)
     messages = [
-        (unit, random_message(random, level))
-        for unit, level in zip(ids, gloom, strict=True)
+        (person, random_message(random, level))
+        for person, level in zip(ids, gloom, strict=True)
         for _ in range(random.integers(10, 21))
     ]
     score = np.round(3 + 0.7 * gloom + random.normal(scale=0.35, size=people), 2)
+    # The two cuts make three bands of about equal size.
     band = np.array(["low", "middle", "high"])[np.digitize(score, [2.65, 3.35])]
     age = np.clip(np.round(40 - 4 * gloom + random.normal(scale=10, size=people)), 18, 80)
     return Corpus(
@@ -47,7 +49,8 @@ def load(card: CorpusCard) -> Corpus:
 
 
 def random_message(random: np.random.Generator, gloom: float) -> str:
-    """Write one sentence. The higher `gloom` is, the likelier is a gloomy word, but a quarter are small talk."""
-    mood = random.choice(GLOOMY if random.random() < 1 / (1 + np.exp(-1.5 * gloom)) else BRIGHT)
+    """Write one sentence. One in four is small talk. In the others, more `gloom` makes a gloomy word likelier."""
+    chance_of_gloomy_word = 1 / (1 + np.exp(-1.5 * gloom))
+    mood = random.choice(GLOOMY if random.random() < chance_of_gloomy_word else BRIGHT)
     template = random.choice(SMALL_TALK if random.random() < 0.25 else MOOD_TALK)
     return str(template).format(mood=mood, when=random.choice(OCCASIONS))

@@ -1,7 +1,9 @@
 """Breaks a classifier's influence scores down by the training examples' class, and by who gave their labels.
 
-In this file, `examples` is a frame with a row for each training example. Its columns include `author`, `class`,
-`source` (who gave the label), and the sizes of its `helpful` and `harmful` influence on the test examples.
+In this file, `examples` is a frame with a row for each training example. Its columns are `author` (who wrote it),
+`class`, `source` (who gave the label), the sizes of its `helpful` and `harmful` influence on the test examples, its
+`self_influence`, its `effect` (whether it helps or harms on average) and whether it is `globally_influential`.
+Influence is a change in loss, so a negative one is helpful.
 """
 
 from collections import defaultdict
@@ -31,6 +33,7 @@ def error_table(run: Run, by_fold: list[InfluenceScores]) -> Table:
     for fit, scores in zip(run.fits, by_fold, strict=True):
         observed, predicted = run.y[fit.fold.test], fit.predictions.argmax(axis=1)
         for row in np.flatnonzero(observed != predicted):
+            # `pairs` is `[test example, training example]`, so this ranks from most helpful to most harmful.
             ranked = fit.fold.train[np.argsort(scores.pairs[row])]
             strongest[observed[row], predicted[row]].append([ranked[:STRONGEST], ranked[-STRONGEST:]])
     masks = {f"class {name}": run.y == number for number, name in enumerate(run.classes)}
@@ -38,7 +41,8 @@ def error_table(run: Run, by_fold: list[InfluenceScores]) -> Table:
         masks |= {f"from {name}": sources == name for name in np.unique(sources)}
     rows = []
     for (true_class, predicted_class), errors in sorted(strongest.items()):
-        for effect, example_rows in zip(("helpful", "harmful"), zip(*errors, strict=True), strict=True):
+        most_helpful, most_harmful = zip(*errors, strict=True)
+        for effect, example_rows in (("helpful", most_helpful), ("harmful", most_harmful)):
             shares = [mask[np.concatenate(example_rows)].mean() for mask in masks.values()]
             rows.append([run.classes[true_class], run.classes[predicted_class], len(errors), effect, *shares])
     training_rows = np.concatenate([fit.fold.train for fit in run.fits])
@@ -67,22 +71,24 @@ def adjusted_difference(examples: pd.DataFrame, measure: str, source: str) -> tu
 
     Rarer classes weigh more in the loss, so a source with more of them would look influential for that reason alone.
     The difference is the source's coefficient in a regression of the measure on source and class. The p-value comes
-    from permuting the sources within each class, with each author's examples kept together.
+    from permuting the sources within each class, where an author's examples of one source move together.
+    Both are NaN if no class has examples from `source` and from another.
     """
     clusters = examples.groupby(["class", "author", "source"])[measure].agg(["sum", "size"]).reset_index()
     random = np.random.default_rng(0)
+    # The coefficient is the covariance of source and measure within classes, over the variance of source within them.
     # The first entry is for the real sources, and each later one for a permutation.
-    numerator, denominator = np.zeros((2, 1 + PERMUTATIONS))
+    covariance, variance = np.zeros((2, 1 + PERMUTATIONS))
     for _, in_class in clusters.groupby("class"):
         sums, sizes = in_class["sum"].to_numpy(), in_class["size"].to_numpy()
         from_source = np.tile((in_class["source"] == source).to_numpy(), (1 + PERMUTATIONS, 1))
         from_source[1:] = random.permuted(from_source[1:], axis=1)
         share = from_source @ sizes / sizes.sum()
-        numerator += from_source @ sums - share * sums.sum()
-        denominator += sizes.sum() * share * (1 - share)
-    if not denominator[0]:
+        covariance += from_source @ sums - share * sums.sum()
+        variance += sizes.sum() * share * (1 - share)
+    if not variance[0]:
         return np.nan, np.nan
-    differences = numerator / denominator
+    differences = covariance / variance
     # The tolerance keeps rounding from breaking a tie with the real difference.
     return differences[0], float((abs(differences) >= abs(differences[0]) * (1 - 1e-12)).mean())
 
@@ -98,9 +104,8 @@ def _source_tests(examples: pd.DataFrame) -> Findings:
             rows.append([label, source, mean, reference, mean - reference, *adjusted_difference(pair, measure, source)])
     holm_p_values = Inference.holm([p for *_, p in rows])
     significant = [
-        f"{source}'s labels have {'more' if difference > 0 else 'less'} {label} than {largest}'s (Holm p = "
-        f"{holm_p:.2g})"
-        for (label, source, *_, difference, _), holm_p in zip(rows, holm_p_values, strict=True)
+        f"{source}'s labels have {'more' if adjusted > 0 else 'less'} {label} than {largest}'s (Holm p = {holm_p:.2g})"
+        for (label, source, *_, adjusted, _), holm_p in zip(rows, holm_p_values, strict=True)
         if holm_p < SIGNIFICANCE_LEVEL
     ]
     conclusion = (

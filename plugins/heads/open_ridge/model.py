@@ -1,4 +1,7 @@
-"""A trained Open-Ridge model."""
+"""A trained Open-Ridge model, which is a ridge regression on an open vocabulary of words and phrases.
+
+A unit is a person with all their messages, or a single post.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,12 +23,12 @@ class OpenRidgeModel(Model):
 
     Attributes:
         weighting: The vocabulary, and its terms' inverse document frequencies.
-        slopes: The slopes `[feature, output]` of each block of features that is used. Those under "ngrams" apply to
-            the terms' tf-idf, and those under "lexica" to the lexica's scores. The use of a topic is linear in the
-            words' relative frequencies, so those under "topics" apply to these, and no topic has to be kept.
+        slopes: The slopes `[feature, output]` of each block of features. "ngrams" is always there, and applies to the
+            terms' tf-idf. "lexica" applies to the lexica's scores. "topics" applies to the words' relative
+            frequencies, because training folds each topic's slope into those of its words.
         intercept: The intercept of each output.
-        choices: What training chose, for the run's record. It is empty in a model that was restored.
-        lexica: The lexica whose scores are features.
+        choices: The penalty and the other settings that training chose, for the run's record. It is empty in a model that was restored.
+        lexica: The lexica whose scores are features. They are not saved here, but read again from the head's options.
         context: Where progress is reported.
     """
 
@@ -61,10 +64,12 @@ class OpenRidgeModel(Model):
     def profile(self, units: Units) -> np.ndarray:
         """Measure how well the vocabulary covers each unit, so that texts unlike the training texts can be noticed.
 
-        The result is `[unit, n-gram length]`: the unit's n-grams that are in the vocabulary, over all its words.
+        The result is `[unit, n-gram length]`: the number of its n-grams that are known, divided by that of its words.
         """
         reader, vocabulary = WordReader([], self.context), self.weighting.vocabulary
         word_codes, _ = reader.read(units)
         counts = vocabulary.count(word_codes, reader.tokeniser, self.context)
-        known_by_length = counts @ np.eye(LONGEST_NGRAM)[vocabulary.lengths - 1]
+        length_of_term = np.eye(LONGEST_NGRAM)[vocabulary.lengths - 1]  # One-hot, as `[term, n-gram length]`.
+        known_by_length = counts @ length_of_term
+        # The code 0 marks a boundary between messages, and is no word.
         return np.asarray(known_by_length / np.array([[max(np.count_nonzero(codes), 1)] for codes in word_codes]))
