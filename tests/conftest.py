@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 from functools import cache
@@ -18,6 +19,9 @@ if "BENCH_DATA_DIR" in os.environ:
 
 
 def pytest_runtest_setup(item):
+    # The libraries hold millions of objects, which each full garbage collection would otherwise visit again.
+    gc.collect()
+    gc.freeze()
     if item.get_closest_marker("cuda") and not Context().device.startswith("cuda"):
         pytest.skip("there is no GPU")
 
@@ -43,6 +47,18 @@ def offline_unless_slow(request, monkeypatch):
         return look_up(host, *arguments, **keywords)
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up_this_machine_only)
+
+
+@pytest.fixture
+def real_processes():
+    """A quick test asks for this if the conformance checks must really start new processes."""
+
+
+@pytest.fixture(autouse=True)
+def no_new_processes(request, monkeypatch):
+    """Each new process takes seconds to import its libraries, so quick tests do that work in this process."""
+    if not (request.node.get_closest_marker("slow") or "real_processes" in request.fixturenames):
+        monkeypatch.setattr("harness.testing.processes._in_new_process", lambda compute, seed: compute())
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -88,6 +89,11 @@ def tiny_sentence_model(folder, transformer):
 
 def make_tables(people=60, seed=0):
     """Messages and outcomes in DLATK's layout. People who write sad words score higher."""
+    return tuple(frame.copy() for frame in _tables(people, seed))
+
+
+@cache
+def _tables(people, seed):
     random = np.random.default_rng(seed)
     gloom = random.uniform(size=people)
     ids = [f"{person:03}" for person in range(people)]

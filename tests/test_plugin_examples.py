@@ -26,6 +26,11 @@ TESTED = [
 ]
 
 
+@pytest.fixture(params=["in this process", pytest.param("in new processes", marks=pytest.mark.slow)])
+def either_process():
+    """Run a test twice. Only in its slow form do the conformance checks start new processes."""
+
+
 def run_example(title, replacing=("", "")):
     """Save the example's file under the name in its first line, run its commands, and return what they print."""
     (source,) = blocks(EXAMPLES[title], "python")
@@ -52,7 +57,7 @@ def test_every_example_has_a_test():
     assert list(EXAMPLES) == TESTED
 
 
-def test_the_hugging_face_encoder_is_its_model_under_a_short_name(tiny):
+def test_the_hugging_face_encoder_is_its_model_under_a_short_name(tiny, either_process):
     assert_conforms(run_example("A Hugging Face encoder", ("sentence-transformers/all-MiniLM-L6-v2", tiny)))
     named, direct = (harness.run(**SAMPLE, encoder=name, plugins=["minilm.py"]) for name in ("minilm", tiny))
     np.testing.assert_allclose(named.predictions["predicted"], direct.predictions["predicted"], rtol=1e-5)
@@ -70,13 +75,13 @@ def test_the_static_encoder_averages_word_vectors(tables):
     assert lines_of_code("An encoder that is no transformer") <= 30
 
 
-def test_the_strategy_chooses_the_middle_layer(tiny):
+def test_the_strategy_chooses_the_middle_layer(tiny, either_process):
     assert_conforms(run_example("A layer strategy"))
     run = live_run(**SAMPLE, encoder=tiny, layers="middle", plugins=["middle.py"])
     assert {fit.selection.layers for fit in run.fits} == {(2,)}
 
 
-def test_the_head_predicts_from_the_nearest_people(tiny):
+def test_the_head_predicts_from_the_nearest_people(tiny, either_process):
     assert_conforms(run_example("A head"))
     run = live_run(**SAMPLE, encoder=tiny, layers=[2], head="neighbours", plugins=["neighbours.py"])
     features, fit = run.units.features([2])[:, 0], run.fits[0]
@@ -91,7 +96,7 @@ def test_the_analysis_gives_the_mean_absolute_error():
     assert float(shown) == pytest.approx(mean_absolute_error(predictions["observed"], predictions["predicted"]), 1e-3)
 
 
-def test_the_comparison_counts_for_whom_a_run_is_closer(tiny):
+def test_the_comparison_counts_for_whom_a_run_is_closer(tiny, either_process):
     assert_conforms(run_example("A comparison"))
     runs = {"mean": harness.run(**SAMPLE, head="mean"), "tiny": harness.run(**SAMPLE, encoder=tiny)}
     wins = harness.compare(runs, analyses=["wins"], plugins=["wins.py"]).differences["tiny"]

@@ -1,6 +1,7 @@
 """Splits units into training, validation and test sets, and into folds. One author's units always stay together."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,15 +46,15 @@ def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Seque
         >>> harness.deal(["ann", "bo", "ann", "cy"], 2, seed=None).tolist()
         [0, 1, 0, 0]
     """
-    rows = pd.DataFrame({"author": authors, "class": 0 if classes is None else classes})
-    commonest_first = rows.groupby(["author", "class"]).size().sort_values(ascending=False, kind="stable")
-    people = commonest_first.reset_index().drop_duplicates("author")
-    people["order"] = [
-        author if seed is None else hashlib.sha256(f"{seed}:{author}".encode()).hexdigest()
-        for author in people["author"]
-    ]
-    in_order = pd.Index(people.sort_values(["class", "order"])["author"])
-    return np.asarray(in_order.get_indexer(pd.Index(rows["author"])) % hands)
+    rows = Counter(zip(authors, [0] * len(authors) if classes is None else classes, strict=True))
+    # An author's commonest class comes last and so stays. Of two that are equally common, the lower one does.
+    class_of = dict(sorted(rows, key=lambda row: (-rows[row], row[1]), reverse=True))
+
+    def sort_key(author: str) -> tuple[Any, str]:
+        return class_of[author], author if seed is None else hashlib.sha256(f"{seed}:{author}".encode()).hexdigest()
+
+    group_of = {author: place % hands for place, author in enumerate(sorted(class_of, key=sort_key))}
+    return np.array([group_of[author] for author in authors], int)
 
 
 class Splitter:

@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
-import rdata
 
 from harness import CorpusCard, Options, UserError, download
 
@@ -19,6 +18,8 @@ def from_github(corpus: str, repository: str, commit: str, path: str, sha256: st
 
 def read_r_frame(path: Path) -> pd.DataFrame:
     """Read an R data file that holds a single data frame."""
+    import rdata  # It is slow to import, and most corpora do not need it.
+
     with warnings.catch_warnings():
         # rdata warns when it reads an unknown R class as a plain data frame, which is what is wanted here.
         warnings.simplefilter("ignore", UserWarning)

@@ -27,7 +27,7 @@ class OpenRidgeModel(Model):
             terms' tf-idf. "lexica" applies to the lexica's scores. "topics" applies to the words' relative
             frequencies, because training folds each topic's slope into those of its words.
         intercept: The intercept of each output.
-        choices: The penalty and the other settings that training chose, for the run's record. It is empty in a model that was restored.
+        choices: The penalty and other settings that training chose. It is empty in a model that was restored.
         lexica: The lexica whose scores are features. They are not saved here, but read again from the head's options.
         context: Where progress is reported.
     """

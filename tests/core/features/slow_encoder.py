@@ -1,4 +1,7 @@
-"""A plugin file for the tests with real processes: a slow encoder that logs whom it encodes, and where."""
+"""A plugin file for the tests with real processes: a slow encoder that logs whom it encodes, and where.
+
+Its head needs only NumPy, so that no process spends seconds on importing torch.
+"""
 
 import os
 import time
@@ -21,6 +24,26 @@ class Slow(harness.Encoder):
             with open(os.environ["SLOW_LOG"], "a") as log:  # noqa: PTH123
                 log.write(f"{os.getpid()}\n")
         return np.array([[np.bincount(list(" ".join(unit).encode()), minlength=500)] * 2 for unit in units])
+
+
+class Nearest(harness.Head):
+    def fit(self, training):
+        return NearestModel(training)
+
+
+class NearestModel(harness.Model):
+    def __init__(self, training):
+        self.training = training
+
+    def predict(self, units):
+        known, new = (part.features(self.training.layers)[:, 0] for part in (self.training.units, units))
+        weights = 1 / (1 + np.square(new[:, None] - known).sum(axis=2, dtype=float))
+        return weights @ self.training.y / weights.sum(axis=1)
+
+
+@harness.hookimpl
+def register_heads():
+    yield harness.Plugin("nearest", "Averages people by their nearness", Nearest, needs=["encoder", "layers"])
 
 
 @harness.hookimpl

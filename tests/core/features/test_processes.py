@@ -44,7 +44,7 @@ def start(files, tmp_path, monkeypatch):
 @pytest.fixture
 def run(start, files):
     command = (BENCH, "run", *files, "--outcome", "score", "--plugin", PLUGIN, "--encoder", "slow", "--device", "cpu")
-    return lambda *more, **options: start(*command, "--json", *more, **options)
+    return lambda *more, **options: start(*command, "--head", "nearest", "--json", *more, **options)
 
 
 def finished(process):
@@ -76,7 +76,9 @@ class Quick(harness.Encoder):
 def register_encoders():
     yield harness.Plugin("quick", "", Quick)
 """)
-    result = harness.run(messages=tables[0], outcomes=tables[1], outcome="score", encoder="quick", plugins=["quick.py"])
+    Path("head.py").write_text(PLUGIN.read_text().replace("shards.FIRST_SHARD_BYTES, shards.SHARD_SECONDS", "_"))
+    corpus = {"messages": tables[0], "outcomes": tables[1], "outcome": "score"}
+    result = harness.run(**corpus, encoder="quick", head="nearest", plugins=["quick.py", "head.py"])
     bench("cache", "purge")
     return pytest.approx(result.metrics["mse"].value, rel=1e-9)
 
