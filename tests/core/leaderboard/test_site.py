@@ -40,6 +40,7 @@ def test_the_overall_plot_leaves_out_the_constant_and_says_so(built, monkeypatch
     assert CONSTANT_NOTE not in (SITE / "mood-open.html").read_text()
 
 
+@pytest.mark.slow
 @needs_latex
 def test_every_published_table_fits_an_article():
     tables = [path.read_text(encoding="utf-8") for path in (ROOT / "leaderboards").rglob("*.tex")]
@@ -48,6 +49,7 @@ def test_every_published_table_fits_an_article():
     assert compiled(tables) == []
 
 
+@pytest.mark.slow
 @needs_browser
 @pytest.mark.parametrize("width", [375, 1280])
 def test_the_site_in_a_browser(built, width, monkeypatch):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import harness
 from harness.output.latex import latex
@@ -32,6 +33,7 @@ def test_every_table_and_figure_has_a_note(tiny):
         assert [metric.label for metric in result.metrics.values() if f"<dt>{metric.label}</dt>" not in page] == []
 
 
+@pytest.mark.slow
 @needs_browser
 def test_a_default_report_answers_its_question_and_fits_a_phone(files, tiny):
     bench("run", *files, "--outcome", "score", "--encoder", tiny, "--layers", "greedy", "--out", "run")
@@ -79,6 +81,7 @@ def test_the_methods_paragraph_is_the_records(tables, tiny):
     assert re.findall(r"@misc\{([a-z]+)", Path("paper/references.bib").read_text()) == ["matero", "developers"]
 
 
+@pytest.mark.slow
 @needs_latex
 def test_any_table_compiles_and_fits_an_article():
     random = np.random.default_rng(0)
