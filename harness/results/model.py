@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,11 +12,9 @@ from pydantic import Field
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from ..api.context import log
 from ..api.corpora import Access, Kind
 from ..api.findings import Metric
 from ..base.errors import UserError, WrongResult, first_line
-from ..base.files import cannot_write, write_private
 from ..base.names import digest
 from ..base.stored import Stored, Versioned
 
@@ -193,24 +190,3 @@ class StoredModel:
         """Return what one part's `save()` gave when the model was stored."""
         state: dict[str, Any] = self.record.values | load(self.weights)
         return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}
-
-    def write(self, folder: Path, card: str) -> None:
-        """Write the weights, the model card `card`, and last of all the record.
-
-        If the folder holds a different model, it is renamed to `NAME.earlier-N`. The old model is not kept inside the
-        new folder, where it would be shared too.
-        """
-        contents = {WEIGHTS: self.weights, CARD: card.encode(), MODEL: self.record.as_json().encode()}
-        unchanged = all(
-            (folder / name).is_file() and (folder / name).read_bytes() == contents[name] for name in (CARD, WEIGHTS)
-        )
-        if any((folder / name).exists() for name in MODEL_FILES) and not unchanged:
-            resolved = folder.resolve()
-            aside = next(path for number in count(1) if not (path := Path(f"{resolved}.earlier-{number}")).exists())
-            try:
-                resolved.rename(aside)
-            except OSError as error:
-                raise cannot_write(folder, error) from error
-            log.warning("%s held another model, which is now in %s.", folder, folder.with_name(aside.name))
-        for name, content in contents.items():
-            write_private(folder / name, content)

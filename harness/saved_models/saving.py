@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import UserError, WrongResult, list_names
-from ..base.files import private_folder
 from ..base.plugin_errors import plugin_errors
 from ..corpus.covariates import levels_of
 from ..engine.analyse import AnalysedRun
@@ -18,8 +17,9 @@ from ..output.cells import describe_split
 from ..output.model_card import model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
-from ..results.model import CARD, COVERAGE, MODEL_FILES, ModelRecord, Scale, StoredModel, TrainedOn
+from ..results.model import COVERAGE, ModelRecord, Scale, StoredModel, TrainedOn
 from .drift import training_statistics
+from .folder import check_model_folder, make_model_folder, write_model
 from .portable import fingerprint_hashes, saved_plugin
 from .scoring import restore_predictor
 
@@ -56,14 +56,11 @@ class ModelSaver:
                     f"A category of the control {name!r} has under {SMALLEST_CATEGORY} people, whom a saved model "
                     "would give away. Merge it with another, or declare it with --missing."
                 )
-        if out is not None and out.resolve().is_relative_to(folder.resolve()):
-            raise UserError("A run's folder holds ids and labels, so it cannot be the model's or lie in it.")
-        if Path.cwd().is_relative_to(folder.resolve()) or _holds_other_files(folder):
-            raise UserError(f"{folder} is in use for other files. Save the model in a folder of its own.")
+        check_model_folder(folder, out)
 
     def execute(self) -> AnalysedRun:
         """Make the run, and then save the model. The model is saved even if an analysis failed."""
-        private_folder(self._folder)
+        make_model_folder(self._folder)
         analysed = self._job.execute(self._out)
         self._save(analysed.result)
         return analysed
@@ -83,7 +80,7 @@ class ModelSaver:
             after = restore_predictor(stored, job.fitter.head).predict(sample)
         if before.shape != after.shape or not np.allclose(before, after, rtol=1e-6, atol=1e-6):
             raise WrongResult(f"{title}'s restore() gives a model that predicts otherwise, so none is saved.")
-        stored.write(self._folder, model_card(stored.record))
+        write_model(stored, self._folder, model_card(stored.record))
 
     def _record(self, result: Result, layers: list[int], summary: dict[str, object]) -> ModelRecord:
         """Describe the model: what it predicts, what it was trained on, its plugins, and its held-out results."""
@@ -124,13 +121,6 @@ class ModelSaver:
             margins=None if dataset.classes else _margins(result.predictions),
             versions=run.versions,
         )
-
-
-def _holds_other_files(folder: Path) -> bool:
-    """Tell whether `folder` is a file, or holds anything but an earlier model. Hidden files are ignored."""
-    names = {path.name for path in folder.glob("[!.]*")}
-    # A README alone is somebody else's file, since a model's weights are written before its README.
-    return folder.is_file() or not names <= set(MODEL_FILES) or names == {CARD}
 
 
 def _margins(predictions: pd.DataFrame) -> tuple[float, float]:
