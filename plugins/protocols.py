@@ -4,7 +4,7 @@ The `finetune` head needs an encoder that is `Splittable`. The `influence` analy
 `Differentiable` or `LeavesOneOut`. None of these is public, so any of them may change.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -81,9 +81,9 @@ class Differentiable(Retrainable, Protocol):
 class LeavesOneOut(Retrainable, Protocol):
     """A fitted regression that can compute each training unit's influence without being fitted again."""
 
-    def leave_one_out(self, training: Training, units: Units) -> tuple[np.ndarray, np.ndarray]:
+    def leave_one_out(self, training: Training) -> tuple[Callable[[Units], np.ndarray], np.ndarray]:
         """Return how predictions change when each training unit in turn is left out.
 
-        The first array, `[unit, training unit]`, has the changes in the predictions for `units`. The second has the
-        change in the prediction for the training unit that is left out.
+        The function gives the changes in the predictions for any units, as `[unit, training unit]`, so that a caller
+        can ask for a few units at a time. The array has the change in the prediction for the unit that is left out.
         """

@@ -91,7 +91,8 @@ class Influence(Analysis[InfluenceOptions]):
 
 def _leave_one_out_scores(run: Run, fit: Fit, model: LeavesOneOut) -> InfluenceScores:
     """Return each squared error with a training unit, less the same squared error without that unit."""
-    test_shifts, training_shifts = model.leave_one_out(fit.training, run.units.take(fit.fold.test))
+    shifts_of, training_shifts = model.leave_one_out(fit.training)
+    test_shifts = shifts_of(run.units.take(fit.fold.test))
     test_errors = (fit.predictions - run.y[fit.fold.test])[:, None]
     training_errors = fit.model.predict(fit.training.units) - fit.training.y
     # There may be tens of millions of pairs, so each step overwrites the array of shifts.

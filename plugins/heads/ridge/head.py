@@ -24,10 +24,10 @@ class RidgeModel(LinearModel):
         slopes = solve_ridge(x - centre, self.alpha, y - y.mean())
         return replace(self, slopes=slopes, intercept=y.mean() - centre @ slopes)
 
-    def leave_one_out(self, training: Training, units: Units) -> tuple[np.ndarray, np.ndarray]:
+    def leave_one_out(self, training: Training) -> tuple[Callable[[Units], np.ndarray], np.ndarray]:
         """Work out exactly, with no refit, how the predictions change when each training unit is left out.
 
-        Return the changes for `units`, as `[unit, training unit]`, and each training unit's change for itself.
+        Return a function from units to their changes `[unit, training unit]`, and each training unit's own change.
         """
         x = self.scaled_features(training.units)
         # A prediction is a weighted sum of the training scores: each weighs 1 / n through the intercept, and the rest
@@ -35,11 +35,12 @@ class RidgeModel(LinearModel):
         scores_to_slopes = solve_ridge(x, self.alpha)
         leverage = 1 / len(x) + np.einsum("ij,ji->i", x, scores_to_slopes)
         held_out_residuals = (training.y - x @ self.slopes - self.intercept) / (1 - leverage)
-        # To leave a unit out is the same as to take its held-out residual off its score. This matrix can be large,
-        # so it is changed in place.
-        changes = self.scaled_features(units) @ scores_to_slopes
-        changes += 1 / len(x)
-        changes *= -held_out_residuals
+
+        def changes(units: Units) -> np.ndarray:
+            # To leave a unit out is the same as to take its held-out residual off its score.
+            weights = self.scaled_features(units) @ scores_to_slopes + 1 / len(training.y)
+            return np.asarray(weights * -held_out_residuals)
+
         return changes, -leverage * held_out_residuals
 
 
