@@ -22,8 +22,10 @@ class PairedTOptions(PairedOptions):
 
 
 class InfluenceOptions(Options):
-    """The options of `influence`. Only `retrain` and `retrain_seeds` apply to a ridge regression."""
+    """The options of `influence`. Only `pairs`, `retrain` and `retrain_seeds` apply to a ridge regression."""
 
+    pairs: bool | Literal["auto"] = "auto"
+    """Whether to save each training example's influence on each test example. "auto" does if that is under 100 MB."""
     solver: Literal["auto", "exact", "cg", "lissa"] = "auto"
     """How the curvature is inverted. "auto" is "exact" where that fits in memory, and otherwise conjugate gradients."""
     damping: PositiveFloat = 5e-3

@@ -1,4 +1,7 @@
 import copy
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,12 +15,12 @@ from torch.func import functional_call
 from torch.nn.functional import cross_entropy
 
 from harness import Context, UserError
-from harness_plugins.analyses.influence import breakdowns, jacobian
-from harness_plugins.analyses.influence.analysis import Influence, summarise_examples
+from harness_plugins.analyses.influence import analysis, breakdowns, jacobian, matrices, summaries
+from harness_plugins.analyses.influence.analysis import Influence
 from harness_plugins.analyses.influence.breakdowns import adjusted_difference
 from harness_plugins.analyses.influence.scores import InfluenceScores
 from harness_plugins.analyses.options import InfluenceOptions
-from support import QUICK_TRAINING, live_run, make_tables, tiny_model
+from support import QUICK_TRAINING, bench, live_run, make_tables, tiny_model
 
 
 def small_run(folder, architecture, device="cpu"):
@@ -35,8 +38,12 @@ def small_run(folder, architecture, device="cpu"):
 
 
 def influence(run, **options):
-    analysis = Influence(InfluenceOptions(**options), Context("cpu"))
-    return analysis.scores(run, run.fits[0]), analysis.context.warnings
+    plugin = Influence(InfluenceOptions(**options), Context("cpu"))
+    return plugin.scores(run, run.fits[0]), plugin.context.warnings
+
+
+def all_pairs(run, scores):
+    return scores.pairs_for(np.arange(len(run.fits[0].fold.test)))
 
 
 def explicit_influence(run, damping, *, true_hessian=False):
@@ -75,8 +82,9 @@ def test_exact_and_conjugate_gradients_equal_an_explicit_inverse(tmp_path, archi
     pairs, self_influence = explicit_influence(run, 5e-3)
     for solver, block_bytes in (("auto", 10**9), ("cg", 40_000)):
         monkeypatch.setattr(jacobian, "BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr(matrices, "IN_MEMORY_BYTES", 0 if solver == "cg" else 10**9)
         scores, warnings = influence(run, solver=solver)
-        np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
+        np.testing.assert_allclose(all_pairs(run, scores), pairs, atol=1e-3 * abs(pairs).max())
         np.testing.assert_allclose(scores.self_influence, self_influence, rtol=1e-3)
         assert scores.method.startswith("exact" if solver == "auto" else "conjugate gradients, relative residual")
         assert warnings == []
@@ -87,7 +95,7 @@ def test_lissa_converges_to_the_true_hessians_answer_or_says_that_it_does_not(tm
     run = small_run(tmp_path / "model", "roberta")
     pairs, _ = explicit_influence(run, 5, true_hessian=True)
     scores, warnings = influence(run, solver="lissa", damping=5, lissa_scale=12, lissa_depth=18, lissa_batch=99)
-    np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
+    np.testing.assert_allclose(all_pairs(run, scores), pairs, atol=1e-3 * abs(pairs).max())
     assert "true Hessian" in scores.method
     assert warnings == []
     scores, warnings = influence(run, preset="fastif", lissa_depth=2)
@@ -110,7 +118,7 @@ def test_ridge_influence_equals_real_refits(tiny, tables, layers):
         return (Ridge(fit.model.alpha).fit(x[rows], run.y[rows]).predict(x) - run.y) ** 2
 
     changes = np.stack([errors(fit.fold.train) - errors(np.delete(fit.fold.train, at)) for at in range(45)], axis=1)
-    np.testing.assert_allclose(scores.pairs, changes[fit.fold.test], atol=1e-9)
+    np.testing.assert_allclose(all_pairs(run, scores), changes[fit.fold.test], atol=1e-9)
     np.testing.assert_allclose(scores.self_influence, changes[fit.fold.train].diagonal(), atol=1e-9)
     refit = fit.model.without(fit.training, np.arange(45) < 5).predict(run.units)
     np.testing.assert_allclose((refit - run.y) ** 2, errors(fit.fold.train[5:]), atol=1e-9)
@@ -131,11 +139,84 @@ def test_retraining_without_nobody_gives_the_same_model(tmp_path):
 
 def test_globally_influential_means_top_quarter_for_half_the_tests(tiny, tables):
     run = live_run(messages=tables[0], outcomes=tables[1], outcome="score", split_column="part", encoder=tiny)
+    fit = run.fits[0]
+    fit = replace(fit, fold=replace(fit.fold, test=fit.fold.test[:4]))
     pairs = np.tile(np.linspace(1, 2, 45), (4, 1))
     pairs[:2, 0], pairs[:1, 1] = -9, 9
-    examples = summarise_examples(run, [InfluenceScores(pairs, np.zeros(45), "")])
+    scores = InfluenceScores(lambda rows: pairs[rows], np.zeros(45), "")
+    examples = summaries.summarise_examples(
+        run, [summaries.summarise_fold(run, fit, scores, Context(), keep_pairs=False)]
+    )
     assert examples["globally_influential"][:3].tolist() == [True, False, False]
     assert examples.loc[0, ["effect", "helpful", "harmful"]].tolist() == ["helpful", 9, 1]
+
+
+def test_summaries_made_in_blocks_equal_those_of_the_whole_matrix(tmp_path, monkeypatch):
+    run = small_run(tmp_path / "model", "roberta")
+    fit, pairs = run.fits[0], all_pairs(run, influence(run)[0])
+    monkeypatch.setattr(summaries, "PAIRS_AT_ONCE", 3 * pairs.shape[1])
+    monkeypatch.setattr(matrices, "IN_MEMORY_BYTES", 0)
+    findings = Influence(InfluenceOptions(), Context("cpu")).analyse(run)
+    examples, whole = findings.per_unit["influence"], pd.DataFrame(pairs)
+    np.testing.assert_array_equal(findings.per_unit["influence_pairs"].set_index("id").T, pairs)
+    np.testing.assert_allclose(examples["mean_influence"], whole.mean())
+    np.testing.assert_allclose(examples["helpful"], -whole[whole < 0].mean().fillna(0))
+    np.testing.assert_allclose(examples["harmful"], whole[whole > 0].mean().fillna(0))
+
+    observed, predicted = run.y[fit.fold.test], fit.predictions.argmax(axis=1)
+    (table,) = [table for table in findings.tables if table.name == "error_influences"]
+    assert sum(row[2] for row in table.rows[:-1]) == 2 * (observed != predicted).sum() > 0
+    for true, guessed, _, effect, share_of_first_class, *_ in table.rows[:-1]:
+        errors = whole[(observed == run.classes.index(true)) & (predicted == run.classes.index(guessed))]
+        strongest = (errors if effect == "helpful" else -errors).rank(axis=1) <= 10
+        assert share_of_first_class == pytest.approx(strongest.loc[:, fit.training.y == 0].sum(axis=1).mean() / 10)
+
+
+def test_large_pairs_are_saved_only_when_asked_for_and_their_size_is_stated_first(tiny, files, monkeypatch):
+    def pair_files():
+        return list(Path("run/per_unit").glob("influence_pairs*"))
+
+    command = ("analyse", "run", "--analysis", "influence")
+    bench("run", *files, "--outcome", "score", "--encoder", tiny, "--analysis", "influence", "--out", "run")
+    # Each of the five folds has 48 x 12 pairs, which are allowed 25 bytes each.
+    assert 55_000 < sum(path.stat().st_size for path in pair_files()) < 72_000
+    summary = Path("run/per_unit/influence.csv").read_text()
+    bench(*command, "--set", "influence.pairs=false")
+    assert pair_files() == []
+
+    monkeypatch.setattr(analysis, "MAX_UNASKED_BYTES", 72_000)
+    output = " ".join(bench(*command, "--set", "influence.pairs=auto").stdout.split())
+    assert "not saved, since they would take up to 72.0 kB. To save them, pass --set influence.pairs=true" in output
+    assert pair_files() == []
+    assert Path("run/per_unit/influence.csv").read_text() == summary
+
+    warnings_at_start, scores = [], Influence.scores
+
+    def watched_scores(plugin, run, fit):
+        warnings_at_start.append(list(plugin.context.warnings))
+        return scores(plugin, run, fit)
+
+    monkeypatch.setattr(Influence, "scores", watched_scores)
+    bench(*command, "--set", "influence.pairs=true")
+    assert "The 2,880 pairs of a training and a test example take up to 72.0 kB" in warnings_at_start[0][-1]
+    assert len(pair_files()) == 5
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+def test_memory_holds_only_a_small_part_of_a_folds_pairs(tiny, monkeypatch, pairs):
+    random = np.random.default_rng(0)
+    people = pd.DataFrame({"user_id": range(2000), "score": random.normal(size=2000), "part": ["train", "test"] * 1000})
+    people["message"] = random.choice(make_tables(32)[0]["message"], 2000)
+    run = live_run(messages=people, outcome="score", split_column="part", encoder=tiny, layers="last")
+    monkeypatch.setattr(summaries, "PAIRS_AT_ONCE", 20_000)
+    monkeypatch.setattr(matrices, "IN_MEMORY_BYTES", 0)
+    tracemalloc.start()
+    try:
+        Influence(InfluenceOptions(pairs=pairs), Context("cpu")).analyse(run)
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 1000 * 1000 * 8 / 3
 
 
 def null_examples(seed):
@@ -167,4 +248,4 @@ def test_fine_tuning_and_influence_on_the_gpu(tmp_path):
     run = small_run(tmp_path / "model", "roberta", "cuda")
     scores, _ = influence(run)
     pairs, _ = explicit_influence(run, 5e-3)
-    np.testing.assert_allclose(scores.pairs, pairs, atol=1e-3 * abs(pairs).max())
+    np.testing.assert_allclose(all_pairs(run, scores), pairs, atol=1e-3 * abs(pairs).max())

@@ -4,11 +4,10 @@ A negative influence lowers the test example's loss, so it is helpful. A positiv
 """
 
 from dataclasses import replace
-from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.filesize import decimal
 
 from harness import Analysis, Findings, Fit, Run, Table, UserError
 
@@ -20,12 +19,14 @@ from .gauss_newton import gauss_newton
 from .lissa import Lissa
 from .retraining import retraining_check
 from .scores import MEANING, InfluenceProblem, InfluenceScores
+from .summaries import TOP_SHARE, FoldSummary, summarise_examples, summarise_fold
 
 # FastIF multiplies what it calls damping by its scale before adding it to the Hessian, so its 0.005 is really 50.
 FASTIF = {"solver": "lissa", "damping": 5e-3 * 1e4, "lissa_scale": 1e4}
-# A training example is globally influential if it is among this share of the strongest for half the test examples.
-TOP_SHARE = 0.25
-PAIRS_AT_ONCE = 1_000_000
+# Unless the user asks for them, the pairs are saved only if their files would take less than this.
+MAX_UNASKED_BYTES = 100_000_000
+# This is the most that a number and its comma take in a CSV file. The mean is about 22.
+BYTES_PER_PAIR = 25
 
 
 class Influence(Analysis[InfluenceOptions]):
@@ -33,10 +34,11 @@ class Influence(Analysis[InfluenceOptions]):
 
     def analyse(self, run: Run) -> Findings:
         """Score every fold. For a classifier, also break the scores down by class and by source of labels."""
+        keep_pairs, notes_on_pairs = self._decide_on_pairs(run)
         by_fold = []
         with self.context.progress("Influence", len(run.fits)):
             for fit in run.fits:
-                by_fold.append(self.scores(run, fit))
+                by_fold.append(self._summary(run, fit, keep_pairs=keep_pairs))
                 self.context.advance()
         examples = summarise_examples(run, by_fold)
         definition = (
@@ -50,14 +52,36 @@ class Influence(Analysis[InfluenceOptions]):
             notes=[
                 f"Influence ({by_fold[0].method}) is {definition}. Negative is helpful, positive harmful.",
                 "per_unit/likely_mislabelled.csv ranks the training examples by their influence on their own loss.",
+                *notes_on_pairs,
             ],
             per_unit=_per_unit_frames(run, by_fold, examples),
         )
         if run.classes and "source" in examples and examples["source"].nunique() > 1:
             findings += source_findings(examples, run.classes)
         if self.options.retrain:
-            findings += retraining_check(run, by_fold[0], self.scores, self.options.retrain_seeds)
+            findings += retraining_check(run, by_fold[0], self._summary, self.options.retrain_seeds)
         return findings
+
+    def _decide_on_pairs(self, run: Run) -> tuple[bool, list[str]]:
+        """Return whether to save every pair, and a note if their size rules that out. Warn if they will be large."""
+        count = sum(len(fold.train) * len(fold.test) for fold in run.folds)
+        if count * BYTES_PER_PAIR < MAX_UNASKED_BYTES or self.options.pairs is False:
+            return self.options.pairs is not False, []
+        pairs, size = f"The {count:,} pairs of a training and a test example", decimal(count * BYTES_PER_PAIR)
+        if self.options.pairs == "auto":
+            return False, [
+                f"{pairs} are summarised but not saved, since they would take up to {size}. "
+                "To save them, pass --set influence.pairs=true."
+            ]
+        self.context.warn(
+            f"{pairs} take up to {size} in the run's folder, and until they are saved, "
+            f"up to {decimal(count * np.dtype(np.float64).itemsize)} in the feature store's."
+        )
+        return True, []
+
+    def _summary(self, run: Run, fit: Fit, *, keep_pairs: bool = False) -> FoldSummary:
+        """Score one fold, and keep only the summary."""
+        return summarise_fold(run, fit, self.scores(run, fit), self.context, keep_pairs=keep_pairs)
 
     def scores(self, run: Run, fit: Fit) -> InfluenceScores:
         """Compute the influence in one fold: exactly for a regression, and from gradients for a classifier."""
@@ -86,77 +110,38 @@ class Influence(Analysis[InfluenceOptions]):
         if options.solver != "lissa":
             return scores
         method = f"LiSSA; true Hessian, damping {options.damping:g}; self-influence by Gauss-Newton"
-        return replace(scores, pairs=Lissa(problem, options, fit.training.seed, self.context).pairs(), method=method)
+        pairs = Lissa(problem, options, fit.training.seed, self.context).pairs()
+        return replace(scores, pairs_for=lambda rows: pairs[rows], method=method)
 
 
 def _leave_one_out_scores(run: Run, fit: Fit, model: LeavesOneOut) -> InfluenceScores:
     """Return each squared error with a training unit, less the same squared error without that unit."""
     shifts_of, training_shifts = model.leave_one_out(fit.training)
-    test_shifts = shifts_of(run.units.take(fit.fold.test))
     test_errors = (fit.predictions - run.y[fit.fold.test])[:, None]
     training_errors = fit.model.predict(fit.training.units) - fit.training.y
-    # There may be tens of millions of pairs, so each step overwrites the array of shifts.
-    errors_without = np.add(test_shifts, test_errors, out=test_shifts)
+
+    def pairs_for(rows: np.ndarray) -> np.ndarray:
+        errors_without = test_errors[rows] + shifts_of(run.units.take(fit.fold.test[rows]))
+        return np.asarray(test_errors[rows] ** 2 - errors_without**2)
+
     return InfluenceScores(
-        pairs=np.subtract(test_errors**2, np.square(errors_without, out=test_shifts), out=test_shifts),
+        pairs_for=pairs_for,
         self_influence=training_errors**2 - (training_errors + training_shifts) ** 2,
         method="exact leave-one-out, with alpha and scaling fixed",
     )
 
 
-def summarise_examples(run: Run, by_fold: list[InfluenceScores]) -> pd.DataFrame:
-    """Return a row for each training example, with its influence averaged over the folds in which it is trained on."""
-    frames = [_fold_summary(scores).set_axis(fit.fold.train) for fit, scores in zip(run.fits, by_fold, strict=True)]
-    means = pd.concat(frames).groupby(level=0).mean()
-    units = run.units.take(means.index.to_numpy())
-    columns: dict[str, Any] = {"id": units.ids, "author": units.authors}
-    if units.sources is not None:
-        columns["source"] = units.sources
-    if run.classes:
-        columns["class"] = np.array(run.classes, object)[run.y[means.index]]
-    columns |= {
-        "effect": np.where(means["mean_influence"] < 0, "helpful", "harmful"),
-        "globally_influential": means.pop("top_share").to_numpy() >= 0.5,
-    }
-    return pd.concat([pd.DataFrame(columns), means.reset_index(drop=True)], axis=1)
-
-
-def _fold_summary(scores: InfluenceScores) -> pd.DataFrame:
-    """Summarise each training example's influence over one fold's test examples.
-
-    `helpful` is the mean size of its influence on the test examples that it helps, and `harmful` likewise. `top_share`
-    is the share of the test examples for which its influence is among the strongest.
-    """
-    test_count, train_count = scores.pairs.shape
-    totals = np.zeros((5, train_count))
-    # A few test examples are taken at a time, so that the temporary arrays stay small.
-    for pairs in np.array_split(scores.pairs, min(ceil(scores.pairs.size / PAIRS_AT_ONCE), test_count)):
-        sizes = abs(pairs)
-        on_top = sizes >= np.quantile(sizes, 1 - TOP_SHARE, axis=1, keepdims=True)
-        totals += [
-            part.sum(axis=0) for part in (np.maximum(-pairs, 0), pairs < 0, np.maximum(pairs, 0), pairs > 0, on_top)
-        ]
-    total_help, times_helpful, total_harm, times_harmful, times_on_top = totals
-    return pd.DataFrame(
-        {
-            "mean_influence": scores.pairs.mean(axis=0),
-            "helpful": total_help / np.maximum(times_helpful, 1),
-            "harmful": total_harm / np.maximum(times_harmful, 1),
-            "self_influence": scores.self_influence,
-            "top_share": times_on_top / test_count,
-        }
-    )
-
-
-def _per_unit_frames(run: Run, by_fold: list[InfluenceScores], examples: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Return the frames to save, by name: the summary, the likely mislabelled examples, and each fold's pairs."""
+def _per_unit_frames(run: Run, by_fold: list[FoldSummary], examples: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return the frames to save, by name: the summary, the likely mislabelled examples, and any kept pairs."""
     # Self-influence is negative, so sorting puts the strongest first.
     suspects = examples.sort_values("self_influence", kind="stable").drop(columns=["helpful", "harmful"])
     suspects.insert(0, "rank", np.arange(1, len(suspects) + 1))
     frames = {"influence": examples, "likely_mislabelled": suspects}
-    for number, (fit, scores) in enumerate(zip(run.fits, by_fold, strict=True)):
+    for number, (fit, summary) in enumerate(zip(run.fits, by_fold, strict=True)):
+        if summary.pairs is None:
+            continue
         pairs = pd.DataFrame(
-            scores.pairs.T, columns=[f"test {name}" for name in run.units.ids[fit.fold.test]], copy=False
+            summary.pairs.T, columns=[f"test {name}" for name in run.units.ids[fit.fold.test]], copy=False
         )
         pairs.insert(0, "id", fit.training.units.ids)
         frames[f"influence_pairs_fold{number}" if len(by_fold) > 1 else "influence_pairs"] = pairs

@@ -15,10 +15,9 @@ import pandas as pd
 
 from harness import Figure, Findings, Inference, Run, Series, Table
 
-from .scores import MEANING, InfluenceScores
+from .scores import MEANING
+from .summaries import STRONGEST, FoldSummary
 
-# For each misclassified test example, this many of its most helpful and of its most harmful examples are counted.
-STRONGEST = 10
 PERMUTATIONS = 1999
 # The columns of `examples` in which sources are compared, and their labels.
 MEASURES = {"helpful": "helpful influence", "harmful": "harmful influence", "self_influence_size": "self-influence"}
@@ -26,16 +25,14 @@ SUSPECT_SHARE = 0.1
 SIGNIFICANCE_LEVEL = 0.05
 
 
-def error_table(run: Run, by_fold: list[InfluenceScores]) -> Table:
+def error_table(run: Run, by_fold: list[FoldSummary]) -> Table:
     """For each kind of misclassification, show the classes and sources of the examples that influence it most."""
     # For each (observed, predicted) pair of classes, this lists each error's most helpful and most harmful examples.
     strongest: dict[tuple[int, int], list[Any]] = defaultdict(list)
-    for fit, scores in zip(run.fits, by_fold, strict=True):
+    for fit, summary in zip(run.fits, by_fold, strict=True):
         observed, predicted = run.y[fit.fold.test], fit.predictions.argmax(axis=1)
-        for row in np.flatnonzero(observed != predicted):
-            # `pairs` is `[test example, training example]`, so this ranks from most helpful to most harmful.
-            ranked = fit.fold.train[np.argsort(scores.pairs[row])]
-            strongest[observed[row], predicted[row]].append([ranked[:STRONGEST], ranked[-STRONGEST:]])
+        for row, examples in summary.strongest_by_error.items():
+            strongest[observed[row], predicted[row]].append(examples)
     masks = {f"class {name}": run.y == number for number, name in enumerate(run.classes)}
     if (sources := run.units.sources) is not None:
         masks |= {f"from {name}": sources == name for name in np.unique(sources)}

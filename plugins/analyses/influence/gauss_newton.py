@@ -20,6 +20,7 @@ from torch import Tensor
 from harness import Context, UserError
 
 from .jacobian import Jacobian, inner_products
+from .matrices import empty_matrix, matrix_on_disk
 from .scores import InfluenceProblem, InfluenceScores
 
 # The most rows of G that the exact solver takes, at which G fills 2 GB. G has (classes - 1) rows for each example.
@@ -46,32 +47,29 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
     if solver == "exact" and size > EXACT_UP_TO:
         raise UserError(f"The exact solver takes {EXACT_UP_TO:,} rows, not {size:,}. Pass --set influence.solver=cg.")
     exact = solver != "cg" and size <= EXACT_UP_TO
-    with context.scratch_file() as file:
-        if exact:
-            gram = np.empty((size, size))
-        else:
-            # The file is filled first, so that a full disk raises an error. Under a memory map it would crash Python.
-            file.writelines(bytes(4 * size) for _ in range(size))
-            gram = np.memmap(file, np.float32, "r+", shape=(size, size))
-        test_products = _fill_gram(gram, train, test, context)
-        conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
-        solve = _cholesky_solver(gram, count, problem.damping) if exact else conjugate.solve
+    gram = np.empty((size, size)) if exact else matrix_on_disk(size, size, np.float32, context)
+    test_products = _fill_gram(gram, train, test, context)
+    conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
+    solve = _cholesky_solver(gram, count, problem.damping) if exact else conjugate.solve
 
-        def influences(columns: np.ndarray) -> np.ndarray:
-            """Apply the formula to several vectors v at once, and return `[vector, training example]`."""
-            solved = solve(columns).reshape(count, train.direction_count, -1)
-            return np.asarray(-np.einsum("idt,id->ti", solved, roots.residuals))
+    def influences(columns: np.ndarray) -> np.ndarray:
+        """Apply the formula to several vectors v at once, and return `[vector, training example]`."""
+        solved = solve(columns).reshape(count, train.direction_count, -1)
+        return np.asarray(-np.einsum("idt,id->ti", solved, roots.residuals))
 
-        pairs = np.concatenate([influences(test_products[:, rows]) for rows in _chunks(len(problem.test))])
-        self_influence = np.concatenate(
-            [_self_influence(influences, roots.residuals, rows, problem) for rows in _chunks(count)]
-        )
+    pairs = empty_matrix(len(problem.test), count, context)
+    for rows in _chunks(len(problem.test)):
+        pairs[rows] = influences(test_products[:, rows])
+    self_influence = np.concatenate(
+        [_self_influence(influences, roots.residuals, rows, problem) for rows in _chunks(count)]
+    )
     method = "exact"
     if not exact:
         method = f"conjugate gradients, relative residual {conjugate.residual:.1e} after {conjugate.steps} iterations"
         if conjugate.residual > 100 * TOLERANCE:
             context.warn(f"Influence has not converged ({method}). Raise influence.cg_iterations or the damping.")
-    return InfluenceScores(pairs, self_influence, f"{method}; Gauss-Newton curvature, damping {problem.damping:g}")
+    method += f"; Gauss-Newton curvature, damping {problem.damping:g}"
+    return InfluenceScores(lambda rows: pairs[rows], self_influence, method)
 
 
 def _loss_gradient(logits: Tensor, y: np.ndarray) -> Tensor:
@@ -118,7 +116,7 @@ def _fill_gram(gram: np.ndarray, train: Jacobian, test: Jacobian, context: Conte
         """Return the rows of G that belong to these consecutive training examples."""
         return slice(rows[0] * train.direction_count, (rows[-1] + 1) * train.direction_count)
 
-    test_products = np.empty((len(gram), test.blocks[-1][-1] + 1))
+    test_products = empty_matrix(len(gram), test.blocks[-1][-1] + 1, context)
     blocks = len(train.blocks)
     with context.progress("Comparing gradients", blocks * (blocks + 1) / 2 + blocks * len(test.blocks)):
         for number, rows in enumerate(train.blocks):

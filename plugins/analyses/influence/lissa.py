@@ -19,6 +19,7 @@ from harness import Context, UserError
 from ...protocols import Examples
 from ..options import InfluenceOptions
 from .jacobian import BATCH_SIZE, trained_parameters
+from .matrices import empty_matrix
 from .scores import InfluenceProblem
 
 # If the recursion converges, the estimate after k steps is at most about k times as long as g. It counts as diverged
@@ -44,8 +45,11 @@ class Lissa:
                 f"LiSSA stops short: depth x damping / scale is {reach:.2g}, and it needs about {CONVERGES_AT} to "
                 f"converge. It acts as a damping of about {options.lissa_scale / options.lissa_depth:.3g}."
             )
+        pairs = empty_matrix(len(problem.test), len(problem.train), self._context)
         with self._context.progress("LiSSA", len(problem.test) * options.lissa_depth):
-            return np.stack([self._influences(self._inverse_hessian_product(row)) for row in range(len(problem.test))])
+            for row in range(len(problem.test)):
+                pairs[row] = self._influences(self._inverse_hessian_product(row))
+        return pairs
 
     def _losses(self, examples: Examples, y: np.ndarray, rows: np.ndarray) -> Tensor:
         """Return the cross-entropy of each example in `rows`."""

@@ -10,7 +10,7 @@ import numpy as np
 from harness import Figure, Findings, Fit, Model, Run, Series, Table
 
 from ...protocols import Retrainable
-from .scores import InfluenceScores
+from .summaries import FoldSummary
 
 DROPPED_SHARE = 0.1
 EXPECTED_NOTE = (
@@ -20,12 +20,12 @@ EXPECTED_NOTE = (
 
 
 def retraining_check(
-    run: Run, first_scores: InfluenceScores, score_fit: Callable[[Run, Fit], InfluenceScores], seed_count: int
+    run: Run, first_summary: FoldSummary, summarise_fit: Callable[[Run, Fit], FoldSummary], seed_count: int
 ) -> Findings:
     """Report how the first fold's test loss changes without the most helpful, most harmful or random examples.
 
-    `first_scores` are the scores of that fold's existing fit. Each further seed needs a new fit, which `score_fit`
-    scores.
+    `first_summary` summarises the influence in that fold's existing fit. Each further seed needs a new fit, which is
+    given to `summarise_fit`.
     """
     first_fit = run.fits[0]
     seeds = range(first_fit.training.seed, first_fit.training.seed + seed_count)
@@ -33,8 +33,8 @@ def retraining_check(
     for seed in seeds:
         # Each seed is compared with a full model of the same seed, or the noise between seeds would swamp the effect.
         fit = first_fit if seed == seeds[0] else run.refit(first_fit.fold, seed=seed)
-        scores = first_scores if seed == seeds[0] else score_fit(run, fit)
-        ranked = np.argsort(scores.pairs.mean(axis=0))
+        summary = first_summary if seed == seeds[0] else summarise_fit(run, fit)
+        ranked = np.argsort(summary.examples["mean_influence"].to_numpy())
         count = max(1, round(DROPPED_SHARE * len(ranked)))
         choices = {
             "most helpful": ranked[:count],

@@ -1,5 +1,6 @@
 """The input and the output of the solvers that compute influence, and the sentence that explains it to a reader."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,8 +33,11 @@ class InfluenceProblem:
 class InfluenceScores:
     """The influence of one fold's training examples. A negative influence lowers a loss, so it is helpful."""
 
-    pairs: np.ndarray
-    """The influence of each training example on each test example, as `[test example, training example]`."""
+    pairs_for: Callable[[np.ndarray], np.ndarray]
+    """Takes some test examples' positions in the fold, and gives each training example's influence on each of them.
+
+    The result is `[test example, training example]`. For all the test examples at once, it may not fit in memory.
+    """
     self_influence: np.ndarray
     """Each training example's influence on its own loss."""
     method: str
