@@ -160,11 +160,39 @@ class Head(Component[OptionsT], ABC):
         raise NotImplementedError(f"{type(self).__name__} provides no scorer")
 
     def check_saving(self) -> None:
-        """Refuse to save a model that must not be shared. This is called before any work, and is optional.
+        """Refuse options with which no model can be saved. This is called before any work, and is optional.
 
         Raises:
-            UserError: With these options, the saved model would hold something private.
+            UserError: With these options, a model cannot be saved.
         """
+
+    def promises_reduction(self) -> bool:
+        """Promise that, with these options, `reduce` gives a model that is safe to share. This is optional.
+
+        Returns:
+            Whether to save what `reduce` gives. By default False: the fitted model is saved, and is marked private.
+        """
+        return False
+
+    def reduce(self, training: Training, model: Model) -> Model:
+        """Make the form of a fitted model that is saved, if `promises_reduction` returns True.
+
+        Someone who has its saved state and the training texts must not be able to work out the training labels. So
+        far fewer independent numbers in it may depend on the labels than there are people, none may rest mostly on
+        one person, and it may hold no word that fewer than five people use. It is also called for each of a run's
+        folds, to measure the saved form on held-out people.
+
+        Args:
+            training: What `fit` was given.
+            model: What `fit` returned. It must not be changed.
+
+        Returns:
+            The model to save.
+
+        Raises:
+            NotImplementedError: The subclass does not override this method.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no reduce()")
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
         """Rebuild a saved model, if the card provides "saving". The head has the options that it was trained with.

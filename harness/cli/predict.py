@@ -66,7 +66,7 @@ def predict(
 def _print_scores(record: ModelRecord, scores: pd.DataFrame, as_json: bool) -> None:
     """Say what model scored whom, and where the scores were written."""
     from ..corpus.flow import describe_flow
-    from ..output.model_card import describe_intervals, describe_outcome
+    from ..output.model_card import describe_intervals, describe_outcome, describe_sharing
     from ..results.record import NOTICE
     from . import terminal
 
@@ -78,6 +78,7 @@ def _print_scores(record: ModelRecord, scores: pd.DataFrame, as_json: bool) -> N
     terminal.print_heading(record.outcome + (" (synthetic)" if "synthetic" in scores else ""), record.title)
     facts = {
         "model": f"{record.method}, trained on {record.trained_on.people:,} people",
+        "sharing": describe_sharing(record),
         "predicts": describe_outcome(record),
         "corpus": describe_flow(flow, scores.attrs["unit"], scores.attrs["min_words"]),
         "intervals": describe_intervals(record),

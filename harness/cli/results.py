@@ -9,9 +9,11 @@ import click
 from ..base.names import slug
 from ..base.plugin_errors import analysis_failures
 from ..output.cells import metrics_table, run_facts
+from ..output.model_card import describe_sharing, saved_form_table
 from ..output.reports import REPORT
 from ..output.sentences import join_with_and
 from ..results.folder import Result
+from ..results.model import MODEL, ModelRecord
 from ..results.record import NOTICE
 from ..results.study import StudyResult
 from . import terminal
@@ -26,9 +28,18 @@ def print_run(result: Result, as_json: bool, model: Path | None = None) -> None:
     terminal.print_heading(record.title, record.subtitle)
     terminal.print_facts(run_facts(record))
     terminal.print_tables([metrics_table(record), *record.tables])
+    saved = f", and the model in {_print_saved_form(model, result)}" if model else ""
     credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
     terminal.print_notes([*record.notes, *credit, NOTICE])
-    terminal.print_line(f"Saved in {result.folder}" + (f", and the model in {model}" if model else ""))
+    terminal.print_line(f"Saved in {result.folder}{saved}")
+
+
+def _print_saved_form(folder: Path, result: Result) -> str:
+    """If the model in `folder` is reduced, print its scores beside its run's. Return the folder with its mark."""
+    record = ModelRecord.read(folder / MODEL)
+    if not record.private:
+        terminal.print_tables([saved_form_table(record, result.record)])
+    return f"{folder} ({describe_sharing(record)})"
 
 
 @contextmanager
@@ -42,8 +53,11 @@ def showing_what_finished(as_json: bool, model: Path | None = None) -> Iterator[
         raise
 
 
-def print_study(result: StudyResult, as_json: bool) -> None:
-    """Print the findings of a study, of several outcomes or of `bench words`, and where their report is."""
+def print_study(result: StudyResult, as_json: bool, models: Path | None = None) -> None:
+    """Print the findings of a study, of several outcomes or of `bench words`, and where their report is.
+
+    `models` is the folder in which each run saved a model, under the name of the run's own folder.
+    """
     record = result.record
     if as_json:
         click.echo(record.as_json(), nl=False)
@@ -51,6 +65,9 @@ def print_study(result: StudyResult, as_json: bool) -> None:
     terminal.print_heading(record.title, record.question or f"The {record.study} study")
     terminal.print_facts(record.facts | ({"answer": record.answer} if record.answer else {}))
     terminal.print_tables(record.tables)
+    saved = [_print_saved_form(models / run.folder.name, run) for run in result.values() if models and run.folder]
     terminal.print_notes([*record.notes, NOTICE])
+    for model in saved:
+        terminal.print_line(f"Model: {model}")
     beside = [*(f"{slug(name)}.csv" for name in result.frames), "tables/", "figures/"]
     terminal.print_line(f"Report: {(result.folder or Path()) / REPORT}, with {join_with_and(beside)} beside it")

@@ -34,6 +34,6 @@ def run(outcome: tuple[str, ...], out: Path | None, as_json: bool, **arguments: 
     if arguments["dry_run"]:
         print_dry_run(result, as_json, several=several)
     elif isinstance(result, StudyResult):
-        print_study(result, as_json)
+        print_study(result, as_json, arguments["save_model"])
     else:
         print_run(result, as_json, arguments["save_model"])

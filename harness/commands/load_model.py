@@ -23,7 +23,8 @@ class SavedModel:
     If it has workers, use it in a `with` block, which releases them at its end.
 
     Attributes:
-        record: What was saved about the model: its outcome, its method and the people that it was trained on.
+        record: What was saved about the model: its outcome, its method, the people that it was trained on, and
+            whether it is `private`.
     """
 
     def __init__(self, request: Request, cluster: Any, workers: int | None) -> None:
@@ -45,7 +46,7 @@ class SavedModel:
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        """The method's metrics on held-out people of the corpus that it was trained on."""
+        """The saved form's metrics on held-out people of the corpus that it was trained on."""
         return self.record.metrics
 
     @public

@@ -1,6 +1,6 @@
 """Fits a run's method on one fold: the controls, then the choice of layers, then the head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, cast
@@ -28,7 +28,11 @@ class NotProbabilities(WrongResult):
 
 
 class Fitter:
-    """Fit a plan's method on any fold that it is called with. Each plugin is built when it is first needed."""
+    """Fit a plan's method on any fold that it is called with. Each plugin is built when it is first needed.
+
+    Attributes:
+        on_fit: A function that is called with each fit that has the request's own seed and controls.
+    """
 
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None) -> None:
         """Prepare the plan's units and their features. Without a `backend` to encode with, one is made."""
@@ -36,6 +40,7 @@ class Fitter:
         backend = backend or backend_for(plan.head, plan.encoder, plan.request, plan.runtime)
         self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
+        self.on_fit: Callable[[Fit], None] | None = None
 
     def check(self) -> None:
         """Build the plugins, and refuse whatever is known to be wrong without encoding anything."""
@@ -94,10 +99,11 @@ class Fitter:
         scorer = self._scorer(training)
         selection = self._choose_layers(self.features.manifest.layers - 1, scorer) if self.features else None
         training = replace(training, layers=selection.layers if selection else ())
-        model, predictions = self._train_and_test(training, test)
+        model = self._train(training)
+        predictions = self._test(model, training, test)
         if control_names and dataset.classes:
             fitted_controls = Controls.of_classes(control_names, train, y, self._held_out_probabilities(training))
-        return Fit(
+        fit = Fit(
             fold=fold,
             training=training,
             selection=selection,
@@ -106,6 +112,22 @@ class Fitter:
             from_controls=fitted_controls.predict(test) if fitted_controls else None,
             controls=fitted_controls,
         )
+        if self.on_fit and seed is None and controls:
+            self.on_fit(fit)
+        return fit
+
+    def reduced(self, fit: Fit) -> Fit:
+        """Return the fit with the head's reduced model in place of the exact one, and with that model's predictions."""
+        training, test, controls = fit.training, self.units.take(fit.fold.test), fit.controls
+        model = self._reduce(training, fit.model)
+        predictions = self._test(model, training, test)
+        if controls and training.classes:
+            # The model that combines the controls with the head must learn from the reduced head's probabilities.
+            held_out = self._held_out_probabilities(training, reduced=True)
+            controls = Controls.of_classes(self._plan.request.controls, training.units, training.y, held_out)
+        if controls:
+            predictions = controls.with_language(test, predictions)
+        return replace(fit, model=model, predictions=predictions, controls=controls)
 
     @cached_property
     def head(self) -> Head[Any]:
@@ -141,7 +163,7 @@ class Fitter:
             raise UserError(f"Cannot use the layers {list(layers)}. This encoder {hint}.")
         return replace(selection, layers=layers)
 
-    def _held_out_probabilities(self, training: Training) -> np.ndarray:
+    def _held_out_probabilities(self, training: Training, *, reduced: bool = False) -> np.ndarray:
         """Return the head's probabilities for the training units, each from a model that was not trained on it."""
         probabilities = np.empty((len(training.y), len(training.classes)))
         for part in range(STACKED_PARTS):
@@ -151,17 +173,30 @@ class Fitter:
             rest = replace(training, units=training.units.take(~held_out), y=training.y[~held_out], folds=folds)
             if absent := set(training.y) - set(rest.y):
                 raise UserError(f"The class {training.classes[absent.pop()]!r} is too small for --controls. Merge it.")
-            _, probabilities[held_out] = self._train_and_test(rest, training.units.take(held_out))
+            model = self._reduce(rest, self._train(rest)) if reduced else self._train(rest)
+            probabilities[held_out] = self._test(model, rest, training.units.take(held_out))
         return probabilities
 
-    def _train_and_test(self, training: Training, test: Units) -> tuple[Model, np.ndarray]:
-        """Train the head, and return its model and its checked predictions for the test units."""
+    def _train(self, training: Training) -> Model:
+        return self._model_from("fit", lambda: self.head.fit(training))
+
+    def _reduce(self, training: Training, model: Model) -> Model:
+        return self._model_from("reduce", lambda: self.head.reduce(training, model))
+
+    def _model_from(self, method: str, call_head: Callable[[], Model]) -> Model:
+        """Call the head's method of that name, and check that it returned a model."""
+        title = self._plan.head.entry.title
+        with plugin_errors(title):
+            model = call_head()
+        if not isinstance(model, Model):
+            raise WrongResult(f"{title}'s {method}() returned {type(model).__name__}, not a Model.")
+        return model
+
+    def _test(self, model: Model, training: Training, test: Units) -> np.ndarray:
+        """Return the model's checked predictions for the test units."""
         title = self._plan.head.entry.title
         shape = (len(test), len(training.classes)) if training.classes else (len(test),)
         with plugin_errors(title):
-            model = self.head.fit(training)
-            if not isinstance(model, Model):
-                raise WrongResult(f"{title}'s fit() returned {type(model).__name__}, not a Model.")
             returned = model.predict(test) if len(test) else np.zeros(shape)
         predictions = checked_numbers(returned, shape, f"{title}'s predict()")
         if training.classes and not are_probabilities(predictions):
@@ -169,7 +204,7 @@ class Fitter:
                 f"{title}'s predict() must give probabilities that sum to 1 for each unit. "
                 "If it gives logits, apply a softmax to them."
             )
-        return model, predictions
+        return predictions
 
 
 def backend_for(

@@ -1,10 +1,22 @@
 """Writes the README of a saved model, and the descriptions that `bench predict` shares with it."""
 
+from ..api.findings import Table
 from ..corpus.flow import plural
 from ..results.model import COVERAGE, ModelRecord
-from ..results.record import NOTICE
-from .cells import table_of_metrics
+from ..results.record import NOTICE, Record
+from .cells import figure_text, interval_text, table_of_metrics
 from .markup import markdown_grid, markdown_text
+
+PRIVATE = (
+    "Anyone who has this model and the training texts may be able to work out the training people's labels, and it "
+    "may hold words that only one of them wrote. Keep it as you keep the training data."
+)
+REDUCED = (
+    "This model was reduced for sharing, so that the training labels cannot be solved for from its weights and the "
+    "training texts. That is no formal guarantee of privacy. It still predicts its training people somewhat better "
+    "than others, most of all those in a rare class or with an extreme score, and it holds summaries of them, such as "
+    "the counts and ranges above. Share it only where your data agreement allows."
+)
 
 
 def describe_outcome(record: ModelRecord) -> str:
@@ -27,6 +39,29 @@ def describe_intervals(record: ModelRecord) -> str | None:
     return f"{COVERAGE:.0%} prediction intervals are {width:.3g} wide, which is {share:.0%} of the outcome's range"
 
 
+def describe_sharing(record: ModelRecord) -> str:
+    """Say in a few words whether a model may be shared."""
+    return "private: it may give away its training labels" if record.private else "reduced for sharing"
+
+
+def saved_form_table(record: ModelRecord, run: Record) -> Table:
+    """Make a table of a reduced model's held-out scores, beside those of the exact models that its run tested."""
+    rows = [
+        [metric.label, figure_text(metric.value), interval_text(metric), figure_text(run.metrics[name].value)]
+        for name, metric in record.metrics.items()
+        if metric.value is not None and name in run.metrics
+    ]
+    intervals = describe_intervals(record)
+    return Table(
+        name="saved_model",
+        title=f"The saved model of {record.outcome}, which is reduced for sharing",
+        columns=dict.fromkeys(["metric", "saved form", "95% interval", "this run"], ""),
+        rows=rows,
+        note=f"Both are tested on the same held-out {plural(record.unit)}."
+        + (f" The model's {intervals}." if intervals else ""),
+    )
+
+
 def model_card(record: ModelRecord) -> str:
     """Write a saved model's README as Markdown: what it predicts, how well, and how to use it."""
     training, encoder = record.trained_on, record.encoder
@@ -45,15 +80,18 @@ def model_card(record: ModelRecord) -> str:
     metrics = [metric for metric in record.metrics.values() if metric.value is not None]
     intervals = describe_intervals(record)
     weighted = "The built-in classifiers weigh all classes the same, so a rare one's probability reads high."
+    form = "method" if record.private else "reduced form"
     paragraphs = [
         f"# A model of {markdown_text(record.title or record.outcome)}",
         f"> {NOTICE}" + (" This one was trained on synthetic data." if training.access == "synthetic" else ""),
+        *([f"> **Private: do not share.** {PRIVATE}"] if record.private else []),
         "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in facts.items() if value),
         "## How well it does",
-        f"These are the method's scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model was "
+        f"These are the {form}'s scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model was "
         "then fitted once more, on everyone. It may do worse on other people, prompts or lengths of text.",
         markdown_grid(table_of_metrics(metrics, baseline="without reading")),
         f"Its {intervals}." if intervals else weighted,
+        *([] if record.private else ["## What it can reveal", REDUCED]),
         "## Scoring new people",
         "```console\nbench predict THIS_FOLDER --messages FILE --out predicted.csv"
         + (" --encoder FOLDER" if encoder and encoder.is_folder else "")

@@ -1,4 +1,4 @@
-"""Writes and reads a saved model's folder, which is meant for sharing: a JSON record, and arrays as safetensors."""
+"""Writes and reads a saved model's folder: a JSON record, and arrays as safetensors."""
 
 import hashlib
 import json
@@ -82,14 +82,16 @@ class ModelRecord(Versioned):
         revision: The revision of the encoder's weights, if it states one.
         fingerprint: A hash of each part of the encoder's fingerprint.
         summary: What the head's training settled on, such as its penalty.
+        private: Whether the training labels may be recoverable from it. Only a reduced model is not private.
         evaluation: The split on which `metrics` were measured, in words.
+        metrics: The held-out scores of the form that was saved. A reduced model's are not its run's.
         margins: What to add to a predicted score to get the two ends of its prediction interval.
         values: The parts of the fitted state that are not arrays. The arrays are in the file of weights.
         checksum: A hash of all the other fields.
     """
 
-    # Version 2 added only the optional `Metric.meaning`, so the migration just copies the fields.
-    migrations = (dict,)
+    # Version 1 saved only exact models, and did not say so.
+    migrations = (lambda fields: fields | {"private": True},)
     schema_version: int = 2
     outcome: str
     title: str
@@ -110,6 +112,7 @@ class ModelRecord(Versioned):
     controls: list[str]
     seed: int
     summary: dict[str, Any]
+    private: bool
     evaluation: str
     metrics: dict[str, Metric]
     margins: tuple[float, float] | None

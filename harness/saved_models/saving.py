@@ -1,32 +1,37 @@
-"""Saves a run's method as a model, by fitting it once more on everyone."""
+"""Saves a run's method as a model, by fitting it once more on everyone.
 
-from collections import Counter
+If the head promises a reduced form that is safe to share, that form is saved. It predicts a little otherwise than the
+run's models, so it is tested again on the run's folds. Any other model is saved as it is, and marked private.
+"""
+
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..api.findings import Metric
+from ..api.runs import Fit
 from ..base.errors import UserError, WrongResult, list_names
 from ..base.plugin_errors import plugin_errors
-from ..corpus.covariates import levels_of
-from ..engine.analyse import AnalysedRun
+from ..engine.analyse import BOARD_METRICS, AnalysedRun
+from ..engine.findings import findings_from
 from ..engine.job import Job
-from ..engine.predictions import baseline_of
+from ..engine.predictions import baseline_of, predictions_frame, run_of
 from ..engine.recording import summary_of
 from ..output.cells import describe_split
-from ..output.model_card import model_card
+from ..output.model_card import PRIVATE, model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
 from ..results.model import COVERAGE, ModelRecord, Scale, StoredModel, TrainedOn
 from .drift import training_statistics
 from .folder import check_model_folder, make_model_folder, write_model
 from .portable import fingerprint_hashes, saved_plugin
+from .rare_values import refuse_rare_values
 from .scoring import restore_predictor
 
 # A head provides this capability if its models can be saved and restored.
 SAVING = "saving"
-# If a control's category had fewer people, its coefficient would reveal their outcomes.
-SMALLEST_CATEGORY = 5
 # Before a model is saved, it is restored and must predict the same for this many units.
 CHECKED_UNITS = 32
 
@@ -48,31 +53,64 @@ class ModelSaver:
             )
         with plugin_errors(title):
             job.fitter.head.check_saving()
-        for name, levels in levels_of(job.units, plan.request.controls).items():
-            categories_and_authors = set(zip(job.units.covariate(name), job.units.authors, strict=True))
-            people = Counter(category for category, _ in categories_and_authors)
-            if levels and min(people.values()) < SMALLEST_CATEGORY:
-                raise UserError(
-                    f"A category of the control {name!r} has under {SMALLEST_CATEGORY} people, whom a saved model "
-                    "would give away. Merge it with another, or declare it with --missing."
-                )
+            self._private = not job.fitter.head.promises_reduction()
+        if not self._private:
+            refuse_rare_values(plan.dataset, plan.request.controls)
         check_model_folder(folder, out)
 
     def execute(self) -> AnalysedRun:
         """Make the run, and then save the model. The model is saved even if an analysis failed."""
         make_model_folder(self._folder)
-        analysed = self._job.execute(self._out)
-        self._save(analysed.result)
+        # The run's own fits are kept, so that testing their reduced form need not train them again.
+        folds = self._job.plan.dataset.folds
+        fits: dict[int, Fit] = {}
+
+        def keep(fit: Fit) -> None:
+            fits.update({number: fit for number, fold in enumerate(folds) if fit.fold is fold})
+
+        self._job.fitter.on_fit = keep
+        try:
+            analysed = self._job.execute(self._out)
+        finally:
+            self._job.fitter.on_fit = None
+        result = analysed.result
+        if self._private:
+            self._save(result, result.predictions, result.record.metrics)
+            self._context.warn(f"The model in {self._folder} is private. {PRIVATE}")
+        else:
+            self._save(result, *self._test_reduced(list(fits.values()), result))
         return analysed
 
-    def _save(self, result: Result) -> None:
-        """Fit the method on everyone, check that the stored form of that model predicts the same, and write it."""
+    def _test_reduced(self, fits: list[Fit], result: Result) -> tuple[pd.DataFrame, dict[str, Metric]]:
+        """Reduce the fit of each of the run's folds. Return their held-out predictions, and the metrics of those."""
+        job, reduced = self._job, []
+        with self._context.progress("Testing the saved form", len(fits)):
+            for fit in fits:
+                reduced.append(job.fitter.reduced(fit))
+                self._context.advance()
+        predictions = predictions_frame(job.plan.dataset, [fit.predictions for fit in reduced])
+        run = run_of(job.plan.dataset, job.units, predictions, job.fitter, reduced)
+        metrics: dict[str, Metric] = {}
+        for plugin in job.plan.analyses:
+            # An analysis that failed on the run has been reported there, and must not keep the model from being saved.
+            if BOARD_METRICS in plugin.entry.card.provides and plugin.entry.name not in result.record.unfinished:
+                analyse = partial(plugin.build(self._context).analyse, run)
+                metrics |= findings_from(plugin.entry, analyse).metrics
+        return predictions, metrics
+
+    def _save(self, result: Result, held_out: pd.DataFrame, metrics: dict[str, Metric]) -> None:
+        """Fit the method on everyone, check that the stored form of that model predicts the same, and write it.
+
+        `held_out` and `metrics` are the held-out predictions and scores of the form that is saved.
+        """
         job, title = self._job, self._job.plan.head.entry.title
         with self._context.progress("Fitting on everyone", 1):
             fit = job.fitter(job.plan.dataset.everyone)
+            if not self._private:
+                fit = job.fitter.reduced(fit)
         with plugin_errors(title):
             parts = {"model": fit.model.save(), "usual": training_statistics(fit.predictor, job.units)}
-            record = self._record(result, list(fit.training.layers), summary_of(fit.model))
+            record = self._record(result, fit, held_out, metrics)
         stored = StoredModel.of(record, parts | {"controls": fit.controls.save() if fit.controls else {}}, title)
         sample = job.units.take(np.arange(min(len(job.units), CHECKED_UNITS)))
         with plugin_errors(title):
@@ -82,7 +120,7 @@ class ModelSaver:
             raise WrongResult(f"{title}'s restore() gives a model that predicts otherwise, so none is saved.")
         write_model(stored, self._folder, model_card(stored.record))
 
-    def _record(self, result: Result, layers: list[int], summary: dict[str, object]) -> ModelRecord:
+    def _record(self, result: Result, fit: Fit, held_out: pd.DataFrame, metrics: dict[str, Metric]) -> ModelRecord:
         """Describe the model: what it predicts, what it was trained on, its plugins, and its held-out results."""
         plan, features, units = self._job.plan, self._job.features, self._job.units
         run, corpus = result.record, result.record.corpus_facts
@@ -111,14 +149,15 @@ class ModelSaver:
             revision=run.encoder_facts.description.get("revision") if run.encoder_facts else None,
             fingerprint=fingerprint_hashes(features.manifest.fingerprint) if features else {},
             strategy=run.layers,
-            layers=layers,
+            layers=list(fit.training.layers),
             head=saved_plugin(plan.head),
             controls=run.controls,
             seed=run.seed,
-            summary=summary,
+            summary=summary_of(fit.model),
+            private=self._private,
             evaluation=describe_split(run),
-            metrics=run.metrics,
-            margins=None if dataset.classes else _margins(result.predictions),
+            metrics=metrics,
+            margins=None if dataset.classes else _margins(held_out),
             versions=run.versions,
         )
 

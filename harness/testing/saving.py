@@ -1,4 +1,4 @@
-"""Checks a head that provides `saving`. Its model must be safe to share, and predict the same in a new process."""
+"""Checks a head that provides `saving`. Its model must hold no person's data, and work in a new process."""
 
 import tempfile
 from functools import partial
@@ -16,12 +16,16 @@ from ..results.model import StoredModel
 from ..saved_models.predict import LoadedModel
 from ..saved_models.saving import ModelSaver
 from .processes import require_same_in_new_process
+from .reduction import check_reduction
 from .trial import PEOPLE, predicted_numbers, require_private, trial_corpus
 from .verdicts import Inconclusive, require
 
 
 def check_saving(request: Request, runtime: Runtime) -> None:
-    """Save the model of a trial request, search it for private data, and predict with it in a new process."""
+    """Save the model of a trial request, search it for private data, and predict with it in a new process.
+
+    If the head promises a reduced model, that promise is checked too.
+    """
     job = Job(checked_plan(request, runtime))
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -49,8 +53,12 @@ def check_saving(request: Request, runtime: Runtime) -> None:
             plugins=request.plugins,
             options=files,
         )
-        expected = job.fitter(job.plan.dataset.everyone).predictor.predict(job.units).reshape(PEOPLE, -1)
+        fit = job.fitter(job.plan.dataset.everyone)
+        expected = (fit if saved.record.private else job.fitter.reduced(fit)).predictor.predict(job.units)
+        expected = expected.reshape(PEOPLE, -1)
         require_same_in_new_process(expected, partial(_scores_in_new_process, scoring), "the saved model's predictions")
+    if not saved.record.private:
+        check_reduction(request, runtime)
 
 
 def _scores_in_new_process(request: Request) -> pd.DataFrame:

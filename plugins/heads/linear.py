@@ -5,14 +5,30 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
 from harness import Context, Model, Units
+
+# A sparse column that more than one unit in this many fills is quicker to multiply as a dense one.
+DENSE_FROM = 30
 
 
 def design_matrix(units: Units, layers: Sequence[int]) -> np.ndarray:
     """Return the features of those layers side by side, as `[unit, feature]` in float64."""
     return units.features(layers).reshape(len(units), -1).astype(np.float64)
+
+
+def sparse_kernel(x: sparse.csr_matrix) -> np.ndarray:
+    """Return x x' as a dense matrix. Common columns are made dense, in pieces that are no larger than the kernel."""
+    x, units = x.tocsc(), x.shape[0]
+    common = x.getnnz(axis=0) * DENSE_FROM > units
+    rare, kernel = x[:, ~common].tocsr(), np.zeros((units, units))
+    for columns in np.array_split(np.flatnonzero(common), common.sum() // units + 1):
+        dense = x[:, columns].toarray()
+        kernel += dense @ dense.T
+    kernel += (rare @ rare.T).toarray()
+    return kernel
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The logistic head: class-weighted logistic regression on an encoder's standardised, pooled layers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from harness import Head, Model, Training, UserError
 from ..classes import balanced_weights, logit_coefficients
 from .linear import LinearModel, Scaling, at_best_alpha, best_alpha, design_matrix
 from .options import LogisticOptions
+from .reduction import Components, rounded
 
 # Probabilities are raised to this, so that every log loss is finite.
 MIN_PROBABILITY = 1e-300
+# The variance of whether a unit is in a class is at most this.
+INDICATOR_VARIANCE = 1 / 4
 
 
 class Logistic(Head[LogisticOptions]):
@@ -30,6 +34,32 @@ class Logistic(Head[LogisticOptions]):
         scaling = Scaling.of(x)
         regression = _new_regression().set_params(C=1 / alpha).fit(scaling(x), training.y)
         return LinearModel(training.layers, scaling, alpha, *logit_coefficients(regression))
+
+    def promises_reduction(self) -> bool:
+        return self.options.save == "reduced"
+
+    def reduce(self, training: Training, model: Model) -> Model:
+        """Fit again within the leading principal components, with the exact model's scaling and alpha."""
+        assert isinstance(model, LinearModel)
+        x, classes = model.scaled_features(training.units), len(training.classes)
+        components = Components.of(x, training.units.authors)
+        if not len(components):
+            return replace(model, slopes=np.zeros_like(model.slopes), intercept=np.zeros(classes))
+        # Classes weigh the same, so a hidden unit gets the mean label by counting equally towards every class.
+        shown, hidden = np.flatnonzero(~components.hidden), np.flatnonzero(components.hidden)
+        rows = np.concatenate([shown, hidden.repeat(classes)])
+        y = np.concatenate([training.y[shown], np.tile(np.arange(classes), len(hidden))])
+        weights = np.concatenate([balanced_weights(training.y[shown]), np.full(len(hidden) * classes, 1 / classes)])
+        regression = _new_regression().set_params(C=1 / model.alpha, class_weight=None)
+        regression.fit((components.basis * components.lengths)[rows], y, sample_weight=weights)
+
+        # The intercept is the coefficient of one more component, a column of ones, which has no penalty. To first
+        # order, a coefficient times its factor is a sum of labels, as in ridge, and is rounded as such.
+        lengths = np.append(components.lengths, len(x) ** 0.5)
+        penalties = np.append(np.full(len(components), model.alpha), 0)
+        factors = (INDICATOR_VARIANCE * lengths + penalties / lengths)[:, None]
+        coefficients = rounded(np.vstack(logit_coefficients(regression)) * factors, INDICATOR_VARIANCE**0.5) / factors
+        return replace(model, slopes=components.slopes(x, coefficients[:-1]), intercept=coefficients[-1])
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
         return LinearModel.restore(saved)

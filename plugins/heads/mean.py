@@ -29,5 +29,12 @@ class Mean(Head[Options]):
         targets = np.eye(len(training.classes))[training.y] if training.classes else training.y
         return ConstantModel(np.asarray(targets.mean(axis=0)))
 
+    def promises_reduction(self) -> bool:
+        return True
+
+    def reduce(self, training: Training, model: Model) -> Model:
+        """Return the model as it is, since a mean holds nothing more to leave out."""
+        return model
+
     def restore(self, saved: Mapping[str, Any]) -> Model:
         return ConstantModel(saved["value"])

@@ -4,6 +4,8 @@ They are kept apart from the heads' code, so that listing them imports nothing h
 post where posts are predicted.
 """
 
+from typing import Literal
+
 from pydantic import Field, FilePath, PositiveFloat, field_validator
 
 from harness import Options
@@ -13,7 +15,19 @@ PER_DECADE = 3
 FINE = tuple(10 ** (step / PER_DECADE) for step in range(-2 * PER_DECADE, 7 * PER_DECADE + 1))
 
 
-class RidgeOptions(Options):
+class LinearOptions(Options):
+    """The option that all the linear heads have.
+
+    Attributes:
+        save: The form in which a model is saved. The "reduced" one can be shared. The "exact" one is private, since
+            its training labels can be worked out from it.
+    """
+
+    # This changes none of a run's predictions, so it is excluded from what identifies the run.
+    save: Literal["reduced", "exact"] = Field("reduced", exclude=True)
+
+
+class RidgeOptions(LinearOptions):
     """The options of the ridge head.
 
     Attributes:
@@ -33,7 +47,7 @@ class RidgeOptions(Options):
         return FINE if isinstance(value, str | list) and value in ("fine", ["fine"]) else value
 
 
-class LogisticOptions(Options):
+class LogisticOptions(LinearOptions):
     """The options of the logistic head. Cross-validation chooses among `alphas`, each 1 over scikit-learn's `C`."""
 
     alphas: tuple[PositiveFloat, ...] = Field((1e0, 1e1, 1e2, 1e3, 1e4, 1e5), min_length=1)
@@ -59,14 +73,15 @@ class FinetuneOptions(Options):
     memory_mb: int = Field(2000, ge=0)
 
 
-class OpenRidgeOptions(Options):
+class OpenRidgeOptions(LinearOptions):
     """The options of Open-Ridge, a ridge regression on an open vocabulary of words and phrases.
 
     Attributes:
         alphas: The penalties that cross-validation chooses from.
         topics: The number of LDA topics, or 0 for none. With None, larger training sets get more topics.
         lexica: Files of word lists, in LIWC's or DLATK's format. How often each category is used becomes a feature.
-        min_people: How many of the training people must use an n-gram for it to enter the vocabulary.
+        min_people: How many of the training people must use an n-gram for it to enter the vocabulary. A reduced
+            model's vocabulary takes at least five.
     """
 
     alphas: tuple[PositiveFloat, ...] = Field((0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100), min_length=1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -14,9 +14,10 @@ from ...language.lexica import read_lexicon
 from ...language.ngrams import Vocabulary
 from ..linear import Scaling, best_alpha
 from ..options import OpenRidgeOptions
+from ..reduction import Components
 from .features import TermWeighting, WordReader, content_words
 from .model import OpenRidgeModel
-from .solvers import BlockProblem, KernelSolver, SparseSolver
+from .solvers import BlockProblem, BlockSolution, KernelSolver, SparseSolver
 from .topics import topics_given_words
 
 MAX_NGRAMS = 200_000
@@ -27,8 +28,28 @@ MAX_TOPICS = 2000
 BLOCK_WEIGHTS = (0.01, 0.1, 1.0)
 # Beyond this many units, the kernel and its eigenvectors would take gigabytes.
 KERNEL_UP_TO = 6000
-# A model may be saved only if each n-gram in its vocabulary has to be used by this many people.
-MIN_PEOPLE_TO_SAVE = 5
+# A vocabulary is people's own words, so a reduced model keeps only the n-grams that this many people use.
+MIN_PEOPLE_TO_SHARE = 5
+# To calibrate a reduced model of classes, the inner folds are joined into this many parts.
+CALIBRATION_PARTS = 5
+
+
+class _LearnedFeatures(NamedTuple):
+    """The training units' features, in `problem`, and what was learned from the texts in order to make them.
+
+    Attributes:
+        problem: The n-grams' tf-idf, the scaled dense blocks, and the targets.
+        weighting: The vocabulary, and its terms' inverse document frequencies.
+        scalings: How each dense block was scaled.
+        topic_words: The terms that topics are made of, as columns of the vocabulary.
+        topic_given_word: The probabilities `[word, topic]`, or None without topics.
+    """
+
+    problem: BlockProblem
+    weighting: TermWeighting
+    scalings: dict[str, Scaling]
+    topic_words: np.ndarray
+    topic_given_word: np.ndarray | None
 
 
 class OpenRidge(Head[OpenRidgeOptions]):
@@ -40,17 +61,75 @@ class OpenRidge(Head[OpenRidgeOptions]):
 
     def fit(self, training: Training) -> Model:
         """Learn the features from the training units, and fit ridge to the scores or to the classes' indicators."""
+        features = self._learn_features(training, self.options.min_people, with_topics=True)
+        if features is None:
+            people = self.options.min_people
+            raise UserError(f"No word is used by {people} of the training people. Lower open-ridge.min_people.")
+        problem = features.problem
+        solver = KernelSolver(problem) if len(training.y) <= KERNEL_UP_TO else SparseSolver(problem, self.context)
+        weights, held_out = _best_block_weights(solver, problem)
+        alpha = best_alpha(_mean_errors(held_out, problem.targets), self.options.alphas, "open-ridge", self.context)
+        calibration = _calibration(held_out[self.options.alphas.index(alpha)], training.y) if training.classes else None
+        return self._model(features, solver.fit(weights, alpha), weights, alpha, calibration)
+
+    def promises_reduction(self) -> bool:
+        return self.options.save == "reduced"
+
+    def reduce(self, training: Training, model: Model) -> Model:
+        """Learn the features again from the n-grams that many people use, and fit within their leading components.
+
+        The penalty and the blocks' weights are the exact model's.
+        """
+        alpha, exact_weights = model.summary()["alpha"], model.summary()["block_weights"]
+        people = max(self.options.min_people, MIN_PEOPLE_TO_SHARE)
+        features = self._learn_features(training, people, with_topics="topics" in exact_weights)
+        if features is None:
+            raise UserError(
+                f"No word is used by {people} of the training people, so there is no model that could be shared. "
+                "To save a private one, pass --set open-ridge.save=exact"
+            )
+        problem, authors = features.problem, training.units.authors
+        weights = {name: exact_weights[name] for name in problem.blocks if name in exact_weights}
+        x = problem.weighted_features(weights)
+
+        def fit_on(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return Components.of(x[rows], authors[rows]).ridge(x[rows], problem.targets[rows], alpha)
+
+        calibration = None
+        if training.classes:
+            # The reduced model's scores spread less than the exact one's, so they need a calibration of their own.
+            held_out, parts = np.empty_like(problem.targets), training.folds % CALIBRATION_PARTS
+            for part in np.unique(parts):
+                slopes, intercept = fit_on(np.flatnonzero(parts != part))
+                held_out[parts == part] = x[parts == part] @ slopes + intercept
+            calibration = _calibration(held_out, training.y)
+        solution = problem.solution(weights, *fit_on(np.arange(len(authors))))
+        return self._model(features, solution, weights, alpha, calibration)
+
+    def restore(self, saved: Mapping[str, Any]) -> Model:
+        """Rebuild a saved model. Its lexica are not saved with it, but are read from the files in the options."""
+        weighting = TermWeighting(Vocabulary.of(saved["terms"]), saved["idf"])
+        slopes = {name.removeprefix("slopes/"): saved[name] for name in saved if name.startswith("slopes/")}
+        return OpenRidgeModel(weighting, slopes, saved["intercept"], {}, self._reader.lexica, self.context)
+
+    def _learn_features(self, training: Training, min_people: int, *, with_topics: bool) -> _LearnedFeatures | None:
+        """Learn all features from the most frequent n-grams that `min_people` authors use. Return None if none is."""
         word_codes, lexicon_scores = self._reader.read(training.units)
-        vocabulary = self._learn_vocabulary(word_codes, training.units.authors)
-        counts = vocabulary.count(word_codes, self._reader.tokeniser, self.context)
+        tokeniser, authors = self._reader.tokeniser, training.units.authors
+        vocabulary = Vocabulary.learn(
+            word_codes, authors, tokeniser, self.context, min_people=min_people, max_terms=MAX_NGRAMS
+        )
+        if not vocabulary:
+            return None
+        counts = vocabulary.count(word_codes, tokeniser, self.context)
         weighting = TermWeighting.of(vocabulary, counts)
 
         # Topics and lexica are dense blocks of features, which stand beside the sparse n-grams.
         blocks = {}
-        topic_words = content_words(vocabulary, counts)
+        topic_words, topic_given_word = content_words(vocabulary, counts), None
         default_topics = min(len(training.y) // UNITS_PER_TOPIC, MAX_TOPICS)
         topics = default_topics if self.options.topics is None else self.options.topics
-        if topics > 1 and len(topic_words):
+        if with_topics and topics > 1 and len(topic_words):
             topic_given_word = topics_given_words(counts[:, topic_words], topics, training.seed, self.context)
             # A unit's use of a topic is the sum, over words, of p(topic | word) times the word's relative frequency.
             blocks["topics"] = counts[:, topic_words] @ topic_given_word / weighting.words_written(counts)
@@ -61,50 +140,33 @@ class OpenRidge(Head[OpenRidgeOptions]):
 
         targets = np.eye(len(training.classes))[training.y] if training.classes else training.y[:, None]
         problem = BlockProblem(weighting.tf_idf(counts), blocks, targets, training.folds, self.options.alphas)
-        solver = KernelSolver(problem) if len(targets) <= KERNEL_UP_TO else SparseSolver(problem, self.context)
-        weights, held_out = _best_block_weights(solver, problem)
-        alpha = best_alpha(_mean_errors(held_out, targets), self.options.alphas, "open-ridge", self.context)
-        solution = solver.fit(weights, alpha)
+        return _LearnedFeatures(problem, weighting, scalings, topic_words, topic_given_word)
 
+    def _model(
+        self,
+        features: _LearnedFeatures,
+        solution: BlockSolution,
+        weights: Mapping[str, float],
+        alpha: float,
+        calibration: tuple[np.ndarray, np.ndarray] | None,
+    ) -> Model:
+        """Make the model of a solution. For classes, `calibration` is what `_calibration` returned."""
         # The scalings, the topics and the step to logits are all linear, so they are folded into the slopes.
+        scalings = features.scalings
         slopes = {name: solution.blocks[name] / scalings[name].scale[:, None] for name in weights}
         intercept = solution.intercept - sum(scalings[name].mean @ slopes[name] for name in weights)
         if "topics" in slopes:
             word_slopes = np.zeros_like(solution.ngrams)
-            word_slopes[topic_words] = topic_given_word @ slopes["topics"]
+            word_slopes[features.topic_words] = features.topic_given_word @ slopes["topics"]
             slopes["topics"] = word_slopes
         slopes["ngrams"] = solution.ngrams
-        if training.classes:
-            to_logits, logit_intercept = _calibration(held_out[self.options.alphas.index(alpha)], training.y)
+        if calibration:
+            to_logits, logit_intercept = calibration
             slopes = {name: slopes[name] @ to_logits for name in slopes}
             intercept = intercept @ to_logits + logit_intercept
-        features = len(vocabulary) + sum(blocks[name].shape[1] for name in weights)
-        choices = {"alpha": alpha, "features": features, "block_weights": {"ngrams": 1.0, **weights}}
-        return OpenRidgeModel(weighting, slopes, intercept, choices, self._reader.lexica, self.context)
-
-    def check_saving(self) -> None:
-        """Refuse to save a vocabulary that could hold phrases which only a few people wrote."""
-        if self.options.min_people < MIN_PEOPLE_TO_SAVE:
-            raise UserError(
-                "A saved Open-Ridge holds its vocabulary, which is people's own words. To keep only those that many "
-                f"use, pass --set open-ridge.min_people={MIN_PEOPLE_TO_SAVE} or more."
-            )
-
-    def restore(self, saved: Mapping[str, Any]) -> Model:
-        """Rebuild a saved model. Its lexica are not saved with it, but are read from the files in the options."""
-        weighting = TermWeighting(Vocabulary.of(saved["terms"]), saved["idf"])
-        slopes = {name.removeprefix("slopes/"): saved[name] for name in saved if name.startswith("slopes/")}
-        return OpenRidgeModel(weighting, slopes, saved["intercept"], {}, self._reader.lexica, self.context)
-
-    def _learn_vocabulary(self, word_codes: list[np.ndarray], authors: np.ndarray) -> Vocabulary:
-        """Find the most frequent n-grams that enough authors use. Raise `UserError` if there are none."""
-        people = self.options.min_people
-        vocabulary = Vocabulary.learn(
-            word_codes, authors, self._reader.tokeniser, self.context, min_people=people, max_terms=MAX_NGRAMS
-        )
-        if not vocabulary:
-            raise UserError(f"No word is used by {people} of the training people. Lower open-ridge.min_people.")
-        return vocabulary
+        count = len(solution.ngrams) + sum(len(solution.blocks[name]) for name in weights)
+        choices = {"alpha": alpha, "features": count, "block_weights": {"ngrams": 1.0, **weights}}
+        return OpenRidgeModel(features.weighting, slopes, intercept, choices, self._reader.lexica, self.context)
 
 
 def _block_scaling(block: np.ndarray) -> Scaling:

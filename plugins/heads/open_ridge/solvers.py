@@ -16,8 +16,8 @@ from sklearn.linear_model import Ridge
 
 from harness import Context
 
-# An n-gram that more than one unit in this many uses is quicker to multiply as a dense column.
-DENSE_FROM = 30
+from ..linear import sparse_kernel
+
 # Conjugate gradients stop at this relative residual in cross-validation, and at its square in the final fit.
 TOLERANCE = 1e-6
 # This stands in place of a block's name for the column of ones.
@@ -32,6 +32,18 @@ class BlockProblem(NamedTuple):
     targets: np.ndarray
     folds: np.ndarray
     alphas: Sequence[float]
+
+    def weighted_features(self, weights: Mapping[str, float]) -> sparse.csr_matrix:
+        """Return the n-grams and the weighted blocks side by side."""
+        blocks = (sparse.csr_matrix(self.blocks[name] * np.sqrt(weight)) for name, weight in weights.items())
+        return sparse.hstack([self.ngrams, *blocks], format="csr")
+
+    def solution(self, weights: Mapping[str, float], slopes: np.ndarray, intercept: np.ndarray) -> "BlockSolution":
+        """Divide slopes `[feature, output]` of `weighted_features` among the blocks, as they were before weighting."""
+        ends = np.cumsum([self.ngrams.shape[1], *(self.blocks[name].shape[1] for name in weights)])
+        ngram_slopes, *by_block = np.split(slopes, ends[:-1])
+        block_slopes = {name: part * np.sqrt(weights[name]) for name, part in zip(weights, by_block, strict=True)}
+        return BlockSolution(ngram_slopes, block_slopes, intercept)
 
 
 class BlockSolution(NamedTuple):
@@ -57,7 +69,7 @@ class KernelSolver:
     def __init__(self, problem: BlockProblem) -> None:
         self._problem = problem
         self._fold_rows = [np.flatnonzero(problem.folds == fold) for fold in np.unique(problem.folds)]
-        eigenvalues, self._eigenvectors = np.linalg.eigh(_kernel(problem.ngrams))
+        eigenvalues, self._eigenvectors = np.linalg.eigh(sparse_kernel(problem.ngrams))
         self._eigenvalues = np.maximum(eigenvalues, 0)
         y_and_z = np.hstack([problem.targets, np.ones((len(eigenvalues), 1)), *problem.blocks.values()])
         self._in_eigenbasis = self._eigenvectors.T @ y_and_z
@@ -111,18 +123,6 @@ class KernelSolver:
         return solved[:, :outputs] - correction.T @ s_times_y, correction, inverse_factor.T @ s_times_y
 
 
-def _kernel(x: sparse.csr_matrix) -> np.ndarray:
-    """Return x x' as a dense matrix. Common columns are made dense, in pieces that are no larger than the kernel."""
-    x, units = x.tocsc(), x.shape[0]
-    common = x.getnnz(axis=0) * DENSE_FROM > units
-    rare, kernel = x[:, ~common].tocsr(), np.zeros((units, units))
-    for columns in np.array_split(np.flatnonzero(common), common.sum() // units + 1):
-        dense = x[:, columns].toarray()
-        kernel += dense @ dense.T
-    kernel += (rare @ rare.T).toarray()
-    return kernel
-
-
 class SparseSolver:
     """Refits each fold by conjugate gradients, whose memory does not grow with the square of the number of units."""
 
@@ -136,7 +136,7 @@ class SparseSolver:
         # scikit-learn takes a penalty for each target, so one fit serves all alphas if the targets are repeated.
         ridge = Ridge(np.repeat(alphas, targets.shape[1]), solver="sparse_cg", tol=TOLERANCE)
         with self._context.progress("Choosing alpha", len(trials) * len(np.unique(folds))):
-            for trial, x in enumerate(map(self._weighted_features, trials)):
+            for trial, x in enumerate(map(self._problem.weighted_features, trials)):
                 for in_fold in (folds == fold for fold in np.unique(folds)):
                     scores = ridge.fit(x[~in_fold], np.tile(targets[~in_fold], len(alphas))).predict(x[in_fold])
                     predictions[trial][:, in_fold] = scores.reshape(len(scores), len(alphas), -1).swapaxes(0, 1)
@@ -147,14 +147,5 @@ class SparseSolver:
         """Fit on all units, with these blocks and this penalty."""
         problem, outputs = self._problem, self._problem.targets.shape[1]
         ridge = Ridge(alpha, solver="sparse_cg", tol=TOLERANCE**2)
-        ridge.fit(self._weighted_features(weights), problem.targets)
-        ends = np.cumsum([problem.ngrams.shape[1], *(problem.blocks[name].shape[1] for name in weights)])
-        ngram_slopes, *by_block = np.split(ridge.coef_.reshape(outputs, -1).T, ends[:-1])
-        # These slopes were fitted to weighted features, and must apply to the blocks as they were given.
-        block_slopes = {name: slopes * np.sqrt(weights[name]) for name, slopes in zip(weights, by_block, strict=True)}
-        return BlockSolution(ngram_slopes, block_slopes, np.reshape(ridge.intercept_, outputs))
-
-    def _weighted_features(self, weights: Mapping[str, float]) -> sparse.csr_matrix:
-        """Return the n-grams and the weighted blocks side by side."""
-        blocks = (sparse.csr_matrix(self._problem.blocks[name] * np.sqrt(weight)) for name, weight in weights.items())
-        return sparse.hstack([self._problem.ngrams, *blocks], format="csr")
+        ridge.fit(problem.weighted_features(weights), problem.targets)
+        return problem.solution(weights, ridge.coef_.reshape(outputs, -1).T, np.reshape(ridge.intercept_, outputs))

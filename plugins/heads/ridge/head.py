@@ -11,6 +11,7 @@ from harness import Head, Model, Training, Units
 
 from ..linear import LinearModel, Scaling, at_best_alpha, best_alpha, design_matrix
 from ..options import FINE, RidgeOptions
+from ..reduction import Components
 from .search import cross_validation
 
 
@@ -70,6 +71,16 @@ class Ridge(Head[RidgeOptions]):
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)
         return RidgeModel(training.layers, scaling, alpha, solve_ridge(x, alpha, training.y - intercept), intercept)
+
+    def promises_reduction(self) -> bool:
+        return self.options.save == "reduced"
+
+    def reduce(self, training: Training, model: Model) -> Model:
+        """Fit again within the leading principal components, with the exact model's scaling and alpha."""
+        assert isinstance(model, LinearModel)
+        x = model.scaled_features(training.units)
+        slopes, intercept = Components.of(x, training.units.authors).ridge(x, training.y[:, None], model.alpha)
+        return LinearModel(model.layers, model.scaling, model.alpha, slopes[:, 0], float(intercept[0]))
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
         return LinearModel.restore(saved)

@@ -17,18 +17,18 @@ from harness.planning.request import Request
 from harness.planning.runtime import Runtime
 from support import PINNED_CORPUS, PINNED_MODEL, ROOT, SAD, bench, make_tables, refusal, shell
 
-SHARED = {"open-ridge.min_people": 5}
-NO_TOPICS = SHARED | {"open-ridge.topics": 0}
+NO_TOPICS = {"open-ridge.topics": 0}
 LEXICON = {"open-ridge.lexica": "lexicon.csv"}
 QUICK = {"finetune.epochs": 2, "finetune.learning_rate": 0.003}
 METHODS = {
     "ridge": {"outcome": "score"},
+    "exact": {"outcome": "score", "options": {"ridge.save": "exact"}},
     "greedy": {"outcome": "score", "layers": "greedy", "controls": ["age", "gender"]},
     "posts": {"outcome": "score", "layers": "top-4", "unit": "post", "controls": ["gender"]},
     "logistic": {"outcome": "risk", "layers": "1,3", "controls": ["age"], "options": {"logistic.alphas": "10"}},
     "finetune": {"outcome": "risk", "head": "finetune", "options": QUICK},
     "two-blocks": {"outcome": "risk", "head": "finetune", "options": QUICK | {"finetune.blocks": 2}},
-    "open-ridge": {"outcome": "score", "head": "open-ridge", "encoder": None, "options": SHARED | LEXICON},
+    "open-ridge": {"outcome": "score", "head": "open-ridge", "encoder": None, "options": LEXICON},
     "open-classes": {"outcome": "risk", "head": "open-ridge", "encoder": None, "options": NO_TOPICS},
     "mean": {"outcome": "score", "head": "mean", "encoder": None, "controls": ["age"]},
     "shares": {"outcome": "risk", "head": "mean", "encoder": None},
@@ -74,7 +74,8 @@ def test_every_head_predicts_the_same_with_an_empty_store(waves, tiny, run_progr
         method["options"] = {"corpus.inner_folds": 3, **method.get("options", {})}
         harness.run(messages="wave1.csv", save_model=name, **method)
         training = job_for("wave1.csv", method)
-        predictor = training.fitter(training.plan.dataset.everyone).predictor
+        fit = training.fitter(training.plan.dataset.everyone)
+        predictor = (training.fitter.reduced(fit) if training.fitter.head.promises_reduction() else fit).predictor
         expected[name] = predictor.predict(job_for("wave2.csv", method).units)
         given[name] = {"encoder": method["encoder"], "options": LEXICON if name == "open-ridge" else {}}
     Path("wave1.csv").unlink()
@@ -212,7 +213,7 @@ def test_no_byte_of_a_saved_model_is_private(tiny, monkeypatch):
     keyed = {"keyed.vectors": str(home / "private-words.csv"), "keyed.token": "plain-secret"}
     methods = {
         "a": {"encoder": home / "encoder", "controls": ["age", "gender"]},
-        "b": {"head": "open-ridge", "unit": "post", "options": SHARED | lexica},
+        "b": {"head": "open-ridge", "unit": "post", "options": lexica},
         "c": {"encoder": home / "encoder", "head": "finetune", "outcome": "risk", "options": QUICK},
         "d": {"encoder": "keyed", "plugins": [home / "keyed.py"], "options": keyed},
     }
@@ -285,7 +286,6 @@ def test_what_cannot_be_saved_is_refused_before_any_work(waves, tiny):
         "@harness.hookimpl\ndef register_heads():\n    yield harness.Plugin('plain', '', Plain)\n"
     )
     assert "cannot be saved" in refusal(*run, "--head", "plain", "--plugin", "plain.py")
-    assert "--set open-ridge.min_people=5" in refusal(*run, "--head", "open-ridge", "--set", "open-ridge.min_people=4")
     assert "ids and labels" in refusal(*run, "--encoder", tiny, "--out", "model/run")
     assert "in use" in refusal(*run, "--encoder", tiny, "--save-model", "wave1.csv")
     Path("notes").mkdir()
@@ -300,8 +300,8 @@ def test_what_cannot_be_saved_is_refused_before_any_work(waves, tiny):
 
 
 def test_the_card_says_what_the_model_is(waves):
-    result = harness.run("ddep", data="sample", head="open-ridge", options=NO_TOPICS, save_model="model")
-    card, r = Path("model/README.md").read_text(), result.metrics["r"]
+    harness.run("ddep", data="sample", head="open-ridge", options=NO_TOPICS, save_model="model")
+    card, r = Path("model/README.md").read_text(), harness.load_model("model").metrics["r"]
     for said in (
         "research only",
         "synthetic data",
@@ -319,3 +319,4 @@ def test_version_1_opens_and_keeps_its_predictions(name):
     model = harness.load_model(folder / name, encoder=None if name == "open-ridge" else PINNED_MODEL, device="cpu")
     expected = json.loads((folder / "predictions.json").read_text())[name]
     np.testing.assert_allclose(numbers(model.predict(PINNED_CORPUS))[:5], expected, atol=1e-4)
+    assert model.record.private

@@ -69,7 +69,6 @@ def flags_for(name, encoder):
         "list": ["--set", "list.layers=1,2"],
         "finetune": finetuning,
         "annotation": finetuning,
-        "open-ridge": ["--set", "open-ridge.min_people=5"],
         "screening": ["--set", "screening.cutoff=0.5"],
         "logistic": ["--set", "logistic.alphas=1,100"],
     }

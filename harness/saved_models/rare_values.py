@@ -1,0 +1,65 @@
+"""Refuses to save a model for sharing if a control or a class would single out a few of its training people.
+
+A head reduces only its own model. The controls are fitted with no penalty, so the coefficient of a value that one
+person has is that person's score. The slopes of a class of one person point at that person's texts.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orth
+
+from ..api.units import Units
+from ..base.errors import UserError, list_names
+from ..corpus.covariates import design_matrix, levels_of
+from ..corpus.dataset import Dataset
+
+FEWEST_PEOPLE = 5
+# A leverage is the weight of a person's own label in what the controls predict for that person.
+MAX_LEVERAGE = 0.5
+GIVEN_AWAY = "whom a saved model would give away"
+OR_PRIVATE = "A head's exact model can be saved as it is, and is then marked private."
+
+
+def refuse_rare_values(dataset: Dataset, controls: Sequence[str]) -> None:
+    """Raise `UserError` if few people have a class or a control's value, or if the controls set one person apart."""
+    units = dataset.units()
+    if dataset.classes and (people := _people_by_value(dataset.y, units)).min() < FEWEST_PEOPLE:
+        raise UserError(
+            f"The class {dataset.classes[int(people.idxmin())]!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
+            f"Merge it with another.\n{OR_PRIVATE}"
+        )
+    for name, categories in levels_of(units, controls).items():
+        values = units.covariate(name).to_numpy()
+        people = _people_by_value(values, units)
+        if categories and people.min() < FEWEST_PEOPLE:
+            raise UserError(
+                f"A category of the control {name!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
+                f"Merge it with another, or declare it with --missing.\n{OR_PRIVATE}"
+            )
+        if 0 < len(set(units.authors[values != people.idxmax()])) < FEWEST_PEOPLE:
+            raise UserError(
+                f"The control {name!r} is the same for all but under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
+                f"Leave it out of --controls.\n{OR_PRIVATE}"
+            )
+    # Each control is tried alone first, so that the message can name it.
+    for names in [*([name] for name in controls), *([controls] if len(controls) > 1 else [])]:
+        if _highest_leverage(units, names) > MAX_LEVERAGE:
+            raise UserError(
+                f"The values of {list_names(map(repr, names))} set apart one or two people, {GIVEN_AWAY}. "
+                f"Look for a wild value, or use fewer controls.\n{OR_PRIVATE}"
+            )
+
+
+def _people_by_value(values: np.ndarray, units: Units) -> "pd.Series[int]":
+    """Count the people who have each value in at least one of their units."""
+    return pd.Series(units.authors).groupby(values).nunique()
+
+
+def _highest_leverage(units: Units, controls: Sequence[str]) -> float:
+    """Return the highest leverage in a regression on these controls, of one unit or of one person's units together."""
+    x = design_matrix(units, levels_of(units, controls))
+    terms = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)])
+    by_person = pd.DataFrame(terms).groupby(units.authors).sum().to_numpy()
+    return max(float((orth(rows, rcond=1e-10) ** 2).sum(axis=1).max()) for rows in (terms, by_person))

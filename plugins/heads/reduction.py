@@ -1,0 +1,150 @@
+"""Reduces a linear model to a form that can be shared without giving away its training labels.
+
+With fewer people than features, exact slopes are one equation for each training label, and anyone who has the training
+texts can solve them. A reduced model has three defences:
+
+- Its slopes are confined to the leading principal components of the training features, one for every ten people.
+- A person who has a component nearly to themselves is given the mean label.
+- Each component's coefficient is rounded, well within its standard error. Classes and whole-number scores could
+  otherwise be searched for in the digits of a few exact sums.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .linear import sparse_kernel
+
+PEOPLE_PER_COMPONENT = 10
+# A leverage is the share of a label's variance that the saved coefficients explain. Above this, the label is hidden.
+MAX_LEVERAGE = 0.5
+# A sum of labels is rounded to a step of at most this share of its SD, and more than half of that.
+ROUNDING_STEP = 1 / 4
+# Rounding adds an error whose variance is a twelfth of the squared step. This is its least, in variances of a label.
+ROUNDING_VARIANCE = (ROUNDING_STEP / 2) ** 2 / 12
+# A component whose variance is below this share of the largest is an artefact of floating-point arithmetic.
+NEGLIGIBLE_VARIANCE = 1e-10
+# A sparse matrix with more rows than this has its components found by iteration, and then at most MAX_ITERATED.
+EXACT_UP_TO = 6000
+MAX_ITERATED, ITERATIONS, VECTORS_AT_ONCE = 2000, 4, 64
+
+Matrix = np.ndarray | sparse.csr_matrix
+
+
+@dataclass(frozen=True)
+class Components:
+    """The principal components that a reduced model may use. They are found without looking at any label.
+
+    Attributes:
+        basis: The components' scores `[unit, component]`, each centred and of length 1.
+        lengths: The length that each component's scores have in the features, which is its singular value.
+        hidden: Which units must be given the mean label.
+    """
+
+    basis: np.ndarray
+    lengths: np.ndarray
+    hidden: np.ndarray
+
+    @classmethod
+    def of(cls, x: Matrix, authors: np.ndarray) -> Self:
+        """Find the components of the features `[unit, feature]`. People are counted, however many units each wrote."""
+        people = np.unique(authors, return_inverse=True)[1]
+        basis, lengths = _leading_components(x, (people.max() + 1) // PEOPLE_PER_COMPONENT)
+        return cls(basis, lengths, _with_high_leverage(basis, people))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def slopes(self, x: Matrix, coefficients: np.ndarray) -> np.ndarray:
+        """Turn coefficients of the components' scores, `[component, output]`, into slopes `[feature, output]`."""
+        unit_weights = self.basis @ (coefficients / self.lengths[:, None])
+        return np.asarray(x.T @ (unit_weights - unit_weights.mean(axis=0)))
+
+    def ridge(self, x: Matrix, targets: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Fit ridge to targets `[unit, output]`. Return the slopes `[feature, output]` and the intercepts."""
+        shown = targets[~self.hidden]
+        sums = np.zeros((len(self), targets.shape[1]))
+        if len(shown):
+            # These are centred on their own mean. The mean of everyone would bring the hidden labels back in.
+            sums = rounded(self.basis[~self.hidden].T @ (shown - shown.mean(axis=0)), shown.std(axis=0))
+        slopes = self.slopes(x, sums * (self.lengths / (self.lengths**2 + alpha))[:, None])
+        return slopes, targets.mean(axis=0) - np.asarray(x.mean(axis=0)).ravel() @ slopes
+
+
+def rounded(sums: np.ndarray, sd: np.ndarray | float) -> np.ndarray:
+    """Round sums of labels that would have this SD by chance. The step is a power of 2, so it says little of the SD."""
+    step = 2 ** np.floor(np.log2(ROUNDING_STEP * np.where(sd > 0, sd, 1)))
+    return np.asarray(np.round(sums / step) * step)
+
+
+def _with_high_leverage(basis: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Mark all the units of each person who has a high leverage, in one unit or in all their units together.
+
+    Hiding one person can leave another alone on the component that they shared, so this repeats until nobody is.
+    """
+    units = len(people)
+    by_person = sparse.csr_matrix((np.ones(units), (people, np.arange(units))))
+    # The mean label is saved too, and is one more sum of the labels.
+    sums = np.column_stack([np.full(units, units**-0.5), basis])
+    hidden = np.zeros(units, bool)
+    while True:
+        exposed = by_person @ (_leverages(sums) > MAX_LEVERAGE) > 0
+        if len(exposed) < units:
+            # Where posts carry their author's label, each person has only one label to be found.
+            exposed |= _leverages(by_person @ sums) > MAX_LEVERAGE
+        if not exposed.any():
+            return hidden
+        hidden |= exposed[people]
+        sums[hidden] = 0
+
+
+def _leverages(weights: np.ndarray) -> np.ndarray:
+    """Return each label's leverage in rounded sums of the labels, which have the weights `[label, sum]`."""
+    gram = weights.T @ weights + ROUNDING_VARIANCE * np.eye(weights.shape[1])
+    return np.asarray(np.einsum("ij,ji->i", weights, np.linalg.solve(gram, weights.T)))
+
+
+def _leading_components(x: Matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to `count` left singular vectors of the centred `x`, as `[unit, component]`, and their values."""
+    count = min(count, x.shape[1])
+    if not count:
+        return np.zeros((x.shape[0], 0)), np.zeros(0)
+    if sparse.issparse(x) and x.shape[0] > EXACT_UP_TO:
+        return _iterated_components(x, min(count, MAX_ITERATED))
+    if sparse.issparse(x) or len(x) <= x.shape[1]:
+        kernel = sparse_kernel(x) if sparse.issparse(x) else x @ x.T
+        kernel -= kernel.mean(axis=0)
+        kernel -= kernel.mean(axis=1, keepdims=True)
+        return _leading_eigenvectors(kernel, count)
+    centred = x - x.mean(axis=0)
+    directions, lengths = _leading_eigenvectors(centred.T @ centred, count)
+    return centred @ (directions / lengths), lengths
+
+
+def _leading_eigenvectors(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to `count` leading eigenvectors of a Gram matrix, and the square roots of their eigenvalues."""
+    values, vectors = linalg.eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1), overwrite_a=True)
+    # The floor of 1 serves features that are all constant, whose largest eigenvalue is itself an artefact.
+    kept = values > NEGLIGIBLE_VARIANCE * max(values[-1], 1)
+    return vectors[:, kept], np.sqrt(values[kept])
+
+
+def _iterated_components(x: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Approximate the leading components by subspace iteration, which needs no matrix of units by units.
+
+    Any components that were found without the labels are as safe as the exact ones. scikit-learn's randomised SVD
+    cannot centre a sparse matrix, and would hold a dense `[feature, component]` one.
+    """
+
+    def times_kernel(vectors: np.ndarray) -> np.ndarray:
+        pieces = np.array_split(vectors - vectors.mean(axis=0), count // VECTORS_AT_ONCE + 1, axis=1)
+        product = np.hstack([x @ (x.T @ piece) for piece in pieces])
+        return np.asarray(product - product.mean(axis=0))
+
+    basis = np.random.default_rng(0).normal(size=(x.shape[0], count))
+    for _ in range(ITERATIONS):
+        basis = np.linalg.qr(times_kernel(basis))[0]
+    rotation, lengths = _leading_eigenvectors(basis.T @ times_kernel(basis), count)
+    return basis @ rotation, lengths
