@@ -108,8 +108,8 @@ def test_suite_and_leaderboard(files):
     assert {card["name"]: [task["task"] for task in card["tasks"]] for card in bench_json("suite")} == harness.suites()
 
     harness.run(**CORPUS, outcome="score", head="mean", out="run")
-    bench("leaderboard", "add", "run", "--dir", "typed")
-    (entry,) = harness.add_to_leaderboard("run", folder="called")
+    bench("leaderboard", "add", "run", "--dir", "typed", "--board", "lab")
+    (entry,) = harness.add_to_leaderboard("run", folder="called", board="lab")
     assert entry.read_text() == Path("typed", entry.relative_to("called")).read_text()
 
 

@@ -32,13 +32,14 @@ def leaderboard(ctx: click.Context, root: Path) -> None:
 @click.option(
     "--trained-on", multiple=True, metavar="CORPUS", help="A corpus that the encoder was trained on. Repeats."
 )
+@click.option("--board", metavar="NAME", help="The public name of a private corpus, unless a task card names it.")
 @boards_folder
-def add(runs: tuple[Path, ...], replace: bool, trained_on: tuple[str, ...], root: Path) -> None:
+def add(runs: tuple[Path, ...], replace: bool, trained_on: tuple[str, ...], board: str | None, root: Path) -> None:
     """Write an entry for each run, or for each run of a suite."""
     from ..commands.leaderboard import add_to_leaderboard
     from .terminal import print_line
 
-    for path in add_to_leaderboard(*runs, folder=root, replace=replace, trained_on=trained_on):
+    for path in add_to_leaderboard(*runs, folder=root, replace=replace, trained_on=trained_on, board=board):
         print_line(f"Wrote {path}")
     print_line("Run `bench leaderboard build` to bring the tables up to date.", "dim")
 

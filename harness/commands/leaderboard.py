@@ -30,6 +30,7 @@ def add_to_leaderboard(
     folder: str | Path = ROOT,
     replace: bool = False,
     trained_on: Sequence[str] = (),
+    board: str | None = None,
 ) -> list[Path]:
     """Write a leaderboard entry for each run, and for each run of a suite. All are added, or none.
 
@@ -40,17 +41,20 @@ def add_to_leaderboard(
         folder: The leaderboards' folder.
         replace: Whether to replace an entry of the same method.
         trained_on: The corpora that the encoder was trained on, which the boards then show.
+        board: The public name of a private or restricted corpus, whose board is then "OUTCOME/NAME" or "TASK/NAME".
+            It is needed unless a task card names the corpus, because a file's name is never published.
 
     Returns:
         The paths of the entries that were written.
 
     Raises:
-        UserError: A run does not belong on its board, or would not pass `bench leaderboard check`.
+        UserError: A run has no named board, does not belong on its board, or would not pass `bench leaderboard check`.
     """
     corpora = [trained_on] if isinstance(trained_on, str) else trained_on
     results = [load_any(run) for run in runs]
     with start(Request()) as runtime:
-        return add_entries(results, BoardBuilder(Path(folder), runtime.registry), replace=replace, trained_on=corpora)
+        builder = BoardBuilder(Path(folder), runtime.registry)
+        return add_entries(results, builder, replace=replace, trained_on=corpora, board=board)
 
 
 def check_leaderboards(folder: str | Path = ROOT) -> CheckReport:

@@ -18,11 +18,17 @@ PREDICTION_TOLERANCE = 1e-4
 
 
 def add_entries(
-    runs: Sequence[Result | SuiteResult], builder: BoardBuilder, *, replace: bool, trained_on: Sequence[str]
+    runs: Sequence[Result | SuiteResult],
+    builder: BoardBuilder,
+    *,
+    replace: bool,
+    trained_on: Sequence[str],
+    board: str | None,
 ) -> list[Path]:
     """Write an entry for each run, and for each run of a suite, into the builder's folder. Return the entries' paths.
 
     Nothing is written unless every run can be published. A suite's run that is already published is passed over.
+    `board` is the name under which the runs' private or restricted corpus is published.
     """
     results = [
         (result, isinstance(run, SuiteResult))
@@ -32,7 +38,7 @@ def add_entries(
     boards = read_valid_boards(builder.root)
     files: dict[Path, str] = {}
     for result, in_suite in results:
-        entry = entry_of(result, trained_on)
+        entry = entry_of(result, trained_on, board)
         others, path = boards.get(entry.board.folder, []), path_of(entry, builder.root)
         if others and (difference := others[0].board.difference(entry.board)):
             raise UserError(f"{result.folder} does not belong on the {entry.board.name} board: it has {difference}.")

@@ -7,12 +7,15 @@ import math
 import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
+from ..api.context import log
 from ..api.corpora import Kind
 from ..api.findings import Metric, Number
+from ..base.addresses import public_addresses
 from ..base.errors import UserError
 from ..base.names import PACKAGE, slug
 from ..base.secrets import looks_like_a_key
@@ -20,6 +23,7 @@ from ..base.stored import Fields, Stored, Versioned
 from ..planning.request import CORPUS, Request
 from ..results.folder import Result
 from .method import Method, bench_command, corpus_flags, publishable_settings
+from .placeholders import FOLDER, MethodPlaceholders, corpus_placeholders, task_placeholder
 
 
 class EntryMetric(NamedTuple):
@@ -164,6 +168,20 @@ class Entry(Versioned):
             raise ValueError("it overrides where its corpus comes from")
         return self
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read an entry. An earlier release may have left a password or a query in an address, which is removed."""
+        entry = super().read(path)
+        method, command = entry.method.with_public_addresses(), _with_public_addresses(entry.command)
+        if method is entry.method and command == entry.command:
+            return entry
+        log.warning(
+            "%s holds an address with a user, a password or a query. The tables leave those out, but the file does "
+            "not. Delete it, add its run again, and change any password or key that it has shown.",
+            path,
+        )
+        return entry.model_copy(update={"method": method, "command": command})
+
     @property
     def score(self) -> Score:
         """The score by which the entry is ranked."""
@@ -182,10 +200,25 @@ class Entry(Versioned):
         return Request.of(**choices, task=corpus.task, data=corpus.data, options=options)
 
 
-def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
+def _with_public_addresses(command: str) -> str:
+    """Remove the private parts of each address in a shell command. Any other command stays exactly as it is."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return str(public_addresses(command))
+    # The value of --set is "plugin.option=value", and its last part is treated as the option's value was.
+    public = [
+        "=".join(public_addresses(word.split("=", 1))) if flag == "--set" else public_addresses(word)
+        for flag, word in zip(["", *words], words, strict=False)
+    ]
+    return command if public == words else shlex.join(public)
+
+
+def entry_of(result: Result, trained_on: Sequence[str] = (), board: str | None = None) -> Entry:
     """Make the entry for a run, or raise `UserError` if the run cannot be published.
 
-    `trained_on` names the corpora that the run's encoder was trained on.
+    `trained_on` names the corpora that the run's encoder was trained on. `board` is the public name of a corpus that
+    is not open.
     """
     _refuse_unpublishable(result)
     record, corpus, arguments = result.record, result.record.corpus_facts, result.record.arguments
@@ -195,15 +228,19 @@ def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
     names = REQUIRED_METRICS[corpus.kind] + (POST_METRICS if set(POST_METRICS) <= set(record.metrics) else [])
     predicted = result.predictions["predicted"]
     predictions = (predicted.map(corpus.classes.index) if corpus.classes else predicted).tolist()
+    corpus_name = _corpus_name(result, board, is_open=is_open)
     # The folder of someone's copy of a restricted corpus is private, so the command has a placeholder for it.
-    data = arguments["data"] and (record.corpus if corpus.access == "open" else "DIR")
-    method = Method.of(record, trained_on)
+    data = arguments["data"] and (corpus_name if corpus.access == "open" else FOLDER)
+    task, method = arguments["task"], Method.of(record, trained_on)
+    if not is_open:
+        task, overrides = task_placeholder(task), corpus_placeholders(overrides)
+        method = MethodPlaceholders(result).applied_to(method)
     return Entry(
         board=Board(
             task=record.task,
             task_version=record.task_version,
             title=record.task_title,
-            corpus=record.corpus,
+            corpus=corpus_name,
             corpus_hash=corpus.hash,
             split_hash=corpus.split_hash,
             kind=corpus.kind,
@@ -215,11 +252,30 @@ def entry_of(result: Result, trained_on: Sequence[str] = ()) -> Entry:
         ),
         method=method,
         metrics={name: Score.of(record.metrics[name], 1 if name in record.released_metrics else 2) for name in names},
-        command=bench_command(["run"], [*corpus_flags(arguments["task"], data, overrides), *method.flags()]),
+        command=bench_command(["run"], [*corpus_flags(task, data, overrides), *method.flags()]),
         personbench=record.versions[PACKAGE],
         self_reported=not is_open,
         predictions=predictions if is_open else None,
     )
+
+
+def _corpus_name(result: Result, board: str | None, *, is_open: bool) -> str:
+    """Return the name under which a run's corpus is published: `board`, or else the one on its task's card."""
+    run, arguments = result.folder or "This run", result.record.arguments
+    if board is None:
+        # A run on the user's own messages names its corpus after their file, unless --data chose one of a card's.
+        if f"{CORPUS}.messages" in arguments["options"] and arguments["data"] is None:
+            raise UserError(
+                f"{run} is on a corpus that no task card names, and a file's name is never published. "
+                "Name its board with --board NAME, or with `board` in Python."
+            )
+        return result.record.corpus
+    if is_open:
+        raise UserError(f"{run} is on an open corpus, whose task card names its board. Add it without --board.")
+    # Other characters are left out of the board's folder, so two names could share one.
+    if not re.search("[A-Za-z0-9]", board):
+        raise UserError(f"--board {board!r} cannot name a folder. Put a Latin letter or a digit in it.")
+    return board.strip()
 
 
 def _refuse_unpublishable(result: Result) -> None:

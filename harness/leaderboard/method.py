@@ -5,9 +5,10 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from ..api.corpora import FLAGS, takes_several
+from ..base.addresses import public_addresses
 from ..base.names import column_key, digest, slug
 from ..base.secrets import MASK
 from ..base.stored import Stored
@@ -38,6 +39,8 @@ class Method(Stored):
     """Whether the method's command sets the encoder's revision."""
     trained_on: list[str] = Field(default_factory=list)
     """The corpora that the encoder was trained on, as its submitter declared them."""
+    _stored_file_name: str | None = PrivateAttr(None)
+    """The name of the entry's file, if that was made from an address whose private parts have since been removed."""
 
     @classmethod
     def of(cls, record: Record, trained_on: Sequence[str] = ()) -> Self:
@@ -51,8 +54,8 @@ class Method(Stored):
             for name in ("encoder", record.encoder, *(plugin.name for plugin in encoders)):
                 options.pop(f"{name}.revision", None)
         return cls(
-            encoder=record.encoder,
-            revision=revision,
+            encoder=public_addresses(record.encoder),
+            revision=public_addresses(revision),
             parameters=description.get("parameters") or None,
             layers=record.layers,
             head=record.head,
@@ -63,6 +66,15 @@ class Method(Stored):
             pinned=pinned,
             trained_on=sorted(set(trained_on)),
         )
+
+    def with_public_addresses(self) -> Self:
+        """Return a stored method without the private parts of its addresses, or itself if it has none."""
+        fields = self.model_dump()
+        if public_addresses(fields) == fields:
+            return self
+        method = self.model_validate(public_addresses(fields))
+        method._stored_file_name = self.file_name
+        return method
 
     @property
     def identity(self) -> str:
@@ -119,6 +131,8 @@ class Method(Stored):
     @property
     def file_name(self) -> str:
         """The name of the entry's file. It leaves out the revision, so a board holds one revision of a method."""
+        if self._stored_file_name:
+            return self._stored_file_name
         names = [slug(name) for name in (self.encoder, self.layers, self.head) if name]
         settings = [self.controls, self.seed, self.options]
         if any(settings):
@@ -129,13 +143,14 @@ class Method(Stored):
 def publishable_settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the fields of the corpus's card that a run's user overrode, and the options that they gave its method.
 
-    Secrets are left out. So are the options of analyses, which change no prediction.
+    Secrets are left out, with the private parts of addresses, which a record from an earlier release may hold. So are
+    the options of analyses, which change no prediction.
     """
     analyses = {plugin.name for plugin in record.plugins if plugin.kind == "analysis"}
     # Release 0.1 masked a secret among its plugin's options, but not among the arguments.
     secrets = {name for plugin in record.plugins for name, value in plugin.options.items() if value == MASK}
     overrides, options = {}, {}
-    for key, value in sorted(record.arguments["options"].items()):
+    for key, value in sorted(public_addresses(record.arguments["options"]).items()):
         owner, _, name = key.rpartition(".")
         if value == MASK or name.replace("-", "_") in secrets or owner in analyses:
             continue

@@ -93,7 +93,7 @@ def test_a_secret_is_in_nothing_that_is_stored_or_shown(command, monkeypatch):
         ),
         bench("analyse", "run", "--analysis", "influence"),
         bench("report", "run", "--show-text"),
-        bench("leaderboard", "add", "run"),
+        bench("leaderboard", "add", "run", "--board", "lab"),
         bench("leaderboard", "build"),
         bench("study", "layers", *command[1:], *given, "--set", "open-ridge.topics=0", "--set", "corpus.inner_folds=2"),
     ]
@@ -113,7 +113,7 @@ def test_a_secret_that_a_released_record_kept_is_not_published(service):
     record = json.loads(Path("run/record.json").read_text())
     record["arguments"]["options"]["encoder.api_key"] = KEY
     Path("run/record.json").write_text(json.dumps(record))
-    assert KEY not in Path(bench("leaderboard", "add", "run").stdout.split()[1]).read_text()
+    assert KEY not in Path(bench("leaderboard", "add", "run", "--board", "lab").stdout.split()[1]).read_text()
 
 
 def test_a_key_in_a_plain_option_is_a_warning_and_is_not_published(command):
@@ -122,10 +122,10 @@ def test_a_key_in_a_plain_option_is_a_warning_and_is_not_published(command):
         in bench("plugin", "check", "by-person", "--plugin", paid.__file__).stdout
     )
     bench(*command, "--encoder", "by-person", "--set", f"encoder.api_key={KEY}", "--out", "run")
-    assert "encoder.api_key looks like a key" in refusal("leaderboard", "add", "run")
-    assert KEY not in refusal("leaderboard", "add", "run")
+    assert "encoder.api_key looks like a key" in refusal("leaderboard", "add", "run", "--board", "lab")
+    assert KEY not in refusal("leaderboard", "add", "run", "--board", "lab")
     bench(*command, "--encoder", "by-person", "--set", "encoder.batch_tokens=5", "--out", "run")
-    bench("leaderboard", "add", "run")
+    bench("leaderboard", "add", "run", "--board", "lab")
 
 
 def test_which_names_look_like_keys():

@@ -148,7 +148,7 @@ def test_an_open_or_synthetic_corpus_under_another_label(built):
 
 def test_a_self_reported_entry_with_impossible_values_or_another_command(files):
     harness.run(**PRIVATE, outcome="score", head="open-ridge", options={"open-ridge.topics": 0}, out="private")
-    (path,) = harness.add_to_leaderboard("private")
+    (path,) = harness.add_to_leaderboard("private", board="lab")
     board, command = path.parent.parent, Entry.read(path).command
     edit(scored("r_dis", value=1.2, better="higher"), "*", board)
     bench("leaderboard", "build")
@@ -185,11 +185,12 @@ def test_a_first_entry_cannot_take_over_its_board(runs, tables):
 def test_add_recomputes_an_edited_record(outcome, metric, runs, files, tiny):
     corpus = {"task": "mood"} if outcome is None else PRIVATE | {"outcome": outcome, "min_words": 29}
     harness.run(**corpus, encoder=tiny, out="edited")
-    harness.add_to_leaderboard("edited", folder="elsewhere")
+    board = [] if outcome is None else ["--board", "lab"]
+    bench("leaderboard", "add", "edited", "--dir", "elsewhere", *board)
     record = json.loads(Path("edited/record.json").read_text())
     record["metrics"][metric]["value"] *= 0.99
     Path("edited/record.json").write_text(json.dumps(record))
-    assert "its predictions give" in refusal("leaderboard", "add", "edited")
+    assert "its predictions give" in refusal("leaderboard", "add", "edited", *board)
 
 
 @pytest.mark.parametrize("name", ["roberta-base", "xlnet-base-cased"])

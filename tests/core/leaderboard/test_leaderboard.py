@@ -51,7 +51,7 @@ def test_a_self_reported_entry_is_scored_by_the_metric_analyses(files, monkeypat
     result = harness.run(messages="messages.csv", outcomes="outcomes.csv", outcome="score", head="mean")
     seen, analyse = [], RegressionMetrics.analyse
     monkeypatch.setattr(RegressionMetrics, "analyse", lambda self, run: seen.append(run) or analyse(self, run))
-    harness.add_to_leaderboard(result)
+    harness.add_to_leaderboard(result, board="lab")
     (run,) = seen
     assert run.predictions.equals(result.predictions)
 
@@ -176,7 +176,7 @@ def test_nothing_of_a_private_run_is_published(tables, tiny, tmp_path):
     harness.run(
         **given, head="open-ridge", options={"open-ridge.lexica": f"{home}/words.csv,{home}/words.csv"}, out="b"
     )
-    bench("leaderboard", "add", "a", "b")
+    bench("leaderboard", "add", "a", "b", "--board", "lab")
     bench("leaderboard", "build")
     everything = b"".join([*published().values(), *map(bytes, published())]).decode()
     secrets = [*messages["user_id"], *messages["message"], "clinic-7", str(tmp_path.parent)]

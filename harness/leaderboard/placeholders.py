@@ -1,0 +1,122 @@
+"""Puts placeholders where a self-reported entry would name a file, or hold a value of its corpus's filter.
+
+A file's name may name a clinic, a project or a person, and so may the value by which `corpus.keep` chooses rows.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..api.corpora import CorpusCard
+from ..base.addresses import public_addresses
+from ..base.errors import UserError
+from ..base.names import digest
+from ..planning.privacy import SCHEME, without_paths
+from ..results.folder import RECORD, Result, request_of
+from .method import Method
+
+FILE, FOLDER, VALUE = "FILE", "DIR", "VALUE"
+# A name with an extension, and perhaps a table within that file. The host of an address is not a file.
+FILE_NAME = re.compile(r"(?!\w+://[^/]*$).*\.[A-Za-z]\w{0,11}(::.*)?")
+TAG_LENGTH = 6
+
+
+def task_placeholder(task: str | None) -> str | None:
+    """Return what a command shows for `--task`: an installed task's name, or a placeholder for a card's file."""
+    return FILE if task and task.lower().endswith(".toml") else task
+
+
+def corpus_placeholders(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a corpus's card that a user overrode, with placeholders for the private values."""
+    return {field: _corpus_placeholder(field, value) for field, value in overrides.items()}
+
+
+def _corpus_placeholder(field: str, value: Any) -> Any:
+    if field in ("messages", "outcomes"):
+        return value if value in (FOLDER, "DataFrame") else FILE
+    if field == "folder":
+        return FOLDER
+    if field in ("keep", "options") and isinstance(value, dict):
+        return dict.fromkeys(value, VALUE)
+    # Any name that is not a field is an option of the loader. Nothing says which of those name files.
+    if field == "loader" or field not in CorpusCard.model_fields:
+        return value if isinstance(value, int | float) else VALUE
+    return value
+
+
+class MethodPlaceholders:
+    """Replaces the names of the files and folders that one run's method used.
+
+    A placeholder ends in a tag, as in "FILE-3fa9c1", so that two methods which differ in a file are two entries.
+    """
+
+    def __init__(self, result: Result) -> None:
+        self._plugin_names = {plugin.name for plugin in result.record.plugins}
+        self._known_files = _files_named_by(result)
+        # The runs of one board share their labels, which are not published. So a tag cannot confirm a guessed name.
+        self._salt = sorted(map(str, result.predictions["observed"]))
+
+    def applied_to(self, method: Method) -> Method:
+        """Return the method with placeholders for its encoder's folder, its plugin files and its options' files."""
+        encoder, options = self._encoder(method), {}
+        for key, value in method.options.items():
+            # An option may be addressed to the encoder by its folder's name.
+            owner, _, name = key.rpartition(".")
+            is_hidden = encoder != method.encoder and owner not in self._plugin_names
+            options[f"encoder.{name}" if is_hidden else key] = self._value(value)
+        return method.model_copy(
+            update={"encoder": encoder, "options": options, "plugins": [FILE] * len(method.plugins)}
+        )
+
+    def _encoder(self, method: Method) -> str | None:
+        """Return the encoder's name if a card or a hub gave it, and otherwise a placeholder."""
+        if method.encoder is None or method.pinned or method.encoder in self._plugin_names:
+            return method.encoder
+        prefix = match[0] if (match := SCHEME.match(method.encoder)) else ""
+        name = method.encoder.removeprefix(prefix)
+        return prefix + (self._tagged(FOLDER, name) if method.from_folder else self._value(name))
+
+    def _value(self, value: Any) -> Any:
+        """Replace each file's name in an option's value, at any depth and between commas."""
+        if isinstance(value, dict):
+            return {self._value(key): self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if "," in value and value not in self._known_files:
+            return ",".join(map(self._value, value.split(",")))
+        is_file = value.strip() in self._known_files or FILE_NAME.fullmatch(value.strip())
+        return self._tagged(FILE, value.strip()) if is_file else value
+
+    def _tagged(self, placeholder: str, name: str) -> str:
+        return f"{placeholder}-{digest([name, self._salt])[:TAG_LENGTH]}"
+
+
+def _files_named_by(result: Result) -> set[str]:
+    """Return the files and folders that a run's encoder and options name, each as its record writes it.
+
+    The run's request has their paths. If it is lost, only its extension shows that a value is a file's name.
+    """
+    names = set()
+    with suppress(UserError):
+        stored = request_of(result)
+        encoder = stored["request"].get("encoder") or ""
+        for text in _texts_in([SCHEME.sub("", encoder, count=1), stored["request"].get("options")]):
+            path = Path(stored["directory"], text)
+            # A run's folder is often named after an option's value, such as "fine".
+            exists = os.path.exists(path) and not os.path.exists(path / RECORD)  # noqa: PTH110
+            if text and (exists or without_paths(text) != public_addresses(text)):
+                names |= {text, Path(text).name, without_paths(text)}
+    return names
+
+
+def _texts_in(value: Any) -> list[str]:
+    """List the texts at any depth of a JSON value, and the items of each that has commas."""
+    if isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return [text for item in items for text in _texts_in(item)]
+    return [value, *map(str.strip, value.split(","))] if isinstance(value, str) else []
