@@ -1,5 +1,6 @@
 """Progress on standard error: live bars in a terminal, and in a log a line every few seconds."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -18,7 +19,8 @@ LOG_EVERY_SECONDS = 10
 class _ProgressDisplay:
     """Shows each open `Progress` as a task of rich's live display, or as part of a line in a log.
 
-    A `Progress` calls this object whenever it opens, advances or closes. Its `done` counts the work so far.
+    A `Progress` calls this object whenever it opens, advances or closes. Its `done` counts the work so far. A bar
+    whose total is infinite is a wait, such as for a worker. While one is open, no bar states the time that is left.
     """
 
     def __init__(self, live: bars.Progress) -> None:
@@ -29,13 +31,19 @@ class _ProgressDisplay:
     def __call__(self, bar: Progress) -> None:
         now, label = time.monotonic(), without_control_characters(bar.label)
         if bar not in self._tasks:
-            # Work of one step has no percentage to show, so its bar pulses.
-            new_task = self._live.add_task(label, total=None if bar.total == 1 else bar.total, pace="")
+            if _is_wait(bar):
+                for other_task, _ in self._tasks.values():
+                    self._live.update(other_task, pace="")
+            # A wait, or work of one step, has no percentage to show, so its bar pulses.
+            new_task = self._live.add_task(label, total=None if _is_wait(bar) or bar.total == 1 else bar.total, pace="")
             self._tasks[bar] = (new_task, now)
         task, started = self._tasks[bar]
         seconds = max(now - started, 1e-6)
         if bar.closed:
             self._live.remove_task(self._tasks.pop(bar)[0])
+            if _is_wait(bar):
+                # The wait is left out of the other bars' time, or their estimates would be far too long.
+                self._tasks = {other: (shown, began + seconds) for other, (shown, began) in self._tasks.items()}
             if bar.tokens:
                 rate = f"{bar.tokens:,} tokens, {bar.tokens / seconds:,.0f} tokens/s, {seconds:.0f} s"
                 err.print(f"{label}: {rate}", style="dim", soft_wrap=True)
@@ -45,18 +53,27 @@ class _ProgressDisplay:
     def log_until(self, finished: threading.Event) -> None:
         """Print the state of the open bars every few seconds, even while one long step reports nothing."""
         while not finished.wait(LOG_EVERY_SECONDS):
-            lines = []
-            # The items are copied, because the main thread opens and closes bars meanwhile.
-            for bar, (_, started) in list(self._tasks.items()):
-                seconds = max(time.monotonic() - started, 1e-6)
-                state = (
-                    f"{bar.done / bar.total:.0%}, {pace(bar, seconds)}"
-                    if bar.done and bar.total
-                    else f"{seconds:.0f} s so far"
-                )
-                lines.append(f"{without_control_characters(bar.label)}: {state}")
-            if lines:
-                err.print("; ".join(lines), soft_wrap=True)
+            if line := self._log_line():
+                err.print(line, soft_wrap=True)
+
+    def _log_line(self) -> str:
+        """State how far each open bar is."""
+        # The items are copied, because the main thread opens and closes bars meanwhile.
+        open_bars = list(self._tasks.items())
+        waiting = any(_is_wait(bar) for bar, _ in open_bars)
+        states = []
+        for bar, (_, started) in open_bars:
+            seconds = max(time.monotonic() - started, 1e-6)
+            if bar.done and bar.total:
+                state = f"{bar.done / bar.total:.0%}" + ("" if waiting else f", {pace(bar, seconds)}")
+            else:
+                state = f"{seconds:.0f} s so far"
+            states.append(f"{without_control_characters(bar.label)}: {state}")
+        return "; ".join(states)
+
+
+def _is_wait(bar: Progress) -> bool:
+    return math.isinf(bar.total)
 
 
 @contextmanager

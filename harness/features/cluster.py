@@ -4,8 +4,8 @@ The texts go out with each task and the features come back, so the machines need
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +13,13 @@ from itertools import islice
 from typing import Any, cast
 from uuid import uuid4
 
-from ..api.context import Context, log
+from ..api.context import Context
 from ..base.errors import UserError, first_line
 from . import worker
 from .backends import Encoded, LocalEncoding, Recipe, Shape
+from .remote_calls import RemoteCalls
 from .shards import Shard, ShardPlan
 
-LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 15
 # With one task at work and one waiting, a worker never idles, and little text is in flight.
 TASKS_PER_WORKER = 2
@@ -48,47 +48,21 @@ def open_worker_pool(cluster: Any, workers: int | None) -> Iterator[WorkerPool |
         raise UserError("Pass --cluster or --workers, not both.")
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
+
+        from .local_cluster import local_cluster
     except ImportError as error:
         raise UserError("Workers need Dask. Install personbench with its `cluster` extra.") from error
     with ExitStack() as stack:
         if not isinstance(cluster, Client):
-            address = stack.enter_context(_local_cluster(workers)) if workers else cluster
+            # Dask would log tracebacks about a lost scheduler, which `RemoteCalls` reports in one line.
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
+            address = stack.enter_context(local_cluster(workers)) if workers else cluster
             try:
                 cluster = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise UserError(f"Cannot reach a Dask scheduler at {address}: {first_line(error)}.") from error
         yield WorkerPool(cluster, started_here=bool(workers))
-
-
-def allotted_cores() -> int:
-    """Count the cores that this process may use. CPU affinity, a container's quota or Slurm may limit them."""
-    from dask.system import cpu_count
-
-    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return int(min(cpu_count(), int(granted)) if granted.isdecimal() and int(granted) else cpu_count())
-
-
-def _local_cluster(workers: int) -> Any:
-    """Start worker processes that share this machine's cores equally, and that no other machine can reach."""
-    from distributed import LocalCluster
-
-    threads = str(max(1, allotted_cores() // workers))
-    environment = dict(os.environ)
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host=LOOPBACK,
-        dashboard_address=f"{LOOPBACK}:0",
-        worker_dashboard_address=f"{LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-        env={"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads},
-    )
-    # Dask sets its workers' variables in this process too, which would leave the fitting a single thread.
-    os.environ.clear()
-    os.environ.update(environment)
-    return cluster
 
 
 class ClusterEncoding(LocalEncoding):
@@ -97,7 +71,7 @@ class ClusterEncoding(LocalEncoding):
     def __init__(self, recipe: Recipe, context: Context, device: str, pool: WorkerPool) -> None:
         """`device` is what the user asked for, such as "auto". Each worker resolves it on its own machine."""
         super().__init__(recipe, context)
-        self._client = pool.client
+        self._calls = RemoteCalls(pool.client, context)
         self._order = worker.EncoderOrder(recipe, device, share_gpus=pool.started_here, run_id=uuid4().hex)
 
     @property
@@ -111,62 +85,53 @@ class ClusterEncoding(LocalEncoding):
 
     def shape(self) -> Shape:
         """Ask a worker for as much of the shape as the encoder states."""
-        return cast(Shape, _result_of(self._submit(LocalEncoding.shape)))
+        return cast(Shape, self._call(LocalEncoding.shape))
 
     def describe(self) -> Mapping[str, Any]:
         """Ask a worker for the encoder's facts for the run's record."""
-        return dict(_result_of(self._submit(LocalEncoding.describe)))
+        return dict(self._call(LocalEncoding.describe))
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
         """Keep every worker supplied with shards, and yield each shard as it is finished, in any order."""
-        from distributed import as_completed
-
         # Twice as many shards as are in flight leaves some for whichever workers turn out to be faster.
         plan.make_at_least(2 * self._max_running())
-        running: dict[Any, Shard] = {}
-        completed = as_completed(loop=self._client.loop)
+        running: dict[Future[Any], Shard] = {}
         try:
             while True:
                 for shard in islice(plan, max(self._max_running() - len(running), 0)):
                     future = self._submit(worker.encode, self.fingerprint(), worker.OpaqueTexts(plan.texts(shard)))
                     running[future] = shard
-                    completed.add(future)
                 if not running:
                     return
-                future = next(completed)
+                future = self._calls.first_finished(running)
                 shard = running.pop(future)
-                encoded, seconds, tokens, warnings = _result_of(future)
+                encoded, seconds, tokens, warnings = future.result()
                 plan.record_time(shard, seconds)
                 self.context.advance(0, tokens=tokens)
                 for warning in warnings:
                     self.context.warn(warning)
                 yield shard, encoded
         finally:
-            self._client.cancel(list(running))
+            for future in running:
+                future.cancel()
 
     @cached_property
     def _fingerprint_and_device(self) -> tuple[Mapping[str, Any], str]:
         """Those of any one worker. Every other worker checks its fingerprint against this before it encodes."""
-        if not self._client.nthreads():
-            log.info("Waiting for a worker to join the cluster.")
-        return tuple(_result_of(self._submit(worker.identify)))
+        return tuple(self._call(worker.identify))
 
     def _max_running(self) -> int:
         """Return how many shards may be in flight. That changes as workers join and leave."""
-        return TASKS_PER_WORKER * max(len(self._client.nthreads()), 1)
+        return TASKS_PER_WORKER * max(self._calls.worker_count(), 1)
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Have some worker call `function` with its `LocalEncoding` and `arguments`. Return the Dask future."""
-        return self._client.submit(worker.call, self._order, function, *arguments, pure=False)
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Have some worker call `function` with its `LocalEncoding` and `arguments`."""
+        return self._calls.submit(worker.call, self._order, function, *arguments)
 
-
-def _result_of(future: Any) -> Any:
-    """Wait for a task's result, and explain the failures that the user can mend."""
-    from distributed import KilledWorker
-
-    try:
-        return future.result()
-    except KilledWorker as error:
-        raise UserError("Several workers died on one shard. Give them more memory, and run it again.") from error
-    except ImportError as error:
-        raise UserError(f"A worker lacks a package: {first_line(error)}. Install it on every worker.") from error
+    def _call(self, function: Callable[[LocalEncoding], Any]) -> Any:
+        """Have some worker call `function` with its `LocalEncoding`, and wait for the result."""
+        future = self._submit(function)
+        try:
+            return self._calls.first_finished([future]).result()
+        finally:
+            future.cancel()

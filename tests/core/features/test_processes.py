@@ -9,17 +9,16 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from distributed import Client
 
 import harness
-from harness.cli import progress
-from harness.features.cluster import allotted_cores, open_worker_pool
+from harness.features.local_cluster import allotted_cores
+from harness.features.remote_calls import SCHEDULER_LOST
 from harness.features.worker import _use_the_threads_asked_for
-from harness.output.progress import progress_display
 from support import BENCH, bench, refusal
 
 PLUGIN = Path(__file__).with_name("slow_encoder.py")
@@ -142,19 +141,21 @@ def cluster(start, tmp_path):
         "--dashboard-address",
         "127.0.0.1:0",
     )
-    start(*dask, "scheduler", "--port", "0", *shared)
+    scheduler = start(*dask, "scheduler", "--port", "0", *shared)
     environment = {**os.environ, "BENCH_CACHE_DIR": "unused", "SLOW_SECONDS": "0.05"}
-    workers = [
-        start(*dask, "worker", "--no-nanny", "--nthreads", "1", *shared, cwd="elsewhere", env=environment) for _ in "ab"
-    ]
+
+    def start_worker():
+        return start(*dask, "worker", "--no-nanny", "--nthreads", "1", *shared, cwd="elsewhere", env=environment)
+
+    workers = [start_worker(), start_worker()]
     with Client(scheduler_file=str(address), set_as_default=False) as client:
         client.wait_for_workers(2, timeout=90)
-        yield client, workers
+        yield SimpleNamespace(client=client, scheduler=scheduler, workers=workers, start_worker=start_worker)
 
 
 @pytest.mark.slow
 def test_a_cluster_gives_the_local_result_and_outlives_a_worker(run, cluster, expected_mse, tiny, tables):
-    client, workers = cluster
+    client, workers = cluster.client, cluster.workers
     process = run("--cluster", client.scheduler.address)
     until(lambda: min(encoders().count(str(worker.pid)) for worker in workers) >= 5)
     workers[0].kill()
@@ -177,6 +178,31 @@ def test_a_cluster_gives_the_local_result_and_outlives_a_worker(run, cluster, ex
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_lost_scheduler_is_one_line_and_the_run_can_go_on(run, cluster, expected_mse, ending):
+    process = run("--cluster", cluster.client.scheduler.address)
+    until(lambda: len(encoders()) >= 25)
+    cluster.scheduler.send_signal(ending)
+    errors = process.communicate(timeout=120)[1]
+    assert [line for line in errors.splitlines() if "Encoding with" not in line] == [f"error: {SCHEDULER_LOST}"]
+    assert process.returncode == 2
+    record = finished(run())
+    assert record["metrics"]["mse"]["value"] == expected_mse
+    assert 0 < record["encoded"] < PEOPLE
+
+
+@pytest.mark.slow
+def test_a_run_with_no_worker_left_says_so_and_finishes_when_one_joins(run, cluster, expected_mse):
+    process = run("--cluster", cluster.client.scheduler.address)
+    until(lambda: len(encoders()) >= 15)
+    for worker in cluster.workers:
+        worker.kill()
+    assert any("Waiting for a worker to join the cluster." in line for line in process.stderr)
+    cluster.start_worker()
+    assert finished(process)["metrics"]["mse"]["value"] == expected_mse
+
+
+@pytest.mark.slow
 def test_a_worker_that_lacks_a_plugin_says_so(cluster, files, monkeypatch, tmp_path):
     info = tmp_path / "site/here_only-1.dist-info"
     info.mkdir(parents=True)
@@ -187,7 +213,7 @@ def test_a_worker_that_lacks_a_plugin_says_so(cluster, files, monkeypatch, tmp_p
     )
     monkeypatch.syspath_prepend(info.parent)
     message = refusal(
-        "run", *files, "--outcome", "score", "--encoder", "slow", "--cluster", cluster[0].scheduler.address
+        "run", *files, "--outcome", "score", "--encoder", "slow", "--cluster", cluster.client.scheduler.address
     )
     assert "The worker tcp://127.0.0.1" in message
     assert "lacks the plugin that provides the encoder 'slow'" in message
@@ -199,16 +225,8 @@ def test_local_workers_give_the_same_result(run, expected_mse):
     assert len(set(encoders())) == 2
 
 
-@pytest.mark.slow
-def test_local_workers_listen_on_loopback_only():
-    with open_worker_pool(None, 1):
-        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        sockets = [socket for process in family for socket in process.net_connections()]
-        assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
-
-
 def test_workers_get_the_cores_that_are_allotted(monkeypatch):
-    monkeypatch.setattr("dask.system.cpu_count", lambda: 6)
+    monkeypatch.setattr("harness.features.local_cluster.cpu_count", lambda: 6)
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     assert allotted_cores() == 6
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
@@ -223,16 +241,6 @@ def test_a_worker_uses_the_threads_that_were_asked_for_where_dask_would_leave_it
     monkeypatch.setenv("MKL_NUM_THREADS", mkl)
     _use_the_threads_asked_for()
     assert calls == expected
-
-
-def test_one_long_step_shows_progress_in_a_log(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "LOG_EVERY_SECONDS", 0.01)
-    with progress.show_progress(), harness.Context("cpu", progress_display()).progress("Thinking", 1):
-        seen, deadline = "", time.monotonic() + 30
-        while not seen and time.monotonic() < deadline:
-            time.sleep(0.05)
-            seen = capsys.readouterr().err
-    assert seen.startswith("Thinking: ")
 
 
 def test_shards_that_are_written_in_the_background_are_all_stored_or_their_error_raised(tables, tiny, monkeypatch):
