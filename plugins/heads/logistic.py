@@ -42,7 +42,7 @@ class Logistic(Head[LogisticOptions]):
         """Fit again within the leading principal components, with the exact model's scaling and alpha."""
         assert isinstance(model, LinearModel)
         x, classes = model.scaled_features(training.units), len(training.classes)
-        components = Components.of(x, training.units.authors)
+        components = Components.of(x, training.units.authors, training.y, classes)
         if not len(components):
             return replace(model, slopes=np.zeros_like(model.slopes), intercept=np.zeros(classes))
         # Classes weigh the same, so a hidden unit gets the mean label by counting equally towards every class.

@@ -4,6 +4,7 @@ With fewer people than features, exact slopes are one equation for each training
 texts can solve them. A reduced model has three defences:
 
 - Its slopes are confined to the leading principal components of the training features, one for every ten people.
+  There are fewer if a class is rare, since a few sums are enough to find a few people.
 - A person who has a component nearly to themselves is given the mean label.
 - Each component's coefficient is rounded, well within its standard error. Classes and whole-number scores could
   otherwise be searched for in the digits of a few exact sums.
@@ -18,6 +19,8 @@ from scipy import linalg, sparse
 from .linear import sparse_kernel
 
 PEOPLE_PER_COMPONENT = 10
+# Each component also takes this many people of the smallest class, or with another score than the commonest one.
+RARE_PEOPLE_PER_COMPONENT = 2
 # A leverage is the share of a label's variance that the saved coefficients explain. Above this, the label is hidden.
 MAX_LEVERAGE = 0.5
 # A sum of labels is rounded to a step of at most this share of its SD, and more than half of that.
@@ -35,7 +38,7 @@ Matrix = np.ndarray | sparse.csr_matrix
 
 @dataclass(frozen=True)
 class Components:
-    """The principal components that a reduced model may use. They are found without looking at any label.
+    """The principal components that a reduced model may use. Only their number depends on the labels.
 
     Attributes:
         basis: The components' scores `[unit, component]`, each centred and of length 1.
@@ -48,10 +51,16 @@ class Components:
     hidden: np.ndarray
 
     @classmethod
-    def of(cls, x: Matrix, authors: np.ndarray) -> Self:
-        """Find the components of the features `[unit, feature]`. People are counted, however many units each wrote."""
+    def of(cls, x: Matrix, authors: np.ndarray, y: np.ndarray, classes: int = 0) -> Self:
+        """Find the components of the features `[unit, feature]`. People are counted, however many units each wrote.
+
+        `y` holds each unit's score or, if there is a number of `classes`, its class.
+        """
         people = np.unique(authors, return_inverse=True)[1]
-        basis, lengths = _leading_components(x, (people.max() + 1) // PEOPLE_PER_COMPONENT)
+        count = min(
+            (people.max() + 1) // PEOPLE_PER_COMPONENT, _rare_people(people, y, classes) // RARE_PEOPLE_PER_COMPONENT
+        )
+        basis, lengths = _leading_components(x, count)
         return cls(basis, lengths, _with_high_leverage(basis, people))
 
     def __len__(self) -> int:
@@ -77,6 +86,14 @@ def rounded(sums: np.ndarray, sd: np.ndarray | float) -> np.ndarray:
     """Round sums of labels that would have this SD by chance. The step is a power of 2, so it says little of the SD."""
     step = 2 ** np.floor(np.log2(ROUNDING_STEP * np.where(sd > 0, sd, 1)))
     return np.asarray(np.round(sums / step) * step)
+
+
+def _rare_people(people: np.ndarray, y: np.ndarray, classes: int) -> int:
+    """Count the people of the smallest class or, for scores, the people who have another than the commonest."""
+    if classes:
+        return min(len(np.unique(people[y == code])) for code in range(classes))
+    values, counts = np.unique(y, return_counts=True)
+    return len(np.unique(people[y != values[counts.argmax()]]))
 
 
 def _with_high_leverage(basis: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -134,7 +151,7 @@ def _leading_eigenvectors(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.
 def _iterated_components(x: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Approximate the leading components by subspace iteration, which needs no matrix of units by units.
 
-    Any components that were found without the labels are as safe as the exact ones. scikit-learn's randomised SVD
+    Any directions that were found without the labels are as safe as the exact ones. scikit-learn's randomised SVD
     cannot centre a sparse matrix, and would hold a dense `[feature, component]` one.
     """
 

@@ -93,7 +93,8 @@ class OpenRidge(Head[OpenRidgeOptions]):
         x = problem.weighted_features(weights)
 
         def fit_on(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return Components.of(x[rows], authors[rows]).ridge(x[rows], problem.targets[rows], alpha)
+            components = Components.of(x[rows], authors[rows], training.y[rows], len(training.classes))
+            return components.ridge(x[rows], problem.targets[rows], alpha)
 
         calibration = None
         if training.classes:

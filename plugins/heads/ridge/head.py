@@ -79,7 +79,8 @@ class Ridge(Head[RidgeOptions]):
         """Fit again within the leading principal components, with the exact model's scaling and alpha."""
         assert isinstance(model, LinearModel)
         x = model.scaled_features(training.units)
-        slopes, intercept = Components.of(x, training.units.authors).ridge(x, training.y[:, None], model.alpha)
+        components = Components.of(x, training.units.authors, training.y)
+        slopes, intercept = components.ridge(x, training.y[:, None], model.alpha)
         return LinearModel(model.layers, model.scaling, model.alpha, slopes[:, 0], float(intercept[0]))
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
