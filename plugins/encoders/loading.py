@@ -9,6 +9,9 @@ from harness import UserError
 
 # Some of the libraries' messages go on to list hundreds of architectures.
 MAX_REASON_CHARACTERS = 500
+# Every call that loads weights takes these arguments. On a GPU, transformers would otherwise download kernels, which
+# are code, from the hub, and swap them in when `train()` or `eval()` is next called.
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 NEEDS_REMOTE_CODE = (
     "The model {!r} needs remote code of its own, which personbench never runs. "
     "If you trust it, load it in a plugin: `bench plugin new NAME --kind message-encoder`."

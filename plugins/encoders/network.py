@@ -14,7 +14,7 @@ from ..streams import stream_copy
 from .accelerator import fuse_projections, is_accelerator, without_cudnn_attention
 from .batches import BatchRunner
 from .checkpoint import Checkpoint
-from .loading import loading, refuse_missing_weights, refuse_unembedded
+from .loading import NO_HUB_KERNELS, loading, refuse_missing_weights, refuse_unembedded
 from .onednn import multiply_with_onednn
 from .options import TransformerOptions
 from .windows import Windower
@@ -93,6 +93,7 @@ class Network:
                 config=self.config,
                 dtype=getattr(torch, dtype),
                 output_loading_info=True,
+                **NO_HUB_KERNELS,
                 **self._hub_arguments,
             )
         refuse_missing_weights(self._source, self.config, report["missing_keys"])

@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer, SentenceTransformerModelCardData
+from sentence_transformers.sentence_transformer.modules import Transformer
 from sentence_transformers.util import batch_to_device
 from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
@@ -21,13 +22,15 @@ from harness import Context, UserError
 from ..streams import stream_copy
 from .batches import BatchRunner
 from .checkpoint import Checkpoint, sentence_modules
-from .loading import NEEDS_REMOTE_CODE, loading, refuse_missing_weights, refuse_unembedded
+from .loading import NEEDS_REMOTE_CODE, NO_HUB_KERNELS, loading, refuse_missing_weights, refuse_unembedded
 from .onednn import multiply_with_onednn
 from .options import SentenceOptions
 from .pieces import Cutter, Piece
 
 # Batches are sized for this width if the model states none.
 USUAL_WIDTH = 768
+# These are the library's names for plain text, and for text that goes through a chat template.
+TEXT_MODALITIES = ("text", "message")
 
 
 class SentenceModel:
@@ -117,7 +120,7 @@ def _load(checkpoint: Checkpoint, device: str) -> Any:
         model = SentenceTransformer(
             source,
             device=device,
-            model_kwargs={"dtype": torch.float32},
+            model_kwargs={"dtype": torch.float32, **NO_HUB_KERNELS},
             # The library would otherwise look the name up on the hub for a model card, even if it is a folder's name.
             model_card_data=SentenceTransformerModelCardData(local_files_only=True),
             **hub_arguments,
@@ -132,8 +135,24 @@ def _load(checkpoint: Checkpoint, device: str) -> Any:
                 subfolder=modules[0]["path"] if modules else "",
                 config=network.config,
                 output_loading_info=True,
+                **NO_HUB_KERNELS,
                 **hub_arguments,
             )
         refuse_missing_weights(source, network.config, report["missing_keys"])
+    _read_only_text(model)
     multiply_with_onednn(model)
     return model.eval().requires_grad_(False)
+
+
+def _read_only_text(model: Any) -> None:
+    """Make a model that also reads images, sound or video take every message for text.
+
+    The library would fetch or open a message that looks like the address or the path of such a file, but only if the
+    model lists that kind of input. Each transformer has the list in two places.
+    """
+    for module in model.modules():
+        if isinstance(module, Transformer):
+            module.modality_config = {
+                modality: entry for modality, entry in module.modality_config.items() if modality in TEXT_MODALITIES
+            }
+            module.input_formatter.supported_modalities = list(module.modality_config)
