@@ -11,7 +11,15 @@ from ..base.errors import UserError, first_line
 from ..base.files import scratch_file
 from ..base.secrets import mask_secrets
 
+
+def _mask_log_record(record: logging.LogRecord) -> bool:
+    """Mask the secrets and the addresses in a message before any handler sees it."""
+    record.msg, record.args = mask_secrets(record.getMessage()), ()
+    return True
+
+
 log = logging.getLogger("harness")
+log.addFilter(_mask_log_record)
 
 
 @dataclass(eq=False)
@@ -87,7 +95,8 @@ class Context:
         """Show the user a warning once, and keep it in the run's record.
 
         Args:
-            message: The warning. Records are shared, so it must hold nobody's text or id. Secrets are masked.
+            message: The warning. Records are shared, so it must hold nobody's text or id. Secrets are masked,
+                and an address loses its user, its password and its query.
         """
         message = mask_secrets(message)
         if message not in self.warnings:

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..base.withheld_addresses import with_hashed_addresses
 from ..code_hashes.inline_code import is_inline
 from ..code_hashes.source_files import source_hashes
 from .component import Component, OptionsT
@@ -41,9 +42,10 @@ class Encoder(Component[OptionsT], ABC):
         """State all that decides the vectors. Stored features are reused for as long as this stays the same.
 
         Returns:
-            JSON values by name. By default they cover the options and the plugin's code.
+            JSON values by name. By default they cover the options and the plugin's code. An address counts
+            without its user, its password and any key in its query.
         """
-        options, code = deciding_values(self.options), source_hashes(type(self))
+        options, code = with_hashed_addresses(deciding_values(self.options)), source_hashes(type(self))
         if is_inline(type(self)):
             return {"options": options, "code": code}
         source = hashlib.sha256(Path(inspect.getfile(type(self))).read_bytes()).hexdigest()

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
 
+from ..base.addresses import public_addresses
 from ..base.errors import UserError, did_you_mean, list_names
-from ..base.secrets import MASK
+from ..base.secrets import MASK, mask_secrets
 
 T = TypeVar("T")
 _INCIDENTAL = object()
@@ -26,7 +27,8 @@ class Options(BaseModel):
     """The base class for declaring a plugin's options, as the fields of an immutable pydantic model.
 
     Name the subclass on the plugin's card. Users give values as `--set plugin.option=value`, and the plugin finds them
-    at `self.options`. A field of the type `pydantic.SecretStr` is never shown or stored.
+    at `self.options`. A field of the type `pydantic.SecretStr` is never shown or stored. Nor are the user, the
+    password and the query of an address in any other field.
 
     Example:
         >>> class ForestOptions(harness.Options):
@@ -71,8 +73,8 @@ class Options(BaseModel):
             raise UserError(f"{owner} needs a value for {field!r}.")
         if field.partition(".")[0] in secret_fields(cls):
             raise UserError(f"{owner}: {field} cannot be what was given ({problem['type'].replace('_', ' ')}).")
-        cause = problem["msg"].removeprefix("Value error, ")
-        raise UserError(f"{owner}: {field} cannot be {problem['input']!r}. {cause}." if field else cause)
+        cause, given = problem["msg"].removeprefix("Value error, "), public_addresses(problem["input"])
+        raise UserError(mask_secrets(f"{owner}: {field} cannot be {given!r}. {cause}." if field else cause))
 
 
 def secret_fields(options: type[Options]) -> list[str]:

@@ -21,7 +21,7 @@ def _address_pattern(character: str, end: str) -> re.Pattern[str]:
     return re.compile(
         rf"""
         (?: (?P<scheme> {_SCHEME} )
-          | (?<![^\s'"(<=,]) (?= [\w.%+-]+:[^\s@/]+@{_HOST} | {_HOST}(?:/[^\s?]*)?\?[\w.-]+= ) )
+          | (?<![^\s'"(<=,]) (?= (?:[\w.%+-]+:[^\s@/]{{1,256}}|\*+)@{_HOST} | {_HOST}(?:/[^\s?]*)?\?[\w.-]+= ) )
         (?: (?P<login> [^\s/?\#]*
                      # What follows the colon is no port, so it is a password with characters that were not escaped.
                      | [^\s/?\#:\[]*: (?!\d+(?:[/?\#,:;\s]|$)) {character}*? (?:@[^\s/?\#]*)? ) @ )?
@@ -33,7 +33,7 @@ def _address_pattern(character: str, end: str) -> re.Pattern[str]:
 
 
 # In running text, an address ends at a space, and the punctuation before that space belongs to the sentence.
-_IN_TEXT = _address_pattern(r"\S", r"""[.,:;)'"\]>]*(?:\s|$)""")
+_IN_TEXT = _address_pattern(r"\S", r"""[.,:;)'"\]>]{0,4}(?:\s|$)""")
 # A value that starts with an address may have spaces in its password and its query.
 _STARTS_VALUE = _address_pattern(r"[^\n]", r"\n|$")
 
@@ -49,6 +49,9 @@ class Address(NamedTuple):
     """The host, the port and the path."""
     query: str
     """The query and the fragment, with the sign that starts them."""
+
+    def __str__(self) -> str:
+        return self.scheme + (f"{self.login}@" if self.login else "") + self.place + self.query
 
     @property
     def public(self) -> str:

@@ -16,13 +16,15 @@ from pydantic_core import to_jsonable_python
 from ..api.methods import Model
 from ..api.options import public_values
 from ..api.runs import Fit
+from ..base.addresses import public_addresses, public_text
 from ..base.names import PACKAGE, digest
 from ..base.plugin_errors import plugin_errors
+from ..base.withheld_addresses import with_hashed_addresses
 from ..corpus.tables.loader import locate
 from ..features.encoding import Features
 from ..planning.inline import InlinePlugin
 from ..planning.plan import ConfiguredPlugin, Plan
-from ..planning.privacy import without_paths
+from ..planning.privacy import shareable
 from ..planning.request import CORPUS
 from ..results.model import ModelRecord
 from ..results.record import (
@@ -61,12 +63,12 @@ def signature(plan: Plan, features: Features | None) -> str:
             version(PACKAGE),
             plan.task.name,
             plan.task.version,
-            dataset.card.model_dump(mode="json", exclude={"messages", "outcomes", "folder"}),
+            with_hashed_addresses(dataset.card.model_dump(mode="json", exclude={"messages", "outcomes", "folder"})),
             dataset.corpus_hash(),
             unit_facts,
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
             features.store.key if features else None,
-            to_jsonable_python(plugins),
+            with_hashed_addresses(to_jsonable_python(plugins)),
             [
                 source.code_hashes() if isinstance(source, InlinePlugin) else _with_file_hashes(source)
                 for source in plan.request.plugins
@@ -174,7 +176,7 @@ def _recorded_arguments(plan: Plan) -> dict[str, Any]:
             # "FILE::TABLE" names one table of a file.
             file, mark, table = str(given).partition("::")
             arguments["options"][f"{CORPUS}.{field}"] = "DIR" if is_folder else Path(file).name + mark + table
-    return dict(without_paths(arguments))
+    return dict(shareable(arguments))
 
 
 def _saved_model_facts(model: ModelRecord, other_scale: bool) -> SavedModelFacts:
@@ -186,7 +188,7 @@ def _saved_model_facts(model: ModelRecord, other_scale: bool) -> SavedModelFacts
 
 def summary_of(model: Model) -> dict[str, Any]:
     """Return what a trained model reports about itself, with any NumPy values converted to JSON."""
-    return dict(to_jsonable_python(model.summary(), fallback=lambda value: value.tolist()))
+    return dict(public_addresses(to_jsonable_python(model.summary(), fallback=lambda value: value.tolist())))
 
 
 def _fit_record(fit: Fit) -> FitRecord:
@@ -216,15 +218,16 @@ def _encoder_facts(features: Features, tally: dict[str, int]) -> EncoderFacts:
 
 
 def plugin_facts(plugin: ConfiguredPlugin) -> PluginFacts:
-    """Describe a plugin for a record. Its secrets are masked, and its paths are cut to their last part."""
+    """Describe a plugin for a record, without its secrets or the private parts of its paths and addresses."""
     entry = plugin.entry
+    methods = entry.card.methods(plugin.options) if callable(entry.card.methods) else entry.card.methods
     return PluginFacts(
         kind=entry.kind,
         name=entry.name,
         package=entry.package,
         version=entry.version,
-        options=without_paths(public_values(plugin.options)),
+        options=shareable(public_values(plugin.options)),
         citations=list(entry.card.citations),
         label=entry.card.label,
-        methods=entry.card.methods(plugin.options) if callable(entry.card.methods) else entry.card.methods,
+        methods=public_text(methods),
     )

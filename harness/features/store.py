@@ -14,13 +14,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import field_validator
+from pydantic_core import to_jsonable_python
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..api.context import log
+from ..base.addresses import public_addresses
 from ..base.errors import UserError
 from ..base.files import cache_folder, private_folder, write_private
+from ..base.names import digest
 from ..base.stored import Versioned
+from ..base.withheld_addresses import with_hashed_addresses
 
 MANIFEST = "encoder.json"
 # The name of a shard's checksum in its metadata, and the prefix of the names of its tally's tensors.
@@ -29,13 +34,26 @@ TALLY = "tally/"
 
 
 class Manifest(Versioned):
-    """Says which encoder a folder's features came from, and what shape they have."""
+    """Says which encoder a folder's features came from, and what shape they have.
+
+    It never holds the private parts of an address, even if an earlier release left them in the file that was read.
+    """
 
     name: str
     fingerprint: dict[str, Any]
     layers: int
     width: int
     description: dict[str, Any]
+
+    @field_validator("name", "description")
+    @classmethod
+    def _with_public_addresses(cls, value: Any) -> Any:
+        return public_addresses(to_jsonable_python(value))
+
+    @field_validator("fingerprint")
+    @classmethod
+    def _with_hashed_addresses(cls, fingerprint: dict[str, Any]) -> Any:
+        return with_hashed_addresses(fingerprint)
 
 
 class EncoderStore:
@@ -46,7 +64,7 @@ class EncoderStore:
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.folder = cache_folder() / "features" / key
+        self.folder = _folder_of(key)
         # For each unit's key, the shard that holds it and its row there.
         self._places: dict[bytes, tuple[Path, int]] = {}
 
@@ -133,6 +151,21 @@ class EncoderStore:
     def purge(self) -> None:
         """Delete all that is stored for this encoder."""
         shutil.rmtree(self.folder)
+
+
+def _folder_of(key: str) -> Path:
+    """Return the folder for a key, which is the start of a fingerprint's digest.
+
+    Earlier releases made the key from whole addresses. Their folders are found by their manifests, so that a paid
+    service is not asked for the same texts again.
+    """
+    folder = cache_folder() / "features" / key
+    if not (folder / MANIFEST).exists():
+        for path in sorted(folder.parent.glob(f"*/{MANIFEST}")):
+            with suppress(UserError):
+                if digest(Manifest.read(path).fingerprint).startswith(key):
+                    return path.parent
+    return folder
 
 
 def _file_name(keys: Sequence[bytes]) -> str:

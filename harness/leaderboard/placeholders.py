@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ..api.corpora import CorpusCard
-from ..base.addresses import public_addresses
 from ..base.errors import UserError
 from ..base.names import digest
 from ..planning.privacy import SCHEME, without_paths
@@ -56,8 +55,8 @@ class MethodPlaceholders:
     def __init__(self, result: Result) -> None:
         self._plugin_names = {plugin.name for plugin in result.record.plugins}
         self._known_files = _files_named_by(result)
-        # The runs of one board share their labels, which are not published. So a tag cannot confirm a guessed name.
-        self._salt = sorted(map(str, result.predictions["observed"]))
+        # The runs of one board share their ids and labels, which are not published. So a tag cannot confirm a guess.
+        self._salt = digest(sorted(result.predictions[["id", "observed"]].astype(str).to_numpy().tolist()))
 
     def applied_to(self, method: Method) -> Method:
         """Return the method with placeholders for its encoder's folder, its plugin files and its options' files."""
@@ -109,7 +108,7 @@ def _files_named_by(result: Result) -> set[str]:
             path = Path(stored["directory"], text)
             # A run's folder is often named after an option's value, such as "fine".
             exists = os.path.exists(path) and not os.path.exists(path / RECORD)  # noqa: PTH110
-            if text and (exists or without_paths(text) != public_addresses(text)):
+            if text and (exists or without_paths(text) != text):
                 names |= {text, Path(text).name, without_paths(text)}
     return names
 

@@ -14,14 +14,16 @@ from typing import Any
 
 from ..api.context import Context
 from ..api.options import Options, secret_fields
+from ..base.addresses import public_addresses
 from ..base.errors import UserError, did_you_mean, list_names
 from ..base.secrets import MASK
+from ..base.withheld_addresses import with_withheld_addresses
 from ..corpus.cards import TaskCard
 from ..corpus.covariates import check_controls
 from ..corpus.dataset import Dataset, load_dataset
 from ..corpus.reading import SharedCorpus
 from ..results.model import StoredModel
-from .privacy import without_paths
+from .privacy import shareable
 from .registry import Registry, RegistryEntry
 from .request import CORPUS, Request, resolve_task
 from .runtime import Runtime
@@ -60,8 +62,8 @@ class ConfiguredPlugin:
 
     @property
     def name(self) -> str:
-        """Return the name that the user gave, such as a hub id. If that is a path, only its last part is kept."""
-        return str(without_paths(self.entry.claimed or self.entry.name))
+        """Return the name that the user gave, such as a hub id, without the private parts of a path or an address."""
+        return str(shareable(self.entry.claimed or self.entry.name))
 
     def build(self, context: Context) -> Any:
         """Import the plugin's class, and make an instance with these options."""
@@ -96,7 +98,7 @@ class Plan:
         return [plugin for plugin in (self.encoder, self.strategy, self.head, *self.analyses) if plugin]
 
     def arguments(self) -> dict[str, Any]:
-        """Return the request's arguments for storing, with a mask in place of each secret.
+        """Return the request's arguments for storing, with each secret masked and each private address withheld.
 
         A study passes the same options to all its runs, so some are for other runs' plugins. An option is masked if any
         plugin has a secret of that name, unless it is known to be an ordinary option of this run.
@@ -111,12 +113,15 @@ class Plan:
         options = {}
         for key, value in self.request.options.items():
             owner, _, name = key.rpartition(".")
-            name = name.replace("-", "_")
-            options[key] = MASK if name in secrets and owner != CORPUS and (owner, name) not in ordinary else value
+            field = name.replace("-", "_")
+            is_secret = field in secrets and owner != CORPUS and (owner, field) not in ordinary
+            # An encoder's name may be an address, and its options may be set under that name.
+            options[f"{with_withheld_addresses(owner)}.{name}"] = MASK if is_secret else with_withheld_addresses(value)
         # A secret from the environment gets a mask too, which fills a required option when the run is planned again.
         for plugin in self.plugins:
             options |= {f"{plugin.entry.name}.{name}": MASK for name in given_secrets(plugin.options)}
-        return self.request.arguments() | {"options": options}
+        arguments = self.request.arguments() | {"options": None}
+        return {name: with_withheld_addresses(value) for name, value in arguments.items()} | {"options": options}
 
 
 def given_secrets(options: Options) -> dict[str, Any]:
@@ -213,10 +218,11 @@ def refuse_unused_options(request: Request, entries: Iterable[RegistryEntry]) ->
     """Raise `UserError` if the request sets an option of anything but the corpus and these plugins."""
     owners = list(dict.fromkeys([CORPUS, *(owner for entry in entries for owner in option_owners(entry))]))
     for key in request.options:
-        owner = key.rpartition(".")[0]
-        if owner not in owners:
-            hint = did_you_mean(owner, owners) or f" It has: {list_names(owners)}."
-            raise UserError(f"--set {key}: this run has no plugin called {owner!r}.{hint}")
+        if key.rpartition(".")[0] not in owners:
+            shown_key, shown_owners = public_addresses(key), public_addresses(owners)
+            owner = shown_key.rpartition(".")[0]
+            hint = did_you_mean(owner, shown_owners) or f" It has: {list_names(shown_owners)}."
+            raise UserError(f"--set {shown_key}: this run has no plugin called {owner!r}.{hint}")
 
 
 def default_entries(registry: Registry, kind: str, capabilities: set[str]) -> list[RegistryEntry]:

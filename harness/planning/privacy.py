@@ -1,4 +1,4 @@
-"""Removes private paths from a run's arguments, so that its record can be shared."""
+"""Removes the private parts of paths and addresses from a run's arguments, so that its record can be shared."""
 
 import os
 import re
@@ -8,8 +8,16 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from ..base.addresses import public_addresses
+
 # A prefix before a path, as in "prefix:./model". It matches neither "https://" nor a drive letter such as "c:".
 SCHEME = re.compile(r"[a-z]{2,}:(?!//)")
+
+
+def shareable(value: Any) -> Any:
+    """Return a value as JSON, without the folders of its paths or the private parts of its addresses."""
+    # The inner call keeps a password from being cut like a path. The outer one finds addresses that were not yet text.
+    return public_addresses(without_paths(public_addresses(value)))
 
 
 def without_paths(value: Any) -> Any:

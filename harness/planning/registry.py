@@ -16,13 +16,16 @@ from typing import Any, cast
 
 import pluggy
 from pydantic import SecretStr
+from pydantic_core import to_jsonable_python
 
 from ..api.context import Context, log
 from ..api.hooks import ENTRY_POINT, Hooks, Plugin, hookimpl
 from ..api.options import Options, secret_fields
+from ..base.addresses import public_addresses
 from ..base.errors import UserError, did_you_mean, first_line, list_names
 from ..base.plugin_errors import describe_exception, plugin_errors
-from ..base.secrets import MASK, remember_secret
+from ..base.secrets import MASK, remember_addresses, remember_secret
+from ..base.withheld_addresses import refuse_withheld_address, with_restored_addresses
 from .inline import INLINE_PACKAGE, InlinePlugin
 
 # Each kind of plugin, and the hook that registers it.
@@ -66,9 +69,10 @@ class RegistryEntry:
         """Validate option values, which override the card's preset ones.
 
         A secret is read from the environment if it is not given, or if it is only the mask that a stored request
-        holds. Each secret is remembered, so that it can be masked in later errors and warnings.
+        holds. So is an address whose private parts were withheld from a stored request or a saved model. Each secret
+        is remembered, so that it can be masked in later errors and warnings.
         """
-        values = {**self.card.preset, **values}
+        values = {name: self._restored(name, value) for name, value in {**self.card.preset, **values}.items()}
         secrets = secret_fields(self.card.options)
         for name in secrets:
             if values.get(name, MASK) == MASK and os.environ.get(self.variable(name)):
@@ -77,12 +81,21 @@ class RegistryEntry:
                 raise UserError(f"{self.title} needs its {name}. Put it in the environment as {self.variable(name)}.")
         options = self.card.options.parse(values, self.title)
         for secret in filter(None, (getattr(options, name) for name in secrets)):
-            remember_secret(secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret))
+            revealed = secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret)
+            remember_secret(revealed)
+            remember_addresses(revealed)
+        remember_addresses(to_jsonable_python(dict(options), fallback=lambda _: None))
         return options
+
+    def _restored(self, option: str, value: Any) -> Any:
+        """Complete an option's withheld addresses from the environment, or else from the plugin's own values."""
+        field = self.card.options.model_fields.get(option)
+        sources = [os.environ.get(self.variable(option)), self.card.preset.get(option), field and field.default]
+        return with_restored_addresses(value, sources)
 
     def variable(self, option: str) -> str:
         """Name the environment variable that may hold a secret option, such as BENCH_MINE_API_KEY."""
-        return re.sub(r"\W", "_", f"BENCH_{self.name}_{option}").upper()
+        return variable_name(self.name, option)
 
     def factory(self) -> Callable[..., Any]:
         """Return the plugin's class, importing it if need be.
@@ -98,6 +111,9 @@ class RegistryEntry:
 
     def build(self, options: Options, context: Context) -> Any:
         """Make an instance of the plugin's class. An exception that it raises is marked with the plugin's name."""
+        # This is not refused in `configure`, because much can be done with a stored run without building its encoder.
+        for name, value in options:
+            refuse_withheld_address(value, self.title, name, self.variable(name))
         with plugin_errors(self.title):
             return self.factory()(options, context)
 
@@ -162,13 +178,18 @@ class Registry:
         ]
         if not found:
             hint = did_you_mean(name, self.names(kind)) or f" There are: {list_names(self.names(kind))}."
-            raise UserError(f"There is no {kind} called {name!r}.{hint}")
+            raise UserError(f"There is no {kind} called {public_addresses(name)!r}.{hint}")
         if len(found) > 1:
             raise UserError(
-                f"Both {found[0].package} and {found[1].package} provide the {kind} {name!r}. Uninstall "
-                f"one, or switch it off with BENCH_DISABLE_PLUGINS={found[1].package}:{found[1].name}"
+                f"Both {found[0].package} and {found[1].package} provide the {kind} {public_addresses(name)!r}. "
+                f"Uninstall one, or switch it off with BENCH_DISABLE_PLUGINS={found[1].package}:{found[1].name}"
             )
         return found[0]
+
+
+def variable_name(owner: str, option: str) -> str:
+    """Name the environment variable that may hold a secret, or a whole address, for an option."""
+    return re.sub(r"\W", "_", f"BENCH_{owner}_{option}").upper()
 
 
 def _claim(entry: RegistryEntry, option: str, name: str) -> RegistryEntry:

@@ -1,7 +1,8 @@
 """Describes a model's plugins so that the model can be shared, and finds those plugins again on another machine.
 
 The description holds no path and no secret. A file that an option names, such as a lexicon, is known by its hash, so
-whoever uses the model must supply the same file.
+whoever uses the model must supply the same file. An address with a user, a password or a query is withheld, so they
+must supply that too.
 """
 
 import hashlib
@@ -12,9 +13,11 @@ from typing import Any
 
 from ..api.context import Context
 from ..api.options import deciding_values, secret_fields
+from ..base.addresses import public_addresses
 from ..base.errors import UserError, list_names
 from ..base.names import digest
 from ..base.secrets import looks_like_a_key
+from ..base.withheld_addresses import with_hashed_addresses, with_withheld_addresses
 from ..planning.inline import INLINE_PACKAGE
 from ..planning.plan import ConfiguredPlugin, option_owners
 from ..planning.privacy import SCHEME, without_paths
@@ -55,13 +58,13 @@ def saved_plugin(plugin: ConfiguredPlugin) -> SavedPlugin:
     # The option that holds a claimed name, such as a hub id, is left out too, because that name is saved as `given`.
     claimed_option = entry.card.claims[1] if entry.card.claims and entry.claimed else None
     options = {
-        name: value
+        name: with_withheld_addresses(value)
         for name, value in values.items()
         if name not in (claimed_option, *files) and without_paths(value) == value and not _is_key(name, value)
     }
     return SavedPlugin(
         name=entry.name,
-        given=plugin.name if is_folder else entry.claimed or entry.name,
+        given=plugin.name if is_folder else with_withheld_addresses(entry.claimed or entry.name),
         is_folder=is_folder,
         package=entry.package,
         version=entry.version,
@@ -82,17 +85,27 @@ def fingerprint_hashes(fingerprint: Mapping[str, Any]) -> dict[str, str]:
     """
     options = fingerprint.get("options")
     parts = {**fingerprint, "options": None, **options} if isinstance(options, Mapping) else fingerprint
-    return {
-        name: digest(_file_hashes(value) or without_paths(value))[:16]
-        for name, value in parts.items()
-        if not _is_key(name, value)
-    }
+    return {name: _part_hash(with_hashed_addresses(value)) for name, value in parts.items() if not _is_key(name, value)}
+
+
+def _part_hash(value: Any) -> str:
+    return digest(_file_hashes(value) or without_paths(value))[:16]
+
+
+def _saved_hashes(record: ModelRecord) -> dict[str, str]:
+    """Return the hashes of a model's fingerprint as `fingerprint_hashes` makes them today.
+
+    Earlier releases hashed whole addresses, and saved those addresses in the model.
+    """
+    saved_values = [record.encoder.given, *record.encoder.options.values()] if record.encoder else []
+    todays = {_part_hash(value): _part_hash(with_hashed_addresses(value)) for value in saved_values}
+    return {name: todays.get(saved_hash, saved_hash) for name, saved_hash in record.fingerprint.items()}
 
 
 def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], context: Context) -> None:
     """Raise `UserError` unless this is the fingerprint of the model's encoder. Another precision is only a warning."""
-    hashes = fingerprint_hashes(fingerprint)
-    differing = [name for name in hashes | record.fingerprint if hashes.get(name) != record.fingerprint.get(name)]
+    hashes, saved_hashes = fingerprint_hashes(fingerprint), _saved_hashes(record)
+    differing = [name for name in hashes | saved_hashes if hashes.get(name) != saved_hashes.get(name)]
     if differing == [PRECISION]:
         context.warn(
             "This device encodes in another precision than the model was trained in, so scores differ a little."
@@ -101,7 +114,7 @@ def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], 
         revision = f" at revision {record.revision}" if record.revision else ""
         raise UserError(
             f"This is not the model's encoder: they differ in {list_names(differing)}.\n"
-            f"It needs {record.encoder.given}{revision}, from {_provider(record.encoder)}."
+            f"It needs {public_addresses(record.encoder.given)}{revision}, from {_provider(record.encoder)}."
         )
 
 
