@@ -1,8 +1,9 @@
-"""Finds the folders of corpora and of stored features, and writes files atomically and for their owner only."""
+"""Finds the folders of corpora and of stored features, writes the store's files, and explains a failed write."""
 
 import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO
@@ -10,8 +11,12 @@ from typing import IO
 import platformdirs
 
 from .errors import UserError
+from .staging import staging_folder, write_to_disk
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+Content = bytes | str | Iterable[bytes]
+"""What a file is to hold: bytes, text, or bytes in pieces."""
 
 
 def _configured_folder(variable: str, default_name: str) -> Path:
@@ -43,36 +48,41 @@ def cannot_write(path: Path, error: OSError) -> UserError:
     )
 
 
-def private_folder(path: Path) -> Path:
-    """Create a folder that only its owner can open, unless it exists already, and return its path."""
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Turn an `OSError` within this block into a `UserError` that says that `path` cannot be written."""
     try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
     except OSError as error:
         raise cannot_write(path, error) from error
+
+
+def chunks_of(content: Content) -> Iterable[bytes]:
+    """Return a file's content as pieces of bytes. Text is encoded as UTF-8."""
+    content = content.encode() if isinstance(content, str) else content
+    return [content] if isinstance(content, bytes) else content
+
+
+def private_folder(path: Path) -> Path:
+    """Create a folder that only its owner can open, unless it exists already, and return its path."""
+    with write_errors(path):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 
 
-def write_private(path: Path, content: bytes | str | Iterable[bytes]) -> None:
-    """Write a file that only its owner can read. If writing fails, any earlier file at `path` stays as it was."""
-    temporary = private_folder(path.parent) / f".{path.name}.{os.urandom(6).hex()}.partial"
-    content = content.encode() if isinstance(content, str) else content
-    try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.writelines([content] if isinstance(content, bytes) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise cannot_write(path, error) from error
-    finally:
-        temporary.unlink(missing_ok=True)
+def write_private(path: Path, content: Content) -> None:
+    """Write one of the store's files, which only its owner can read. It replaces any earlier file in a single step.
+
+    A command's outputs are written by `outputs.py` instead, which keeps the files that are in their way.
+    """
+    with write_errors(path), staging_folder(private_folder(path.parent)) as staging:
+        write_to_disk(staging / path.name, chunks_of(content))
+        (staging / path.name).replace(path)
 
 
 def scratch_file(in_memory: int = 0) -> IO[bytes]:
     """Open a private temporary file. It is held in memory until it has more than `in_memory` bytes."""
     # The file goes in the store's folder, because /tmp is often small or held in memory.
     folder = private_folder(cache_folder())
-    try:
+    with write_errors(folder):
         return SpooledTemporaryFile(in_memory, dir=str(folder)) if in_memory else TemporaryFile(dir=folder)
-    except OSError as error:
-        raise cannot_write(folder, error) from error

@@ -1,16 +1,18 @@
 """`harness.report` and `harness.export`, which are `bench report` and `bench export`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..base.errors import UserError
-from ..base.files import write_private
-from ..output.reports import REPORT, AnyResult, page_of, save_for_paper
+from ..base.outputs import writing
+from ..output.reports import AnyResult, page_of, paper_files, write_for_paper
 from ..planning.inputs import inputs_of, refuse_overwriting
-from ..results.export import features_frame, write_frame
-from ..results.folder import RUN_FILES, Result
-from ..results.study import STUDY, StudyRecord, StudyResult
+from ..planning.request import Request
+from ..results.contents import RECORD, REPORT, STUDY, result_files, stored_fields
+from ..results.export import check_format, features_frame, write_frames
+from ..results.folder import Result
+from ..results.study import StudyRecord, StudyResult
 from ..results.suite_record import load_any
 from ..stored_runs.example_texts import example_texts
 from ..stored_runs.replay import stored_request
@@ -18,7 +20,8 @@ from .start import public, start
 
 
 def _load_result(folder: Path) -> AnyResult:
-    if (folder / STUDY).exists():
+    # A run's folder may also hold a file of the user's that has the name of a study's record.
+    if stored_fields(folder / STUDY) or ((folder / STUDY).exists() and not stored_fields(folder / RECORD)):
         return StudyResult(record=StudyRecord.read(folder / STUDY), results={}, folder=folder)
     return load_any(folder)
 
@@ -43,7 +46,7 @@ def report(
         The page's path.
 
     Raises:
-        UserError: The page has nowhere to go, or would replace a file that is no page.
+        UserError: The page has nowhere to go, or a file would replace an input or part of a stored run or model.
 
     Example:
         >>> harness.report(harness.run("ddep", data="sample", head="mean"), "page.html").name
@@ -57,13 +60,16 @@ def report(
     if show_text and not isinstance(result, Result):
         raise UserError("A study or a suite quotes no text. Pass --show-text for one of its runs.")
     path = Path(out) if out else (result.folder or Path()) / REPORT
+    paper = Path(for_paper) if for_paper else None
+    refuse_overwriting([path, *(paper_files(result, paper) if paper else [])], _inputs_of_result(result))
     page = page_of(result, example_texts(result) if show_text and isinstance(result, Result) else [])
-    named_like_a_page = path.suffix.lower() in (".html", ".htm")
-    if path.is_file() and not named_like_a_page and not path.read_bytes().startswith(b"<!doctype html>"):
-        raise UserError(f"{path} is no page, and would be lost. Write somewhere else.")
-    write_private(path, page)
-    if for_paper:
-        save_for_paper(result, Path(for_paper))
+    with ExitStack() as folders:
+        outputs = folders.enter_context(writing(path.parent))
+        if result.folder and path.resolve() == (result.folder / REPORT).resolve():
+            outputs.discard([path] if result.folder / REPORT in result_files(result.folder) else [])
+        outputs.write(path, page)
+        if paper:
+            write_for_paper(result, paper, folders.enter_context(writing(paper)))
     return path
 
 
@@ -87,7 +93,7 @@ def export(
         The number of rows in each file, by its path.
 
     Raises:
-        UserError: A file would replace part of the run or of its input, or the store no longer has the features.
+        UserError: A file would replace an input or part of a stored run or model, or the store lacks the features.
     """
     if not predictions and not features:
         raise UserError("Say what to write: --predictions FILE, --features FILE, or both.")
@@ -95,21 +101,25 @@ def export(
         raise UserError("Give --predictions and --features a file each.")
     result = run if isinstance(run, Result) else Result.load(run)
     targets = [Path(path) for path in (predictions, features) if path]
-    refuse_overwriting(targets, _files_and_inputs_of(result))
+    for path in targets:
+        check_format(path)
+    refuse_overwriting(targets, _inputs_of_result(result))
     frames = {Path(predictions): result.predictions} if predictions else {}
     if features:
         frames[Path(features)] = features_frame(result, [int(layer) for layer in layers])
-    for path, frame in frames.items():
-        write_frame(frame.assign(synthetic=True) if result.record.corpus_facts.synthetic else frame, path)
+    if result.record.corpus_facts.synthetic:
+        frames = {path: frame.assign(synthetic=True) for path, frame in frames.items()}
+    write_frames(frames)
     return {path: len(frame) for path, frame in frames.items()}
 
 
-def _files_and_inputs_of(result: Result) -> list[Path]:
-    parts = [result.folder / name for name in RUN_FILES] if result.folder else []
-    files = [path for part in parts for path in (part, *part.glob("*")) if path.is_file()]
-    # A run that has lost its request cannot name its inputs, but still has predictions to export.
-    with suppress(UserError):
-        request = stored_request(result)
-        with start(request) as runtime:
-            files += inputs_of(request, runtime.registry)
-    return files
+def _inputs_of_result(result: AnyResult) -> list[Path]:
+    """List the files that a run read, or that the loaded runs of a suite or a study read."""
+    inputs = []
+    # The runs' plugin files are not loaded, since showing a stored run should not execute its code.
+    with start(Request()) as runtime:
+        for run in [result] if isinstance(result, Result) else result.results.values():
+            # A run that has lost its request cannot name its inputs, but can still be reported and exported.
+            with suppress(UserError):
+                inputs += inputs_of(stored_request(run), runtime.registry)
+    return inputs

@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 from ..engine.dry_run import dry_run_summary
 from ..engine.job import Job
 from ..multirun.outcomes import plan_outcomes, summarise_outcomes
-from ..multirun.saving import save_summary
+from ..multirun.saving import prepare_summary_folder, save_summary
 from ..planning.plan import checked_plan
 from ..planning.request import Request, builtin_values
 from ..planning.runtime import Runtime
@@ -146,6 +146,7 @@ def _run_several(
     runner = plan_outcomes(outcomes, request, runtime)
     folder = output_path(out, lambda: runner.summary_folder_name("outcomes", runner.first_plan.corpus))
     if not dry_run:
+        prepare_summary_folder(folder, runner.inputs())
         return save_summary(summarise_outcomes(runner, runner.execute(folder, models)), folder)
     if models:
         runner.model_savers(folder, models)

@@ -59,6 +59,9 @@ def start(request: Request, cluster: Any = None, workers: int | None = None) -> 
 
 def output_path(out: Out, new_name: Callable[[], str]) -> Path | None:
     """Return the path that `out` stands for. `new_name` is called only if that is a new name under `runs/`."""
-    if out is True:
-        return RUNS / new_name()
-    return Path(out) if out else None
+    return RUNS / new_name() if out is True else chosen_path(out)
+
+
+def chosen_path(out: Out) -> Path | None:
+    """Return the path that the user named, or None if `out` asks for a new name or for no output."""
+    return Path(out) if out and out is not True else None

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from ..base.names import digest, slug
-from ..engine.describe import describe
-from ..multirun.saving import save_summary
+from ..engine.describe import DESCRIPTION, describe
+from ..multirun.saving import prepare_summary_folder, save_summary
 from ..multirun.study import conduct_study
-from ..planning.inputs import inputs_of, refuse_overwriting
+from ..planning.inputs import inputs_of, refuse_inputs
+from ..planning.plan import default_entries
 from ..planning.request import Request
+from ..results.contents import summary_frame_path
 from ..results.study import StudyResult
-from .start import RUNS, Out, output_path, public, start
+from .start import RUNS, Out, chosen_path, output_path, public, start
 
 
 @public
@@ -82,6 +84,7 @@ def study(
     )
     runs_folder = RUNS if out is True else Path(out, RUNS) if out else None
     with start(request, cluster, workers) as runtime:
+        prepare_summary_folder(chosen_path(out), inputs_of(request, runtime.registry))
         result = conduct_study(name, request, list(map(str, encoders)), runtime, runs_folder)
     new_name = f"study_{slug(name)}_{slug(result.record.title)}_{digest(result.record.runs)[:8]}"
     return save_summary(result, output_path(out, lambda: new_name))
@@ -136,9 +139,12 @@ def word_correlations(
         **corpus,
     )
     with start(request) as runtime:
+        inputs = inputs_of(request, runtime.registry)
+        # A description's long table usually has the description's name. Any other name is checked once it is known.
+        defaults = [entry.name for entry in default_entries(runtime.registry, "analysis", {DESCRIPTION})]
+        prepare_summary_folder(chosen_path(out), inputs, frames=request.analyses or defaults)
         result = describe(request, runtime)
     folder = output_path(out, lambda: f"words_{slug(result.record.title)}_{digest(result.record.as_json())[:8]}")
     if folder:
-        tables = [folder / f"{slug(name)}.csv" for name in result.frames]
-        refuse_overwriting(tables, inputs_of(request, runtime.registry))
+        refuse_inputs([summary_frame_path(folder, name) for name in result.frames], inputs)
     return save_summary(result, folder)

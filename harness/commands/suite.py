@@ -10,7 +10,7 @@ from ..corpus.suite_cards import SuiteCard
 from ..leaderboard.among_published import standings_among_published
 from ..leaderboard.folder import ROOT
 from ..multirun.runner import describe_cost
-from ..multirun.saving import save_summary
+from ..multirun.saving import prepare_summary_folder, save_summary
 from ..multirun.suite_runs import find_suite, installed_suites, plan_suite, summarise_suite
 from ..planning.request import Request
 from ..results.suite_record import SuiteResult
@@ -111,6 +111,7 @@ def suite(
         cost = runner.cost(folder)
         if dry_run:
             return asdict(cost)
+        prepare_summary_folder(folder, runner.inputs())
         log.info("%s: %s", card.name, describe_cost(cost))
         result = summarise_suite(card, runner, runner.execute(folder))
     standings = standings_among_published(card, result, Path(leaderboards))

@@ -1,6 +1,7 @@
 """Carries out one run: it encodes the texts, fits each fold, saves the predictions, and then runs the analyses."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,13 +9,14 @@ from pydantic_core import to_jsonable_python
 
 from ..api.context import Context
 from ..api.runs import Fit, Fold
-from ..base.files import private_folder
 from ..base.names import slug
+from ..base.outputs import prepare_folder
 from ..features.backends import LocalEncoding
 from ..features.encoding import Features
-from ..planning.inputs import inputs_of, refuse_overwriting
+from ..planning.inputs import check_run_folder, inputs_of
 from ..planning.plan import Plan
-from ..results.folder import FEATURE_KEYS, RUN_FILES, Result, save, stored_signature
+from ..results.contents import FEATURE_KEYS
+from ..results.folder import Result, analyses_of_stored_copy, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import AnalysedRun, Analyses
 from .fit import Fitter
@@ -50,23 +52,29 @@ class Job:
         result = Result.load(folder)
         return None if result.record.unfinished else result
 
+    def inputs(self) -> list[Path]:
+        """List the files that the run reads."""
+        return inputs_of(self.plan.request, self.plan.runtime.registry)
+
     def execute(self, out: Path | None) -> AnalysedRun:
         """Make the run. With `out`, the predictions are saved in that folder before any analysis starts."""
         started = time.monotonic()
         if out is not None:
-            if existing := [out / name for name in RUN_FILES if (out / name).exists()]:
-                refuse_overwriting(existing, inputs_of(self.plan.request, self.plan.runtime.registry))
-            # Making the folder now refuses one that cannot be written before the long work.
-            private_folder(out)
+            check_run_folder(out, self.inputs())
+            prepare_folder(out)
         fits, frames = self._predict()
         result = self._result(fits, frames, time.monotonic() - started)
-        if out is not None:
-            result = save(result, out)
+        # If the folder has these very predictions, with finished analyses, it stays as it is until the run is complete.
+        if out is not None and not analyses_of_stored_copy(result, out):
+            result = save(result, out, self._context)
         runs = [
             run_of(split, self.units, frame, self.fitter, fits if number == 0 else ())
             for number, (split, frame) in enumerate(zip(self.plan.dataset.splits(), frames, strict=True))
         ]
-        return self._analyses.add_to(result, runs)
+        analysed = self._analyses.add_to(result, runs)
+        if out is not None and result.folder is None:
+            return replace(analysed, result=save(analysed.result, out, self._context))
+        return analysed
 
     def _predict(self) -> tuple[list[Fit], list[pd.DataFrame]]:
         """Return the first split's fits, and each split's predictions. The other splits' models are not kept."""

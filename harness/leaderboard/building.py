@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.errors import UserError
+from ..base.staging import clear_leftovers
 from ..multirun.suite_runs import installed_suites
 from ..planning.registry import Registry
 from .audit import EntryValidator
-from .documents import CSV, LATEX, README, overview_document, table_documents
+from .built_files import built_documents, built_site, refuse_foreign_folder
+from .documents import README, overview_document, table_documents
 from .entry import Board, Entry
 from .folder import Boards, path_of, publish, read_boards, read_valid_boards, refuse_problems
-from .ranking import OVERALL, rank_published
+from .ranking import rank_published
 from .recompute import BoardScorer, CorpusUnavailable
-from .site import DOWNLOADS, SITE, site_files
+from .site import site_files
 from .standings import rank_board
 from .table import RankedTable, Standing
 
@@ -61,16 +63,16 @@ class BoardBuilder:
 
     def build(self) -> list[Path]:
         """Write every table's files and the site, delete those of tables that are gone, and return the new paths."""
+        clear_leftovers(self.root)
         boards = read_valid_boards(self.root)
         self._require_entries(bool(boards))
+        refuse_foreign_folder(self.root)
         refuse_problems(self.validator.problems(boards, self.root))
         tables, suites = list(map(self._rank_board, boards.values())), self._rank_suites(boards)
         documents = self._documents(suites, tables)
         documents |= site_files(suites, tables, self._reported, documents, self.registry)
         files = {self.root / path: content for path, content in documents.items()}
-        publish(files)
-        for stale in self._built_files() - set(files):
-            stale.unlink()
+        publish(files, self.root, superseded=[*built_documents(self.root), *built_site(self.root)])
         return list(files)
 
     def check(self) -> CheckReport:
@@ -85,13 +87,14 @@ class BoardBuilder:
                 tables.append(table)
             except UserError as error:
                 report.problems.append(str(error))
-        stale = [path for path in sorted(self.root.glob(f"*/{CSV}")) if path.parent.name not in boards]
+        built = built_documents(self.root)
         if len(tables) == len(boards):
             documents = self._documents(self._rank_suites(boards), tables)
-            stale += sorted(set(self.root.glob(f"{OVERALL}/*/*.*")) - {self.root / path for path in documents})
+            stale = [path for path in built if path.relative_to(self.root) not in documents]
         else:
             # A board could not be ranked, which has been reported. So the files that span the boards cannot be judged.
             documents = {path: content for table in tables for path, content in table_documents(table).items()}
+            stale = [path for path in built if path.parent.parent == self.root and path.parent.name not in boards]
         stale += [self.root / path for path, content in documents.items() if not _holds(self.root / path, content)]
         report.problems += [f"{path} is out of date. Run `bench leaderboard build`." for path in stale]
         return report
@@ -131,13 +134,6 @@ class BoardBuilder:
                 report.unverified.append(f"{path} is self-reported: it has no predictions.")
             else:
                 report.unverified.append(f"{path} is of an older version of its task.")
-
-    def _built_files(self) -> set[Path]:
-        """Find the built files that are named after a board or a suite, and so would outlive it."""
-        paths = [*self.root.glob(f"{OVERALL}/*/*.*"), *(self.root / DOWNLOADS).glob("*.*")]
-        for folder in (path.parent for path in self.root.glob(f"*/{CSV}")):
-            paths += [folder / README, folder / CSV, folder / LATEX, self.root / SITE / f"{folder.name}.html"]
-        return {path for path in paths if path.exists()}
 
 
 def _holds(path: Path, content: str) -> bool:

@@ -3,11 +3,11 @@
 Each entry is a file of its own, `BOARD/entries/METHOD.json`, so that pull requests do not conflict.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..base.errors import UserError
-from ..base.files import cannot_write, write_private
+from ..base.outputs import writing
 from .entry import Entry
 
 ROOT = "leaderboards"
@@ -70,12 +70,11 @@ def refuse_problems(problems: list[str]) -> None:
         raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
 
 
-def publish(files: Mapping[Path, str]) -> None:
-    """Write files that everyone may read, unlike a run's files, which are private."""
-    for path, content in files.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise cannot_write(path, error) from error
-        write_private(path, content)
-        path.chmod(0o644)
+def publish(files: Mapping[Path, str], root: Path | None = None, superseded: Iterable[Path] | None = None) -> None:
+    """Write all these files or none, for everyone to read. The generated files `superseded` are replaced or deleted."""
+    if not files:
+        return
+    with writing(root or next(iter(files)).parents[2], public=True) as outputs:
+        outputs.discard(files if superseded is None else superseded)
+        for path, content in files.items():
+            outputs.write(path, content)

@@ -17,6 +17,7 @@ from .table import RankedTable, grouped
 
 SITE = Path("site")
 FRONT_PAGE, DOWNLOADS = SITE / "index.html", SITE / "downloads"
+FRONT_TITLE = "Which encoder reads people best?"
 DOWNLOAD_LABELS = {CSV: "CSV", LATEX: "LaTeX", PAIRS: "every pair's difference, as CSV"}
 SIZE_NOTE = (
     "Each point is a row, with its 95% interval and its rank. Rows of one size stand side by side, and methods with "
@@ -67,7 +68,7 @@ def site_files(
     page = partial(render, reported_title=REPORTED_TITLE, reported_note=REPORTED_NOTE)
     files[FRONT_PAGE] = page(
         "overview",
-        title="Which encoder reads people best?",
+        title=FRONT_TITLE,
         subtitle="personbench: predicting something about a person from their texts",
         suites=list(map(section, suites)),
         groups=grouped(boards),

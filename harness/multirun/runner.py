@@ -10,18 +10,21 @@ from rich.filesize import decimal
 
 from ..api.tokens import count_words
 from ..base.errors import UserError
-from ..base.files import private_folder
 from ..base.names import digest, slug
+from ..base.outputs import prepare_folder
 from ..base.plugin_errors import plugin_errors
+from ..base.staging import clear_leftovers
 from ..engine.fit import backend_for
 from ..engine.job import Job
 from ..engine.recording import signature
 from ..features.backends import LocalEncoding
 from ..features.encoding import Features
 from ..features.shards import JoinedTexts
+from ..planning.inputs import check_run_folder
 from ..planning.plan import Plan, make_plan
 from ..planning.request import Request
 from ..planning.runtime import Runtime
+from ..results.contents import FIGURES, TABLES
 from ..results.folder import Result
 from ..saved_models.saving import ModelSaver
 
@@ -77,7 +80,7 @@ class Runner:
     def run_folders(self) -> dict[str, str]:
         """Name each run's folder. The names differ even on a file system that ignores case."""
         # The summary's own tables and figures are saved beside the runs.
-        taken = ["tables", "figures", *(slug(name).casefold() for name in self.jobs)]
+        taken = [TABLES, FIGURES, *(slug(name).casefold() for name in self.jobs)]
         folders = {}
         for name, job in self.jobs.items():
             suffix = f"_{digest(name)[:6]}" if taken.count(slug(name).casefold()) > 1 else ""
@@ -89,6 +92,10 @@ class Runner:
         method = [plugin.name for plugin in (self.first_plan.encoder, self.first_plan.head) if plugin]
         signatures = [signature(job.plan, job.features) for job in self.jobs.values()]
         return "_".join([*map(slug, [*prefixes, *method]), digest(signatures)[:8]])
+
+    def inputs(self) -> list[Path]:
+        """List the files that any of the runs reads."""
+        return list(dict.fromkeys(path for job in self.jobs.values() for path in job.inputs()))
 
     def cost(self, out: Path | None) -> Cost:
         """Count the work that `execute(out)` would do."""
@@ -121,7 +128,7 @@ class Runner:
         """Return each run's result, by name. With `models`, each run is made anew and saves its model there."""
         savers = self.model_savers(out, models) if models else {}
         if out:
-            private_folder(out)
+            self._prepare_folders(out)
         results = {} if savers else self._finished_in(out)
         unfinished = {name: job for name, job in self.jobs.items() if name not in results}
         jobs = list(unfinished.values())
@@ -154,6 +161,14 @@ class Runner:
         """Make the one encoding backend that all the jobs share."""
         plan = self.first_plan
         return backend_for(plan.head, plan.encoder, plan.request, self._runtime)
+
+    def _prepare_folders(self, out: Path) -> None:
+        """Check every run's folder before the first run starts, and clear what a killed command left there."""
+        inputs = self.inputs()
+        for name in self.run_folders.values():
+            check_run_folder(out / name, inputs)
+            clear_leftovers(out / name)
+        prepare_folder(out)
 
     def _finished_in(self, out: Path | None) -> dict[str, Result]:
         """Load the runs that have already finished under `out`, by name."""

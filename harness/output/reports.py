@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 from ..api.findings import Figure, Series, Table
-from ..base.files import write_private
 from ..base.names import slug
+from ..base.outputs import Outputs
 from ..corpus.flow import plural
+from ..results.contents import FIGURES, TABLES, part_files
+from ..results.contents import REPORT as REPORT
 from ..results.folder import Result
 from ..results.study import StudyResult
 from ..results.suite_record import SuiteResult
@@ -20,7 +22,7 @@ from .references import bibtex
 from .sentences import answer, question, with_interval
 from .suite_tables import suite_facts, suite_tables
 
-REPORT = "report.html"
+METHODS, REFERENCES = "methods.txt", "references.bib"
 AnyResult = Result | SuiteResult | StudyResult
 
 
@@ -123,17 +125,27 @@ def _as_sentence(table: Table) -> str:
     return f"{table.title}: {cells}. {table.note}"
 
 
-def save_for_paper(result: AnyResult, folder: Path) -> None:
+def paper_files(result: AnyResult, folder: Path) -> list[Path]:
+    """List the files that `write_for_paper` writes."""
+    report = report_of(result)
+    return [
+        *part_files(folder, TABLES, [table.name for table in report.tables]),
+        *part_files(folder, FIGURES, [figure.name for figure in report.figures]),
+        *([folder / METHODS, folder / REFERENCES] if report.methods else []),
+    ]
+
+
+def write_for_paper(result: AnyResult, folder: Path, outputs: Outputs) -> None:
     """Write a result's tables and figures into `folder` in each format, and a run's methods and references too."""
     report = report_of(result)
     for table in report.tables:
         # A table may be read without its report, so its title names the corpus.
         titled = table.model_copy(update={"title": f"{table.title}, on {report.title}"})
         for suffix, write in markup.FORMATS.items():
-            write_private(folder / "tables" / f"{slug(table.name)}.{suffix}", write(titled))
+            outputs.write(folder / TABLES / f"{slug(table.name)}.{suffix}", write(titled))
     for figure in report.figures:
         for kind in get_args(figures.Format):
-            write_private(folder / "figures" / f"{slug(figure.name)}.{kind}", figures.draw(figure, kind))
+            outputs.write(folder / FIGURES / f"{slug(figure.name)}.{kind}", figures.draw(figure, kind))
     if report.methods:
-        write_private(folder / "methods.txt", report.methods + "\n")
-        write_private(folder / "references.bib", report.references)
+        outputs.write(folder / METHODS, report.methods + "\n")
+        outputs.write(folder / REFERENCES, report.references)

@@ -1,16 +1,20 @@
 """Exports a run's predictions or features as one flat table, for work in R or elsewhere."""
 
-import tempfile
-from collections.abc import Sequence
+import errno
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 
-from ..base.errors import UserError
-from ..base.files import cache_folder, private_folder, write_private
+from ..base.errors import UserError, first_line
+from ..base.files import cache_folder
+from ..base.outputs import writing
 from ..features.store import EncoderStore
-from .folder import FEATURE_KEYS, Result
+from .contents import FEATURE_KEYS
+from .folder import Result
 from .spreadsheet import csv_chunks
 
 FORMATS = (".csv", ".parquet")
@@ -37,19 +41,36 @@ def features_frame(result: Result, layers: Sequence[int]) -> pd.DataFrame:
 
 
 def check_format(path: Path) -> None:
-    """Raise a `UserError` unless `write_frame` can tell from this path which format to write."""
+    """Raise a `UserError` unless `write_frames` can tell from this path which format to write."""
     if path.suffix.lower() not in FORMATS or path.is_dir():
         raise UserError(f"Cannot tell the format of {path}. End a file's name in .csv or .parquet.")
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     """Write a private CSV or Parquet file, according to the suffix of `path`."""
-    check_format(path)
-    if path.suffix.lower() == ".csv":
-        write_private(path, csv_chunks(frame))
-        return
-    # DuckDB can write only to a path, with the usual permissions, so its file is made in a private folder and copied.
-    with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as folder, duckdb.connect() as database:
-        written = Path(folder, "frame.parquet")
-        database.from_df(frame).write_parquet(str(written))
-        write_private(path, written.read_bytes())
+    write_frames({path: frame})
+
+
+def write_frames(frames: Mapping[Path, pd.DataFrame]) -> None:
+    """Write each frame as a private CSV or Parquet file. None takes its place until all have been written."""
+    with ExitStack() as folders:
+        for path, frame in frames.items():
+            check_format(path)
+            outputs = folders.enter_context(writing(path.parent))
+            if path.suffix.lower() == ".csv":
+                outputs.write(path, csv_chunks(frame))
+            else:
+                with outputs.staged_path(path) as staged:
+                    _write_parquet(frame, staged)
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    """Write a Parquet file, and wait until the disk has it. Raise an `OSError` if that fails."""
+    try:
+        with duckdb.connect() as database:
+            database.from_df(frame).write_parquet(str(path.absolute()))
+    except duckdb.IOException as error:
+        # DuckDB's message ends with the system's reason, after the file's path and a colon.
+        raise OSError(errno.EIO, first_line(error).rpartition(": ")[2]) from error
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -8,32 +8,33 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from ..api.context import Context, log
+from ..api.context import Context
 from ..api.findings import Metric
 from ..base.display import Displayed
 from ..base.errors import UserError, first_line
-from ..base.files import cannot_write, private_folder, write_private
+from ..base.outputs import Outputs, writing
+from ..base.staging import clear_leftovers
+from .contents import (
+    PER_UNIT,
+    PREDICTIONS,
+    RECORD,
+    REQUEST,
+    SPLITS,
+    frame_path,
+    keep_earlier_result,
+    run_files,
+    stored_fields,
+)
 from .joining import joined
 from .per_unit import PerUnit
 from .record import Record
 from .spreadsheet import csv_chunks, read_csv, to_csv
-
-RECORD = "record.json"
-PREDICTIONS = "predictions.csv"
-SPLITS = "splits.csv"
-REQUEST = "request.json"
-PER_UNIT = "per_unit"
-# The frame of `per_unit` that holds each unit's key in the feature store.
-FEATURE_KEYS = "feature_keys"
-RUN_FILES = (PER_UNIT, PREDICTIONS, SPLITS, REQUEST, RECORD)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +98,9 @@ class Result(Displayed):
         """
         folder = Path(folder).parent if Path(folder).name == RECORD else Path(folder)
         if not (folder / RECORD).is_file():
+            # A command that was killed while it replaced the run may have taken the record away. This puts it back.
+            clear_leftovers(folder)
+        if not (folder / RECORD).is_file():
             raise UserError(f"{folder} is not a run's folder: it has no {RECORD}.")
         record = Record.read(folder / RECORD)
         try:
@@ -139,69 +143,65 @@ def request_of(result: Result) -> Mapping[str, Any]:
 
 def stored_signature(folder: Path) -> str | None:
     """Return the signature of the run in a folder, or None if the folder has no readable record."""
-    try:
-        return str(json.loads((folder / RECORD).read_bytes())["signature"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    return stored_fields(folder / RECORD).get("signature")
 
 
-def save(result: Result, folder: Path) -> Result:
+def analyses_of_stored_copy(result: Result, folder: Path) -> set[str] | None:
+    """Name the finished analyses of the run in `folder`. Return None unless it is an earlier copy of this very run.
+
+    Such a copy has the same signature and the same predictions.
+    """
+    record = stored_fields(folder / RECORD)
+    if record.get("signature") == result.record.signature:
+        with suppress(OSError):
+            if (folder / PREDICTIONS).read_bytes() == to_csv(result.predictions).encode():
+                return set(record.get("contributions", ()))
+    return None
+
+
+def save(result: Result, folder: Path, context: Context) -> Result:
     """Write a run's files into `folder`, and return the result with that folder.
 
-    All files are written to a temporary folder before any is replaced, and the record is moved in last. So a folder
-    that has a record holds a complete run. A different run that was there is kept in a subfolder `earlier-N`.
+    The run replaces an earlier copy of itself, unless that copy finished an analysis which this one did not. Any other
+    result that was there moves to the subfolder `earlier-N`.
     """
-    try:
-        with TemporaryDirectory(prefix=".writing-", dir=private_folder(folder)) as temporary:
-            staging = Path(temporary)
-            for name, frame in result.per_unit.items():
-                write_private(staging / PER_UNIT / f"{name}.csv", to_csv(frame))
-            write_private(staging / PREDICTIONS, to_csv(result.predictions))
-            if result.further_splits:
-                numbered = [frame.assign(split=number) for number, frame in enumerate(result.further_splits, 1)]
-                write_private(staging / SPLITS, to_csv(pd.concat(numbered)))
-            write_private(staging / REQUEST, json.dumps(request_of(result), indent=1))
-            write_private(staging / RECORD, result.record.as_json())
-            if old_files := _run_files_in(folder):
-                # An earlier copy of the same run is deleted along with the temporary folder.
-                same_run = stored_signature(folder) == result.record.signature
-                aside = private_folder(staging / "replaced" if same_run else _folder_for_earlier_run(folder))
-                # The old record leaves first, so that it never stands beside new files.
-                for path in reversed(old_files):
-                    path.rename(aside / path.name)
-            for path in _run_files_in(staging):
-                path.rename(folder / path.name)
-    except OSError as error:
-        raise cannot_write(folder, error) from error
+    with writing(folder) as outputs:
+        finished_before = analyses_of_stored_copy(result, folder)
+        if finished_before is not None and finished_before <= set(result.record.contributions):
+            outputs.discard(run_files(folder))
+        else:
+            keep_earlier_result(folder, outputs)
+        _write_frames(result.per_unit, folder, outputs, context)
+        outputs.write(folder / PREDICTIONS, to_csv(result.predictions))
+        if result.further_splits:
+            numbered = [frame.assign(split=number) for number, frame in enumerate(result.further_splits, 1)]
+            outputs.write(folder / SPLITS, to_csv(pd.concat(numbered)))
+        else:
+            # A user's file of this name would be read as part of the run.
+            outputs.move_aside(folder / SPLITS)
+        outputs.write(folder / REQUEST, json.dumps(request_of(result), indent=1))
+        # The record comes last, so that a folder which has a record holds a complete run.
+        outputs.write(folder / RECORD, result.record.as_json())
     return replace(result, folder=folder)
 
 
 def amend(before: Result, after: Result, context: Context) -> None:
-    """Update a saved run's folder with what an analysis changed. An unsaved run is left alone.
-
-    New frames are written first and old ones are deleted last, so that the record never names a missing file.
-    """
-    if after.folder is None:
+    """Update a saved run's folder with all that an analysis changed, or with none of it. An unsaved run is left."""
+    if (folder := after.folder) is None:
         return
     # `data` leaves large files unread. An analysis replaces the frames that it changes, so they differ in identity.
     earlier = PerUnit(before.per_unit).data
-    changed = [name for name, frame in PerUnit(after.per_unit).data.items() if frame is not earlier.get(name)]
-    with context.progress("Saving", len(changed)):
-        for name in changed:
-            write_private(after.folder / PER_UNIT / f"{name}.csv", csv_chunks(after.per_unit[name]))
+    changed = {name: frame for name, frame in PerUnit(after.per_unit).data.items() if frame is not earlier.get(name)}
+    superseded = {frame_path(folder, name) for name in earlier if name in changed or name not in after.per_unit}
+    with writing(folder) as outputs:
+        outputs.discard(path for path in run_files(folder) if path in superseded or path == folder / RECORD)
+        _write_frames(changed, folder, outputs, context)
+        outputs.write(folder / RECORD, after.record.as_json())
+
+
+def _write_frames(frames: Mapping[str, pd.DataFrame], folder: Path, outputs: Outputs, context: Context) -> None:
+    """Write some of a run's `per_unit` frames, which may be large, and show the progress."""
+    with context.progress("Saving", len(frames)):
+        for name, frame in frames.items():
+            outputs.write(frame_path(folder, name), csv_chunks(frame))
             context.advance()
-    write_private(after.folder / RECORD, after.record.as_json())
-    for name in before.per_unit.keys() - after.per_unit.keys():
-        (after.folder / PER_UNIT / f"{name}.csv").unlink(missing_ok=True)
-
-
-def _run_files_in(folder: Path) -> list[Path]:
-    """List the files of a run that are in a folder, with the record last."""
-    return [folder / name for name in RUN_FILES if (folder / name).exists()]
-
-
-def _folder_for_earlier_run(folder: Path) -> Path:
-    """Choose the first unused name `earlier-N` in a folder, and tell the user that its run moves there."""
-    aside = next(path for number in count(1) if not (path := folder / f"earlier-{number}").exists())
-    log.warning("%s held another run, which is now in %s.", folder, aside)
-    return aside

@@ -1,11 +1,10 @@
 """Checks that a folder can take a saved model, and writes the model there."""
 
-from itertools import count
 from pathlib import Path
 
-from ..api.context import log
 from ..base.errors import UserError
-from ..base.files import cannot_write, private_folder, write_private
+from ..base.outputs import prepare_folder, unused_earlier_path, writing
+from ..base.staging import clear_leftovers
 from ..results.model import CARD, MODEL, MODEL_FILES, WEIGHTS, StoredModel
 
 
@@ -20,32 +19,37 @@ def check_model_folder(folder: Path, out: Path | None) -> None:
 def _holds_other_files(folder: Path) -> bool:
     """Tell whether `folder` is a file, or holds anything but an earlier model. Hidden files are ignored."""
     names = {path.name for path in folder.glob("[!.]*")}
-    # A README alone is somebody else's file, since a model's weights are written before its README.
+    # A README alone is somebody else's file.
     return folder.is_file() or not names <= set(MODEL_FILES) or names == {CARD}
 
 
 def make_model_folder(folder: Path) -> None:
     """Create the folder before the run, so that one which cannot be written is refused before any work."""
-    private_folder(folder)
+    # A command that was killed while it replaced a model has its leftovers beside the model's folder.
+    clear_leftovers(folder.resolve().parent)
+    prepare_folder(folder)
 
 
 def write_model(stored: StoredModel, folder: Path, card: str) -> None:
     """Write the weights, the model card `card`, and last of all the record.
 
-    If the folder holds a different model, it is renamed to `NAME.earlier-N`. The old model is not kept inside the
-    new folder, where it would be shared too.
+    If the folder holds a different model, that one moves to the folder `NAME.earlier-N`. It is not kept inside the
+    new model's folder, where it would be shared too.
     """
     contents = {WEIGHTS: stored.weights, CARD: card.encode(), MODEL: stored.record.as_json().encode()}
     unchanged = all(
         (folder / name).is_file() and (folder / name).read_bytes() == contents[name] for name in (CARD, WEIGHTS)
     )
-    if any((folder / name).exists() for name in MODEL_FILES) and not unchanged:
-        resolved = folder.resolve()
-        aside = next(path for number in count(1) if not (path := Path(f"{resolved}.earlier-{number}")).exists())
-        try:
-            resolved.rename(aside)
-        except OSError as error:
-            raise cannot_write(folder, error) from error
-        log.warning("%s held another model, which is now in %s.", folder, folder.with_name(aside.name))
-    for name, content in contents.items():
-        write_private(folder / name, content)
+    earlier_files = [name for name in reversed(MODEL_FILES) if (folder / name).exists()]
+    replaces_another = earlier_files and not unchanged
+    home = folder.resolve() if replaces_another else folder
+    with writing(home.parent if replaces_another else home) as outputs:
+        if replaces_another:
+            archive = unused_earlier_path(home.parent, f"{home.name}.")
+            shown = archive if folder.is_symlink() else folder.with_name(archive.name)
+            line = f"{folder} held another model, which is now in {shown}."
+            outputs.keep_in(archive, [home / name for name in earlier_files], home, line)
+        else:
+            outputs.discard(home / name for name in earlier_files)
+        for name, content in contents.items():
+            outputs.write(home / name, content)

@@ -16,7 +16,8 @@ from ..engine.predictions import run_of
 from ..planning.plan import ConfiguredPlugin, refuse_unused_options
 from ..planning.request import CORPUS, Request
 from ..planning.runtime import Runtime
-from ..results.folder import PREDICTIONS, Result
+from ..results.contents import PREDICTIONS
+from ..results.folder import Result
 from ..saved_models.external import SavedModelFitter
 from .replay import plan_again, stored_request
 

@@ -11,7 +11,8 @@ from ..planning.plan import Plan, make_plan
 from ..planning.privacy import SCHEME
 from ..planning.request import CORPUS, Request
 from ..planning.runtime import Runtime
-from ..results.folder import REQUEST, Result, request_of
+from ..results.contents import REQUEST
+from ..results.folder import Result, request_of
 from ..results.model import StoredModel
 from ..saved_models.external import external_plan
 

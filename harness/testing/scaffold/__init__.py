@@ -6,7 +6,8 @@ from pathlib import Path
 import jinja2
 
 from ...base.errors import UserError
-from ...base.files import cannot_write
+from ...base.outputs import writing
+from ...base.staging import clear_leftovers
 from ...planning.registry import HOOKS, TOML_KINDS, Registry
 
 # These kinds have templates of their own, but are registered under the hook of another kind.
@@ -23,6 +24,7 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
         raise UserError(f"{name!r} cannot name a package. Use letters, digits and hyphens, starting with a letter.")
     if name in Registry().names(registered_as):
         raise UserError(f"The {registered_as} {name!r} exists already. Choose another name.")
+    clear_leftovers(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists, and is left as it is. Choose another name.")
     # A message encoder's module and class are simply called encoder.
@@ -40,10 +42,7 @@ def write_package(folder: Path, kind: str) -> tuple[Path, str]:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True, trim_blocks=True
     )
     values = {"name": name, "module": module, "kind": noun, "hook": HOOKS[registered_as]}
-    try:
+    with writing(folder, public=True) as outputs:
         for template, target in files.items():
-            (folder / target).parent.mkdir(parents=True, exist_ok=True)
-            (folder / target).write_text(templates.get_template(f"{template}.jinja").render(values))
-    except OSError as error:
-        raise cannot_write(folder, error) from error
+            outputs.write(folder / target, templates.get_template(f"{template}.jinja").render(values))
     return folder / files[code_template], templates.get_template("first_command.jinja").render(values).strip()
