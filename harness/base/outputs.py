@@ -8,14 +8,14 @@ generated. What must not be written over at all is refused earlier, by `planning
 import filecmp
 import logging
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from .errors import UserError
 from .files import Content, chunks_of, write_errors
-from .staging import Move, move_all, staging_folder, write_to_disk
+from .staging import Move, moving, staging_folder, write_to_disk
 
 log = logging.getLogger("harness")
 
@@ -65,8 +65,9 @@ class Outputs:
             self._leaving[path] = unused_earlier_path(path.parent, f"{path.name}.")
             self._lines.append(f"{path} was in the way, and is now {self._leaving[path]}.")
 
-    def _commit(self) -> None:
-        """Move the old files out and the new ones in, and say what was moved aside."""
+    @contextmanager
+    def _taking_effect(self) -> Iterator[None]:
+        """Move the old files out and the new ones in. If the block fails, undo that, and otherwise say what moved."""
         for path, staged in list(self._arriving.items()):
             if path not in self._leaving and path.is_file() and filecmp.cmp(path, staged, shallow=False):
                 del self._arriving[path]
@@ -80,7 +81,8 @@ class Outputs:
             *((None, folder) for folder in self._missing_folders(self._arriving)),
             *((staged, path) for path, staged in self._arriving.items()),
         ]
-        move_all(moves, self._staging, _folder_mode(self._public))
+        with write_errors(self._folder), moving(moves, self._staging, _folder_mode(self._public)):
+            yield
         # A subfolder goes too if its last file has left.
         for folder in reversed(self._folders_above(self._leaving)):
             with suppress(OSError):
@@ -103,10 +105,18 @@ def writing(folder: Path, *, public: bool = False) -> Iterator[Outputs]:
 
     Only their owner can read the new files, unless they are `public`. A failed write raises a `UserError`.
     """
-    with _staging_in(folder, public) as staging:
-        outputs = Outputs(folder, staging, public)
+    with writing_together([folder], public=public) as (outputs,):
         yield outputs
-        outputs._commit()
+
+
+@contextmanager
+def writing_together(folders: Sequence[Path], *, public: bool = False) -> Iterator[list[Outputs]]:
+    """Do as `writing` does for several folders, which may be on different disks. All of them change, or none."""
+    with ExitStack() as stack:
+        by_folder = [Outputs(folder, stack.enter_context(_staging_in(folder, public)), public) for folder in folders]
+        yield by_folder
+        for outputs in by_folder:
+            stack.enter_context(outputs._taking_effect())
 
 
 def prepare_folder(folder: Path) -> None:

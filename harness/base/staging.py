@@ -39,10 +39,12 @@ def staging_folder(parent: Path) -> Iterator[Path]:
         _remove_if_emptied(home)
 
 
-def move_all(moves: Sequence[Move], staging: Path, folder_mode: int) -> None:
-    """Make all these moves, or none. Their paths lie within the parent that `staging_folder` was given.
+@contextmanager
+def moving(moves: Sequence[Move], staging: Path, folder_mode: int) -> Iterator[None]:
+    """Make all these moves, and undo them if one of them fails or if the block does.
 
-    The moves are listed in a file first, so that the next command can undo them if this one is killed.
+    Their paths lie within the parent that `staging_folder` was given. They are listed in a file first, so that the
+    next command can undo them if this one is killed.
     """
     home = staging.parent
     names = [[path and path.relative_to(home.parent).as_posix() for path in move] for move in moves]
@@ -53,6 +55,7 @@ def move_all(moves: Sequence[Move], staging: Path, folder_mode: int) -> None:
                 destination.mkdir(mode=folder_mode, exist_ok=True)
             else:
                 _move(source, destination)
+        yield
         (home / MOVES).unlink()
     except BaseException:
         _undo(moves, home)

@@ -1,11 +1,11 @@
 """`harness.report` and `harness.export`, which are `bench report` and `bench export`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from ..base.errors import UserError
-from ..base.outputs import writing
+from ..base.outputs import writing_together
 from ..output.reports import AnyResult, page_of, paper_files, write_for_paper
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..planning.request import Request
@@ -63,13 +63,14 @@ def report(
     paper = Path(for_paper) if for_paper else None
     refuse_overwriting([path, *(paper_files(result, paper) if paper else [])], _inputs_of_result(result))
     page = page_of(result, example_texts(result) if show_text and isinstance(result, Result) else [])
-    with ExitStack() as folders:
-        outputs = folders.enter_context(writing(path.parent))
-        if result.folder and path.resolve() == (result.folder / REPORT).resolve():
-            outputs.discard([path] if result.folder / REPORT in result_files(result.folder) else [])
-        outputs.write(path, page)
+    with writing_together([path.parent, paper] if paper else [path.parent]) as by_folder:
+        # Only a result's own page is replaced. Any other may be the user's only copy.
+        home = result.folder
+        if home and path.resolve() == (home / REPORT).resolve() and home / REPORT in result_files(home):
+            by_folder[0].discard([path])
+        by_folder[0].write(path, page)
         if paper:
-            write_for_paper(result, paper, folders.enter_context(writing(paper)))
+            write_for_paper(result, paper, by_folder[1])
     return path
 
 

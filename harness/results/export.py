@@ -3,15 +3,14 @@
 import errno
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 
-from ..base.errors import UserError, first_line
+from ..base.errors import UserError
 from ..base.files import cache_folder
-from ..base.outputs import writing
+from ..base.outputs import writing_together
 from ..features.store import EncoderStore
 from .contents import FEATURE_KEYS
 from .folder import Result
@@ -52,11 +51,11 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
 
 
 def write_frames(frames: Mapping[Path, pd.DataFrame]) -> None:
-    """Write each frame as a private CSV or Parquet file. None takes its place until all have been written."""
-    with ExitStack() as folders:
-        for path, frame in frames.items():
-            check_format(path)
-            outputs = folders.enter_context(writing(path.parent))
+    """Write each frame as a private CSV or Parquet file. All are written, or none."""
+    for path in frames:
+        check_format(path)
+    with writing_together([path.parent for path in frames]) as by_folder:
+        for (path, frame), outputs in zip(frames.items(), by_folder, strict=True):
             if path.suffix.lower() == ".csv":
                 outputs.write(path, csv_chunks(frame))
             else:
@@ -70,7 +69,9 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
         with duckdb.connect() as database:
             database.from_df(frame).write_parquet(str(path.absolute()))
     except duckdb.IOException as error:
-        # DuckDB's message ends with the system's reason, after the file's path and a colon.
-        raise OSError(errno.EIO, first_line(error).rpartition(": ")[2]) from error
+        # DuckDB's message quotes the system's reason, in a layout that differs between its versions.
+        quoted = [code for code in errno.errorcode if os.strerror(code) in str(error)]
+        code = max(quoted, key=lambda code: len(os.strerror(code)), default=errno.EIO)
+        raise OSError(code, os.strerror(code)) from error
     with path.open("rb+") as file:
         os.fsync(file.fileno())
