@@ -14,7 +14,8 @@ from ..api.corpora import CorpusCard
 from ..base.errors import UserError
 from ..base.names import digest
 from ..planning.privacy import SCHEME, without_paths
-from ..results.folder import RECORD, Result, request_of
+from ..results.contents import RECORD
+from ..results.folder import Result, request_of
 from .method import Method
 
 FILE, FOLDER, VALUE = "FILE", "DIR", "VALUE"
