@@ -112,7 +112,7 @@ class Model(ABC):
         """Give the state from which `Head.restore` rebuilds this model, if the head's card provides "saving".
 
         Returns:
-            NumPy arrays of numbers and JSON values, by name. They will be shared, so none may be about one person.
+            NumPy arrays of numbers and JSON values, by name. None may be one person's id, text, label or vector.
 
         Raises:
             NotImplementedError: The subclass does not override this method.

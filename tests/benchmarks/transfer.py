@@ -38,16 +38,15 @@ def main():
     logging.getLogger("harness").setLevel(logging.ERROR)
     methods = {
         encoder: {"encoder": encoder, "options": FINE},
-        "open-ridge": {"head": "open-ridge", "options": {"open-ridge.min_people": 5}},
+        "open-ridge": {"head": "open-ridge"},
     }
     with tempfile.TemporaryDirectory() as home:
         for name, method in methods.items():
             for source, target in (TASKS, reversed(TASKS)):
-                internal = harness.run(**TASKS[source], **method, save_model=f"{home}/model")
-                other = harness.load_model(f"{home}/model").validate(**TASKS[target], other_scale=True)
-                print(
-                    name, source, shown(internal.metrics["r"]), target, shown(other.metrics["r"]), other.record.warnings
-                )
+                harness.run(**TASKS[source], **method, save_model=f"{home}/model")
+                model = harness.load_model(f"{home}/model")
+                other = model.validate(**TASKS[target], other_scale=True)
+                print(name, source, shown(model.metrics["r"]), target, shown(other.metrics["r"]), other.record.warnings)
         dataset = dataset_of("sadness", outcome="worry")
         units = dataset.units()
         table = pd.DataFrame({"user_id": units.ids, "y": dataset.y, "message": list(units.texts())}).explode("message")
