@@ -17,6 +17,8 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 from plain_encoding import sentence_encoder_of
 
+pytest.importorskip("transformers", minversion="5", reason="sentence-transformers cannot run CLIP on transformers 4.56")
+
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):

@@ -46,14 +46,14 @@ class FoldSummary:
 def summarise_fold(run: Run, fit: Fit, scores: InfluenceScores, context: Context, *, keep_pairs: bool) -> FoldSummary:
     """Go through one fold's pairs, a few test examples at a time."""
     test_count, train_count = len(fit.fold.test), len(fit.fold.train)
-    errors = np.flatnonzero(run.y[fit.fold.test] != fit.predictions.argmax(axis=1)) if run.classes else []
+    misclassified = run.y[fit.fold.test] != fit.predictions.argmax(1) if run.classes else np.zeros(test_count, bool)
     kept_pairs = empty_matrix(test_count, train_count, context) if keep_pairs else None
     totals, strongest_by_error = np.zeros((6, train_count)), {}
     block_count = min(ceil(test_count * train_count / PAIRS_AT_ONCE), test_count)
     for rows in np.array_split(np.arange(test_count), block_count):
         pairs = scores.pairs_for(rows)
         totals += _column_totals(pairs)
-        for position in np.flatnonzero(np.isin(rows, errors)):
+        for position in np.flatnonzero(misclassified[rows]):
             ranked = np.argsort(pairs[position])
             most_helpful, most_harmful = fit.fold.train[ranked[:STRONGEST]], fit.fold.train[ranked[-STRONGEST:]]
             strongest_by_error[int(rows[position])] = most_helpful, most_harmful
