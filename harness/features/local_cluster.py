@@ -6,6 +6,7 @@ reach the loopback address. So each connection needs a TLS key that is made for 
 
 import logging
 import os
+import signal
 from typing import Any
 
 from dask.system import cpu_count
@@ -28,7 +29,12 @@ class _Scheduler(_WithoutHttp, Scheduler):  # type: ignore[misc]
 
 
 class _Worker(_WithoutHttp, Worker):  # type: ignore[misc]
-    """A worker that has no dashboard and no HTTP routes."""
+    """A worker that has no dashboard and no HTTP routes. It is built in a process of its own."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Ctrl-C reaches every process of the command. The main one stops the workers, which would print tracebacks.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        super().__init__(*args, **kwargs)
 
 
 def allotted_cores() -> int:

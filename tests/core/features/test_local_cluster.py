@@ -34,7 +34,7 @@ def test_nothing_listens_but_dasks_tls_ports_on_loopback(client):
 
 @pytest.mark.slow
 def test_a_client_without_the_key_is_refused(client):
-    with pytest.raises(OSError, match="Timed out|reset by peer|closed"):
+    with pytest.raises(OSError, match=r"Timed out|reset by peer|closed"):
         Client(client.scheduler.address.replace("tls:", "tcp:"), timeout=1, set_as_default=False)
     assert client.submit(abs, -1).result() == 1
 

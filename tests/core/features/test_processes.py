@@ -225,6 +225,17 @@ def test_local_workers_give_the_same_result(run, expected_mse):
     assert len(set(encoders())) == 2
 
 
+@pytest.mark.slow
+def test_ctrl_c_stops_local_workers_without_a_traceback(run):
+    process = run(
+        "--workers", "1", start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    until(lambda: len(encoders()) >= 5)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=120)[1]
+    assert process.returncode == 130
+
+
 def test_workers_get_the_cores_that_are_allotted(monkeypatch):
     monkeypatch.setattr("harness.features.local_cluster.cpu_count", lambda: 6)
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
