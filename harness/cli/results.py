@@ -10,8 +10,8 @@ from ..base.names import slug
 from ..base.plugin_errors import analysis_failures
 from ..output.cells import metrics_table, run_facts
 from ..output.model_card import describe_sharing, saved_form_table
-from ..output.reports import REPORT
 from ..output.sentences import join_with_and
+from ..results.contents import REPORT
 from ..results.folder import Result
 from ..results.model import MODEL, ModelRecord
 from ..results.record import NOTICE

@@ -9,12 +9,13 @@ import pandas as pd
 
 from ..api.findings import Metric
 from ..base.errors import UserError
+from ..base.outputs import prepare_folder
 from ..planning.inputs import inputs_of, refuse_overwriting
 from ..planning.request import Request
-from ..results.export import FORMATS, check_format, write_frame
+from ..results.export import FORMATS, check_format, write_frames
 from ..results.folder import Result
 from ..saved_models.predict import LoadedModel
-from .start import Out, output_path, public, start
+from .start import Out, chosen_path, output_path, public, start
 
 
 class SavedModel:
@@ -84,11 +85,12 @@ class SavedModel:
         if path := self._chosen_path(out):
             check_format(path)
             refuse_overwriting([path], inputs_of(request, self._runtime.registry))
+            prepare_folder(path.parent)
         scores = self._model.scores(request)
         reading, table = scores.reading, scores.table
         path = output_path(out, lambda: f"scores_{self.record.checksum[:8]}_{reading.texts.whole_hash[:8]}.csv")
         if path:
-            write_frame(table, path)
+            write_frames({path: table})
         table.attrs.update(
             file=path and str(path),
             flow=reading.flow,
@@ -152,11 +154,10 @@ class SavedModel:
 
     def _chosen_path(self, out: Out) -> Path | None:
         """Return the path that the user chose, if any. It must lie outside the model's folder."""
-        if not out or out is True:
-            return None
-        if self._request.model and Path(out).resolve().is_relative_to(self._request.model.resolve()):
+        path = chosen_path(out)
+        if path and self._request.model and path.resolve().is_relative_to(self._request.model.resolve()):
             raise UserError("Scores hold people's ids, so keep them out of the model's folder, which is for sharing.")
-        return Path(out)
+        return path
 
 
 @public

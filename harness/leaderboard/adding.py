@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import UserError
+from ..base.staging import clear_leftovers
 from ..results.folder import Result
 from ..results.suite_record import SuiteResult
 from .building import BoardBuilder
@@ -35,6 +36,8 @@ def add_entries(
         for run in runs
         for result in (run.results.values() if isinstance(run, SuiteResult) else [run])
     ]
+    # If an earlier command was killed when it had added only some of its entries, this takes them away again.
+    clear_leftovers(builder.root)
     boards = read_valid_boards(builder.root)
     files: dict[Path, str] = {}
     for result, in_suite in results:
@@ -56,7 +59,8 @@ def add_entries(
             raise UserError(f"{result.folder or 'This run'} cannot be published: {faults[0]}.")
         boards[entry.board.folder] = [*others, entry]
         files[path] = entry.as_json()
-    publish(files)
+    # An entry that is at one of these paths is of the same method, and `replace` has allowed it to go.
+    publish(files, builder.root, superseded=list(files))
     return list(files)
 
 

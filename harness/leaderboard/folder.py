@@ -70,11 +70,12 @@ def refuse_problems(problems: list[str]) -> None:
         raise UserError(f"{problems[0]}\n`bench leaderboard check` lists every problem.")
 
 
-def publish(files: Mapping[Path, str], root: Path | None = None, superseded: Iterable[Path] | None = None) -> None:
-    """Write all these files or none, for everyone to read. The generated files `superseded` are replaced or deleted."""
-    if not files:
-        return
-    with writing(root or next(iter(files)).parents[2], public=True) as outputs:
-        outputs.discard(files if superseded is None else superseded)
+def publish(files: Mapping[Path, str], root: Path, superseded: Iterable[Path]) -> None:
+    """Write all these files under `root` or none, for everyone to read.
+
+    `superseded` are generated files, which are replaced or deleted at the same time.
+    """
+    with writing(root, public=True) as outputs:
+        outputs.discard(superseded)
         for path, content in files.items():
             outputs.write(path, content)

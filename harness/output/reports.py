@@ -10,7 +10,6 @@ from ..base.names import slug
 from ..base.outputs import Outputs
 from ..corpus.flow import plural
 from ..results.contents import FIGURES, TABLES, part_files
-from ..results.contents import REPORT as REPORT
 from ..results.folder import Result
 from ..results.study import StudyResult
 from ..results.suite_record import SuiteResult

@@ -45,11 +45,6 @@ def check_format(path: Path) -> None:
         raise UserError(f"Cannot tell the format of {path}. End a file's name in .csv or .parquet.")
 
 
-def write_frame(frame: pd.DataFrame, path: Path) -> None:
-    """Write a private CSV or Parquet file, according to the suffix of `path`."""
-    write_frames({path: frame})
-
-
 def write_frames(frames: Mapping[Path, pd.DataFrame]) -> None:
     """Write each frame as a private CSV or Parquet file. All are written, or none."""
     for path in frames:

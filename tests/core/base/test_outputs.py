@@ -3,12 +3,12 @@
 import errno
 import json
 import os
-import signal
 from itertools import count
 from pathlib import Path
 
 import pytest
 
+from core.base.faults import forks, kill, sabotage, was_killed
 from harness import UserError
 from harness.base.files import write_private
 from harness.base.outputs import prepare_folder, writing
@@ -26,8 +26,6 @@ AFTER = {
     "sub.earlier-1": "a file",
     "sub/deep/new": "new",
 }
-# Python 3.12 warns of forking a process that has threads. These children only move files.
-forks = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -48,36 +46,6 @@ def change_in_every_way():
         outputs.write(FOLDER / "same", "same")
         for name in ("generated", "mine", "sub/deep/new", "record"):
             outputs.write(FOLDER / name, "new")
-
-
-def sabotage(monkeypatch, functions, step, action):
-    """Call `action` before the call number `step` of any of these functions of `os` or `Path`."""
-    calls = count()
-
-    def sabotaged(function):
-        def call(*arguments):
-            if next(calls) == step:
-                action()
-            return function(*arguments)
-
-        return call
-
-    for owner, name in functions:
-        monkeypatch.setattr(owner, name, sabotaged(getattr(owner, name)))
-
-
-def was_killed(work):
-    """Do some work in a child process, and tell whether that was killed."""
-    if (child := os.fork()) == 0:
-        try:
-            work()
-        finally:
-            os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
-
-
-def kill():
-    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def test_only_generated_files_are_replaced_and_each_move_is_told(caplog):

@@ -42,6 +42,7 @@ def plant(*names):
         ("predict model --messages people.csv --out r/predictions.csv", "part of a stored run"),
         ("predict model --messages people.csv --out r/splits.csv", "part of a stored run"),
         ("predict model --messages people.csv --out link.csv", "an input"),
+        ("predict model --messages people.csv --out people.csv/scores.parquet", "is a file"),
         ("export r --predictions both/age/predictions.csv", "part of a stored run"),
         ("export r --predictions model/scores.csv", "for sharing"),
         ("report r --out r/record.json", "part of a stored run"),

@@ -1,11 +1,14 @@
-"""`bench leaderboard build` shares its folder with the user's own files."""
+"""`bench leaderboard add` and `build` lose nothing: neither the user's own files, nor entries when they are killed."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
+import harness
+from core.base.faults import forks, kill, sabotage, was_killed
 from core.leaderboard.boards import BOARD, published
+from harness.leaderboard.folder import publish
 from support import bench, refusal
 
 ROOT = Path("leaderboards")
@@ -23,6 +26,19 @@ def test_a_foreign_readme_or_site_is_refused(runs, name):
     before = published()
     assert str(ROOT / Path(name).parts[0]) in refusal("leaderboard", "build")
     assert published() == before
+
+
+@forks
+def test_an_add_that_was_killed_half_way_can_be_repeated(runs, monkeypatch):
+    def add():
+        sabotage(monkeypatch, [(Path, "rename")], 1, kill)
+        publish({BOARD / "entries" / path.name: path.read_text() for path in entries}, ROOT, [])
+
+    entries = harness.add_to_leaderboard("a", "c", folder="elsewhere")
+    assert was_killed(add)
+    assert len(list(BOARD.glob("entries/*"))) == 1
+    bench("leaderboard", "add", "a", "c")
+    assert set(published()) == {BOARD / "entries" / path.name for path in entries}
 
 
 def test_only_built_files_are_replaced_or_deleted(built):
