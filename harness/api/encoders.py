@@ -14,7 +14,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..base.withheld_addresses import with_hashed_addresses
 from ..code_hashes.inline_code import is_inline
 from ..code_hashes.source_files import source_hashes
 from .component import Component, OptionsT
@@ -45,7 +44,7 @@ class Encoder(Component[OptionsT], ABC):
             JSON values by name. By default they cover the options and the plugin's code. An address counts
             without its user, its password and any key in its query.
         """
-        options, code = with_hashed_addresses(deciding_values(self.options)), source_hashes(type(self))
+        options, code = deciding_values(self.options), source_hashes(type(self))
         if is_inline(type(self)):
             return {"options": options, "code": code}
         source = hashlib.sha256(Path(inspect.getfile(type(self))).read_bytes()).hexdigest()

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from .secrets import mask_secrets
+
 
 class UserError(Exception):
     """A mistake in the data or the arguments, which the user can fix.
@@ -10,6 +12,10 @@ class UserError(Exception):
     The message names the cause and the remedy. `bench` prints it without a traceback, and exits with status 2.
     Plugins should raise it too, for their users' mistakes.
     """
+
+    def __init__(self, *args: object) -> None:
+        """Keep the message, without any secret and without the private parts of any address."""
+        super().__init__(*(mask_secrets(part) if isinstance(part, str) else part for part in args))
 
 
 class WrongResult(UserError):

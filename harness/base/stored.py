@@ -7,13 +7,18 @@ version is refused.
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from .addresses import public_addresses
 from .errors import UserError, first_line
 
 Fields = dict[str, Any]
+
+T = TypeVar("T")
+Public = Annotated[T, BeforeValidator(public_addresses)]
+"""The type of a field whose addresses lose their private parts when it is read. Earlier releases stored them whole."""
 
 
 class Stored(BaseModel):

@@ -38,6 +38,11 @@ class Bench(Group):
         try:
             with log_to_stderr():
                 return super().invoke(ctx)
+        except click.UsageError as error:
+            # click quotes the argument that it did not expect, which may be an address.
+            if (message := mask_secrets(error.format_message())) != error.format_message():
+                raise click.UsageError(message, error.ctx) from None
+            raise
         except Exception as error:
             lines, status = _explain(error)
             if not lines:

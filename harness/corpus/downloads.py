@@ -9,6 +9,7 @@ import pooch
 from ..api.context import log
 from ..base.errors import UserError
 from ..base.files import data_folder
+from ..base.withheld_addresses import with_hashed_addresses
 
 # After any failure, pooch waits for 1, 2, 3... seconds and tries again.
 RETRIES = 5
@@ -33,7 +34,7 @@ def download(corpus: str, url: str, sha256: str) -> Path:
     Raises:
         UserError: The download failed, or the file has another hash. A file that was already there is left alone.
     """
-    path = data_folder() / corpus / unquote(url.rpartition("/")[2])
+    path = data_folder() / corpus / unquote(with_hashed_addresses(url).rpartition("/")[2])
     if path.exists():
         if pooch.file_hash(str(path)) != sha256:
             raise UserError(f"{path} is not the publisher's file: its SHA-256 differs. Replace it with {url}")

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..api.findings import Difference, Figure, Findings, Metric, Table, Trial
+from ..base.addresses import private_addresses, public_addresses
 from ..base.errors import WrongResult
 from ..base.names import digest
 from ..base.plugin_errors import plugin_errors
@@ -48,6 +49,8 @@ def findings_from(entry: RegistryEntry, call_plugin: Callable[[], Any]) -> Findi
         raise WrongResult(f"{entry.title} gave wrong {problem['loc'][0]}: {problem['msg']}.") from None
     if not all(isinstance(frame, pd.DataFrame) for frame in findings.per_unit.values()):
         raise WrongResult(f"{entry.title} gave wrong per_unit: each must be a DataFrame.")
+    if private_addresses(fields := recordable.model_dump()):
+        recordable = _Recordable.model_validate(public_addresses(fields))
     return replace(findings, **dict(recordable))
 
 

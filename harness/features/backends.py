@@ -12,6 +12,7 @@ from ..api.context import Context
 from ..api.encoders import Encoder, MessageEncoder
 from ..base.errors import UserError
 from ..base.plugin_errors import plugin_errors
+from ..base.withheld_addresses import with_hashed_addresses
 from .shards import Shard, ShardPlan
 
 Shape = tuple[int | str, int | str]
@@ -60,7 +61,7 @@ class LocalEncoding:
     def fingerprint(self) -> Mapping[str, Any]:
         """Return all that decides the encoder's numbers. Stored features are reused while it stays the same."""
         with plugin_errors(self.title):
-            return {"class": type(self.encoder).__name__, **self.encoder.fingerprint()}
+            return {"class": type(self.encoder).__name__, **with_hashed_addresses(dict(self.encoder.fingerprint()))}
 
     def shape(self) -> Shape:
         """Return as much of the shape as the encoder states.

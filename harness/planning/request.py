@@ -1,5 +1,6 @@
 """The arguments of a run, from the command line or from Python, and the task and corpus that they select."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +12,10 @@ from pydantic import Field, PlainValidator
 from ..api.corpora import FLAGS, CorpusCard, takes_several
 from ..api.options import Options
 from ..base.errors import UserError, did_you_mean, list_names
+from ..base.withheld_addresses import refuse_withheld_address, with_restored_addresses
 from ..corpus.cards import TaskCard, read_card
 from .inline import InlinePlugin, files_of, plugin_source
-from .registry import Registry
+from .registry import Registry, variable_name
 
 # Options that start with "corpus." set the fields of the corpus's card, and not those of a plugin.
 CORPUS = "corpus"
@@ -96,6 +98,11 @@ def builtin_values(value: Any) -> Any:
 def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, CorpusCard]:
     """Return the request's task, the name of its corpus, and that corpus's card with the request's changes."""
     overrides = request.options_of(CORPUS)
+    # A stored request withholds the private parts of a loader's address.
+    for field, value in overrides.items():
+        variable = variable_name(CORPUS, field)
+        overrides[field] = with_restored_addresses(value, [os.environ.get(variable)])
+        refuse_withheld_address(overrides[field], "The corpus", field, variable)
     if overrides.get("folder") is not None:
         overrides["folder"] = request.directory / overrides["folder"]
     task, card_folder = _find_task(request, registry)

@@ -14,6 +14,7 @@ from safetensors.numpy import load, save
 
 from ..api.corpora import Access, Kind
 from ..api.findings import Metric
+from ..base.addresses import public_addresses
 from ..base.errors import UserError, WrongResult, first_line
 from ..base.names import digest
 from ..base.stored import Stored, Versioned
@@ -126,7 +127,8 @@ class ModelRecord(Versioned):
         """The encoder, layers, head and controls in one line."""
         layers = f"layers {'+'.join(map(str, self.layers))}" if self.strategy else None
         controls = f"controls {'+'.join(self.controls)}" if self.controls else None
-        return ", ".join(filter(None, [self.encoder.given if self.encoder else None, layers, self.head.name, controls]))
+        encoder = public_addresses(self.encoder.given) if self.encoder else None
+        return ", ".join(filter(None, [encoder, layers, self.head.name, controls]))
 
     @classmethod
     def check_unchanged(cls, fields: Any, path: Path) -> None:

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from ..api.citations import Citation
 from ..api.corpora import Access, Kind
 from ..api.findings import Figure, Metric, Table, Trial
-from ..base.stored import Stored, Versioned
+from ..base.stored import Public, Stored, Versioned
 from .record_migrations import from_version_1, from_version_2
 
 NOTICE = "For research only. These models must not be used to label anyone's health."
@@ -56,7 +56,7 @@ class EncoderFacts(Stored):
     store_key: str
     depth: int
     width: int
-    description: dict[str, Any]
+    description: Public[dict[str, Any]]
     tally: dict[str, int] = Field(default_factory=dict)
     unknown_share: float | None = None
 
@@ -77,10 +77,10 @@ class PluginFacts(Stored):
     name: str
     package: str
     version: str
-    options: dict[str, Any]
+    options: Public[dict[str, Any]]
     citations: list[Citation] = Field(default_factory=list)
     label: str = ""
-    methods: str = ""
+    methods: Public[str] = ""
 
 
 class SavedModelFacts(Stored):
@@ -151,7 +151,7 @@ class Record(Versioned):
     task_version: int
     task_title: str
     corpus: str
-    encoder: str | None
+    encoder: Public[str | None]
     layers: str | None
     head: str
     controls: list[str]
@@ -159,18 +159,18 @@ class Record(Versioned):
     counts: Counts
     flow: dict[str, int]
     metrics: dict[str, Metric] = Field(default_factory=dict)
-    fits: list[FitRecord]
-    tables: list[Table] = Field(default_factory=list)
-    figures: list[Figure] = Field(default_factory=list)
-    notes: list[str] = Field(default_factory=list)
+    fits: Public[list[FitRecord]]
+    tables: Public[list[Table]] = Field(default_factory=list)
+    figures: Public[list[Figure]] = Field(default_factory=list)
+    notes: Public[list[str]] = Field(default_factory=list)
     search: list[Trial] = Field(default_factory=list)
-    warnings: list[str]
-    contributions: dict[str, Contribution | None] = Field(default_factory=dict)
+    warnings: Public[list[str]]
+    contributions: Public[dict[str, Contribution | None]] = Field(default_factory=dict)
     corpus_facts: CorpusFacts
     encoder_facts: EncoderFacts | None
     saved_model: SavedModelFacts | None = None
     plugins: list[PluginFacts]
-    arguments: dict[str, Any]
+    arguments: Public[dict[str, Any]]
     signature: str
     device: str
     encoded: int

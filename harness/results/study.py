@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..api.findings import Figure, Findings, Table
 from ..base.display import Displayed
-from ..base.stored import Versioned
+from ..base.stored import Public, Versioned
 from .folder import Result
 
 STUDY = "study.json"
@@ -27,12 +27,12 @@ class StudyRecord(Versioned):
     study: str
     title: str
     question: str = ""
-    answer: str = ""
-    facts: dict[str, str]
-    tables: list[Table]
-    figures: list[Figure]
-    notes: list[str]
-    warnings: list[str]
+    answer: Public[str] = ""
+    facts: Public[dict[str, str]]
+    tables: Public[list[Table]]
+    figures: Public[list[Figure]]
+    notes: Public[list[str]]
+    warnings: Public[list[str]]
     runs: list[str]
 
 

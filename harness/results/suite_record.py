@@ -9,7 +9,7 @@ from ..api.findings import Metric, Table
 from ..base.display import Displayed
 from ..base.errors import UserError
 from ..base.names import digest
-from ..base.stored import Stored, Versioned
+from ..base.stored import Public, Stored, Versioned
 from .folder import Result
 
 SUITE = "suite.json"
@@ -44,11 +44,11 @@ class SuiteRecord(Versioned):
     suite: str
     title: str
     synthetic: bool
-    method: str
+    method: Public[str]
     overall: Metric
     tasks: dict[str, TaskScore]
-    standings: Table | None = None
-    warnings: list[str]
+    standings: Public[Table | None] = None
+    warnings: Public[list[str]]
 
     @property
     def name(self) -> str:

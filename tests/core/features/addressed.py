@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import HttpUrl
 
 import harness
+from harness_tasks.corpora import sample
 
 LOG_VARIABLE = "ADDRESSES_USED"
 """The environment variable that names a file, to which each address is added when it is used."""
@@ -57,8 +58,31 @@ class Remote(harness.Head):
         return Constant(saved["mean"], self.options.url)
 
 
+class OwnFingerprint(Service):
+    def fingerprint(self):
+        return {"endpoint": self.options.url}
+
+
+class Echo(harness.Analysis):
+    def analyse(self, run):
+        table = harness.Table(name="echo", title="", columns={"service": ""}, rows=[[self.options.url]])
+        return harness.Findings(tables=[table], notes=[f"Asked {self.options.url}."])
+
+
+def load(card):
+    """Give synthetic people, and log the address that they are said to come from."""
+    Path(os.environ[LOG_VARIABLE]).write_text(card.options["url"])
+    return sample.load(card.model_copy(update={"options": {"people": 60}}))
+
+
+@harness.hookimpl
+def register_analyses():
+    yield harness.Plugin("echo", "", Echo, options=Options)
+
+
 @harness.hookimpl
 def register_encoders():
+    yield harness.Plugin("own-fingerprint", "", OwnFingerprint, options=Options)
     yield harness.Plugin(
         "service",
         "",

@@ -43,8 +43,8 @@ def run(files, used, monkeypatch):
     return ("run", *files, "--outcome", "score", *PLUGIN, "--device", "cpu")
 
 
-def service(address=ADDRESS):
-    return ("--encoder", "service", "--set", f"encoder.url={address}")
+def service(address=ADDRESS, encoder="service"):
+    return ("--encoder", encoder, "--set", f"encoder.url={address}")
 
 
 def marked_files():
@@ -76,6 +76,7 @@ def test_no_file_and_no_output_holds_a_private_part(run, method, used, monkeypat
         bench(*run, *method, "--outcome", "age"),
         bench("report", "run", "--show-text", "--for-paper", "paper"),
         bench("analyse", "run", "--analysis", "calibration"),
+        bench("analyse", "run", "--analysis", "echo", "--set", f"echo.url={ADDRESS}"),
         bench("cache"),
         bench("leaderboard", "add", "run", "--board", "lab"),
         bench("leaderboard", "build"),
@@ -98,6 +99,7 @@ def test_no_file_and_no_output_holds_a_private_part(run, method, used, monkeypat
 
 def test_no_error_holds_a_private_part(run):
     outputs = [
+        bench(*run, ADDRESS, status=2),
         bench(*run, "--head", ADDRESS, status=2),
         bench(*run, "--encoder", ADDRESS, status=2),
         bench(*run, *service(), "--set", f"encoder.fail={ADDRESS}", status=2),
@@ -110,9 +112,25 @@ def test_no_error_holds_a_private_part(run):
     assert f"ConnectionError: '{PUBLIC}' refused" in outputs[-1].stderr
 
 
-def test_a_new_password_or_key_encodes_nobody_and_another_query_encodes_everyone(run):
-    first = bench_json(*run, *service())
-    again, other = bench_json(*run, *service(NEW_SECRETS)), bench_json(*run, *service(OTHER_QUERY))
+def test_an_error_in_python_holds_no_private_part():
+    # Dask knows no such scheme, so it refuses the address without connecting.
+    with pytest.raises(harness.UserError, match=r"unknown://service\.invalid") as raised:
+        harness.run("ddep", data="sample", head="mean", cluster=ADDRESS.replace("https", "unknown"))
+    assert MARKER not in str(raised.value)
+
+
+def test_a_stored_run_asks_for_its_loaders_address(run, used, monkeypatch):
+    Path("card.toml").write_text('[corpora.remote]\noutcome = "score"\nloader = "core.features.addressed:load"\n')
+    bench("run", "--task", "card.toml", "--head", "mean", "--set", f"corpus.url={ADDRESS}", "--out", "run")
+    assert "BENCH_CORPUS_URL" in refusal("analyse", "run", "--analysis", "calibration")
+    monkeypatch.setenv("BENCH_CORPUS_URL", NEW_SECRETS)
+    bench("analyse", "run", "--analysis", "calibration")
+    assert (used(), marked_files()) == ({NEW_SECRETS}, [])
+
+
+@pytest.mark.parametrize("encoder", ["service", "own-fingerprint"])
+def test_a_new_password_or_key_encodes_nobody_and_another_query_encodes_everyone(run, encoder):
+    first, again, other = (bench_json(*run, *service(url, encoder)) for url in (ADDRESS, NEW_SECRETS, OTHER_QUERY))
     assert [record["encoded"] for record in (first, again, other)] == [60, 0, 60]
     assert first["signature"] == again["signature"] != other["signature"]
 
@@ -167,4 +185,5 @@ def test_a_record_that_a_release_stored_with_a_whole_address_does_not_publish_it
     bench(*run, *service(), "--out", "run")
     Path("run/record.json").write_text(Path("run/record.json").read_text().replace(PUBLIC, ADDRESS))
     outputs = [bench("leaderboard", "add", "run", "--board", "lab"), bench("leaderboard", "build")]
+    outputs.append(bench("report", "run", "--for-paper", "paper"))
     assert (marked_lines(outputs), marked_files()) == ([], [Path("run/record.json")])
