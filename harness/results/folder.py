@@ -107,7 +107,8 @@ class Result(Displayed):
             predictions = _read_predictions(folder / PREDICTIONS, record)
             by_split = _read_predictions(folder / SPLITS, record).groupby("split") if (folder / SPLITS).exists() else ()
             further = [frame.drop(columns="split").reset_index(drop=True) for _, frame in by_split]
-            per_unit = PerUnit.read(folder / PER_UNIT)
+            # The subfolder may also hold the user's own tables, which are not read.
+            per_unit = PerUnit.read(sorted(set((folder / PER_UNIT).glob("*.csv")) & set(run_files(folder))))
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"Cannot read the run in {folder}: {first_line(error)}.") from error
         if len(predictions) != record.counts.test:

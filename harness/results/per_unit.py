@@ -1,7 +1,7 @@
 """Holds a run's findings about each unit, and reads a large file of them only when it is asked for."""
 
 from collections import UserDict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,8 @@ class PerUnit(UserDict[str, Any]):
         self.data = dict(frames.data if isinstance(frames, PerUnit) else frames)
 
     @classmethod
-    def read(cls, folder: Path) -> "PerUnit":
-        """Read a folder's small CSV files now, and keep the paths of its large ones."""
-        paths = sorted(folder.glob("*.csv"))
+    def read(cls, paths: Iterable[Path]) -> "PerUnit":
+        """Read the small ones of these CSV files now, and keep the paths of the large ones."""
         return cls({path.stem: path if path.stat().st_size > LARGE_BYTES else read_csv(path) for path in paths})
 
     def replacing(self, names: Collection[str], frames: Mapping[str, pd.DataFrame]) -> "PerUnit":

@@ -12,8 +12,6 @@ from ..base.display import Displayed
 from ..base.stored import Public, Versioned
 from .folder import Result
 
-STUDY = "study.json"
-
 
 class StudyRecord(Versioned):
     """The file study.json.

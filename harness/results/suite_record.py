@@ -1,6 +1,7 @@
 """Defines the record and the result of a suite. Its folder holds the record, and a run's folder for each task."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,10 +10,10 @@ from ..api.findings import Metric, Table
 from ..base.display import Displayed
 from ..base.errors import UserError
 from ..base.names import digest
+from ..base.outputs import EARLIER
 from ..base.stored import Public, Stored, Versioned
+from .contents import SUITE
 from .folder import Result
-
-SUITE = "suite.json"
 
 
 class TaskScore(Stored):
@@ -91,15 +92,27 @@ class SuiteResult(Displayed):
             The suite's result.
 
         Raises:
-            UserError: A file is missing or damaged, or one of the runs has since been replaced by another.
+            UserError: A file is missing or damaged, or one of the runs is no longer in the folder.
         """
         folder = Path(folder)
         record = SuiteRecord.read(folder / SUITE)
-        results = {name: Result.load(folder / Path(task.run).name) for name, task in record.tasks.items()}
-        for name, result in results.items():
-            if predictions_hash(result) != record.tasks[name].predictions:
-                raise UserError(f"{result.folder} now holds another run than its suite's. Run the suite again.")
+        results = {name: _load_run(folder, task) for name, task in record.tasks.items()}
         return cls(record=record, results=results, folder=folder)
+
+
+def _load_run(suite_folder: Path, task: TaskScore) -> Result:
+    """Load a task's run. If another run has taken its folder since, it is found in a subfolder `earlier-N`."""
+    folder = suite_folder / Path(task.run).name
+    # A suite's record moves to `earlier-N` without its runs' folders.
+    if suite_folder.name.startswith(EARLIER) and not folder.exists():
+        folder = suite_folder.parent / folder.name
+    if predictions_hash(result := Result.load(folder)) == task.predictions:
+        return result
+    for earlier in sorted(folder.glob(f"{EARLIER}*")):
+        with suppress(UserError):
+            if predictions_hash(result := Result.load(earlier)) == task.predictions:
+                return result
+    raise UserError(f"{folder} now holds another run than its suite's. Run the suite again.")
 
 
 def load_any(given: Result | SuiteResult | str | Path) -> Result | SuiteResult:

@@ -63,7 +63,7 @@ CASES = {
         f"run {MOOD} {MEAN} --outcome score --outcome age --out r",
         [f"run {MOOD} {MEAN} --outcome age --outcome score --out r"],
     ),
-    "suite": (f"suite lab {MEAN} --out r", []),
+    "suite": (f"suite lab {MEAN} --out r", ["suite lab --encoder lengths --plugin ../lab.py --out r"]),
     "study": (
         f"study baseline {MOOD} --plugin ../lab.py --out r",
         [f"study baseline {YEARS} --plugin ../lab.py --out r"],

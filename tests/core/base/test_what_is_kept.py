@@ -96,6 +96,7 @@ def test_a_report_moves_with_its_run_and_the_users_files_stay():
     assert "which is now in r/earlier-1" in bench("run", *MEAN, "--outcome", "age", "--out", "r").stderr
     assert snapshot("r/earlier-1") == first
     assert not Path("r/report.html").exists()
+    assert not harness.Result.load("r").per_unit
     plant("r/report.html", "r/splits.csv")
     run("age")
     run("score")
@@ -142,6 +143,15 @@ def test_a_run_of_the_same_signature_with_other_predictions_is_kept(monkeypatch)
     monkeypatch.setattr("harness.engine.recording.signature", lambda *arguments: "same")
     assert run().record.signature == run("age").record.signature
     assert harness.Result.load("r/earlier-1").record.corpus_facts.outcome == "score"
+
+
+def test_a_suite_that_moved_aside_still_opens():
+    Path("mood.toml").write_text('[corpora.mine]\nmessages = "people.csv"\noutcome = "score"')
+    Path("lab.toml").write_text('tasks = ["mood.toml"]')
+    first = harness.suite("lab.toml", head="mean", out="r")
+    harness.suite("lab.toml", head="mean", options={"corpus.split_seed": 1}, out="r")
+    earlier = harness.SuiteResult.load("r/earlier-1")
+    assert (earlier.record, earlier.results["mood"].folder) == (first.record, Path("r/mood/earlier-1"))
 
 
 def test_a_new_model_leaves_hidden_files_in_place():
