@@ -1,6 +1,5 @@
 """Progress on standard error: live bars in a terminal, and in a log a line every few seconds."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from rich import progress as bars
 
 from ..api.context import Progress
 from ..output.cells import without_control_characters
-from ..output.progress import pace, terminal_display
+from ..output.progress import is_wait, pace, terminal_display
 from .terminal import err
 
 LOG_EVERY_SECONDS = 10
@@ -19,8 +18,8 @@ LOG_EVERY_SECONDS = 10
 class _ProgressDisplay:
     """Shows each open `Progress` as a task of rich's live display, or as part of a line in a log.
 
-    A `Progress` calls this object whenever it opens, advances or closes. Its `done` counts the work so far. A bar
-    whose total is infinite is a wait, such as for a worker. While one is open, no bar states the time that is left.
+    A `Progress` calls this object whenever it opens, advances or closes. Its `done` counts the work so far. While
+    the work waits, such as for a worker, no bar states the time that is left.
     """
 
     def __init__(self, live: bars.Progress) -> None:
@@ -31,17 +30,17 @@ class _ProgressDisplay:
     def __call__(self, bar: Progress) -> None:
         now, label = time.monotonic(), without_control_characters(bar.label)
         if bar not in self._tasks:
-            if _is_wait(bar):
+            if is_wait(bar):
                 for other_task, _ in self._tasks.values():
                     self._live.update(other_task, pace="")
             # A wait, or work of one step, has no percentage to show, so its bar pulses.
-            new_task = self._live.add_task(label, total=None if _is_wait(bar) or bar.total == 1 else bar.total, pace="")
+            new_task = self._live.add_task(label, total=None if is_wait(bar) or bar.total == 1 else bar.total, pace="")
             self._tasks[bar] = (new_task, now)
         task, started = self._tasks[bar]
         seconds = max(now - started, 1e-6)
         if bar.closed:
             self._live.remove_task(self._tasks.pop(bar)[0])
-            if _is_wait(bar):
+            if is_wait(bar):
                 # The wait is left out of the other bars' time, or their estimates would be far too long.
                 self._tasks = {other: (shown, began + seconds) for other, (shown, began) in self._tasks.items()}
             if bar.tokens:
@@ -60,7 +59,7 @@ class _ProgressDisplay:
         """State how far each open bar is."""
         # The items are copied, because the main thread opens and closes bars meanwhile.
         open_bars = list(self._tasks.items())
-        waiting = any(_is_wait(bar) for bar, _ in open_bars)
+        waiting = any(is_wait(bar) for bar, _ in open_bars)
         states = []
         for bar, (_, started) in open_bars:
             seconds = max(time.monotonic() - started, 1e-6)
@@ -70,10 +69,6 @@ class _ProgressDisplay:
                 state = f"{seconds:.0f} s so far"
             states.append(f"{without_control_characters(bar.label)}: {state}")
         return "; ".join(states)
-
-
-def _is_wait(bar: Progress) -> bool:
-    return math.isinf(bar.total)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import html
 import logging
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +16,11 @@ SECONDS_BETWEEN_UPDATES = 0.25
 
 terminal_display: ContextVar[Callable[[Progress], None] | None] = ContextVar("terminal_display", default=None)
 """The command line sets this while one of its commands works."""
+
+
+def is_wait(bar: Progress) -> bool:
+    """Tell whether a bar stands for a wait of unknown length, which is given an infinite total."""
+    return math.isinf(bar.total)
 
 
 def pace(bar: Progress, seconds: float) -> str:
@@ -40,12 +46,14 @@ class _NotebookBars:
         self._started.setdefault(bar, now)
         if bar.closed:
             del self._started[bar]
-        # The first bar's opening and the last bar's closing are always shown.
-        if self._started and not outermost and now - self._shown_at < SECONDS_BETWEEN_UPDATES:
+        waiting = any(map(is_wait, self._started))
+        # The first bar's opening, a wait and the last bar's closing are always shown.
+        if self._started and not (outermost or waiting) and now - self._shown_at < SECONDS_BETWEEN_UPDATES:
             return
         lines = "".join(
             f'<div><progress value="{open_bar.done:.0f}" max="{max(open_bar.total, 1):.0f}"></progress> '
-            f"{html.escape(open_bar.label)} <small>{pace(open_bar, max(now - started, 1e-6))}</small></div>"
+            f"{html.escape(open_bar.label)} "
+            f"<small>{'' if waiting else pace(open_bar, max(now - started, 1e-6))}</small></div>"
             for open_bar, started in self._started.items()
         )
         self._shown_at = now

@@ -2,11 +2,13 @@ import re
 import sys
 import types
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import harness
+from harness.output import progress
 from support import table_rows
 
 CELL = """
@@ -116,3 +118,17 @@ def test_join_posts_and_numbered_rows(tables):
         assert joined["predicted"].notna().all()
     with pytest.raises(harness.UserError, match="None of this table's ids"):
         result.join(table, on="gender")
+
+
+def test_a_notebook_states_no_time_left_while_the_work_waits(monkeypatch):
+    shown = []
+    handle = SimpleNamespace(update=lambda data, raw: shown.append(data["text/html"]))
+    context = harness.Context("cpu", progress._NotebookBars(lambda data, **_: handle))
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_UPDATES", 0)
+    with context.progress("Encoding", 10):
+        context.advance(5)
+        assert "left" in shown[-1]
+        monkeypatch.setattr(progress, "SECONDS_BETWEEN_UPDATES", 60)
+        with context.progress("Waiting", float("inf")):
+            assert "Waiting" in shown[-1]
+            assert "left" not in shown[-1]
