@@ -27,7 +27,7 @@ def refuse_rare_values(dataset: Dataset, controls: Sequence[str]) -> None:
     units = dataset.units()
     if dataset.classes and (people := _people_by_value(dataset.y, units)).min() < FEWEST_PEOPLE:
         raise UserError(
-            f"The class {dataset.classes[int(people.idxmin())]!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
+            f"The class {dataset.classes[int(people.argmin())]!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
             f"Merge it with another.\n{OR_PRIVATE}"
         )
     for name, categories in levels_of(units, controls).items():

@@ -11,7 +11,7 @@ texts can solve them. A reduced model has three defences:
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import linalg, sparse
@@ -33,7 +33,7 @@ NEGLIGIBLE_VARIANCE = 1e-10
 EXACT_UP_TO = 6000
 MAX_ITERATED, ITERATIONS, VECTORS_AT_ONCE = 2000, 4, 64
 
-Matrix = np.ndarray | sparse.csr_matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 
 
 @dataclass(frozen=True)
