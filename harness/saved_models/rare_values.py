@@ -18,6 +18,8 @@ from ..corpus.dataset import Dataset
 FEWEST_PEOPLE = 5
 # A leverage is the weight of a person's own label in what the controls predict for that person.
 MAX_LEVERAGE = 0.5
+# With controls, at least this share of the people must have another score than the commonest one.
+SMALLEST_SHARE = 0.1
 GIVEN_AWAY = "whom a saved model would give away"
 OR_PRIVATE = "A head's exact model can be saved as it is, and is then marked private."
 
@@ -30,15 +32,24 @@ def refuse_rare_values(dataset: Dataset, controls: Sequence[str]) -> None:
             f"The class {dataset.classes[int(people.argmin())]!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
             f"Merge it with another.\n{OR_PRIVATE}"
         )
+    # A head keeps fewer numbers when few scores differ, but it cannot tell that from the residuals of the controls.
+    if (
+        controls
+        and not dataset.classes
+        and _people_unlike_most(dataset.y, units) < SMALLEST_SHARE * len(set(units.authors))
+    ):
+        raise UserError(
+            f"Under {SMALLEST_SHARE:.0%} of the people have another score than the commonest, and a saved model with "
+            f"controls would give them away. Leave --controls out, or predict classes.\n{OR_PRIVATE}"
+        )
     for name, categories in levels_of(units, controls).items():
         values = units.covariate(name).to_numpy()
-        people = _people_by_value(values, units)
-        if categories and people.min() < FEWEST_PEOPLE:
+        if categories and _people_by_value(values, units).min() < FEWEST_PEOPLE:
             raise UserError(
                 f"A category of the control {name!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
                 f"Merge it with another, or declare it with --missing.\n{OR_PRIVATE}"
             )
-        if 0 < len(set(units.authors[values != people.idxmax()])) < FEWEST_PEOPLE:
+        if 0 < _people_unlike_most(values, units) < FEWEST_PEOPLE:
             raise UserError(
                 f"The control {name!r} is the same for all but under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
                 f"Leave it out of --controls.\n{OR_PRIVATE}"
@@ -55,6 +66,11 @@ def refuse_rare_values(dataset: Dataset, controls: Sequence[str]) -> None:
 def _people_by_value(values: np.ndarray, units: Units) -> "pd.Series[int]":
     """Count the people who have each value in at least one of their units."""
     return pd.Series(units.authors).groupby(values).nunique()
+
+
+def _people_unlike_most(values: np.ndarray, units: Units) -> int:
+    """Count the people who have, in at least one of their units, another value than the one that most people have."""
+    return len(set(units.authors[values != _people_by_value(values, units).idxmax()]))
 
 
 def _highest_leverage(units: Units, controls: Sequence[str]) -> float:

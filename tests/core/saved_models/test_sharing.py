@@ -223,3 +223,9 @@ def test_a_numeric_control_that_singles_people_out_is_refused(columns, said, uni
 def test_a_class_of_under_five_people_is_refused():
     run = write_tables(risk=np.where(ROW < 4, "rare", "common"))
     assert "The class 'rare' has under 5 people" in refusal(*run, *WORDS, "--outcome", "risk")
+
+
+def test_a_score_that_nearly_everyone_shares_is_refused_with_controls():
+    run = [*write_tables(score=np.where(ROW < 5, ROW + 1.5, 0)), *WORDS, "--outcome", "score", "--dry-run"]
+    bench(*run)
+    assert "another score than the commonest" in refusal(*run, "--controls", "age")
