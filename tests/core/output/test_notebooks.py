@@ -2,7 +2,6 @@ import re
 import sys
 import types
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -122,7 +121,7 @@ def test_join_posts_and_numbered_rows(tables):
 
 def test_a_notebook_states_no_time_left_while_the_work_waits(monkeypatch):
     shown = []
-    handle = SimpleNamespace(update=lambda data, raw: shown.append(data["text/html"]))
+    handle = types.SimpleNamespace(update=lambda data, raw: shown.append(data["text/html"]))
     context = harness.Context("cpu", progress._NotebookBars(lambda data, **_: handle))
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_UPDATES", 0)
     with context.progress("Encoding", 10):
