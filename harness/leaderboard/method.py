@@ -144,11 +144,12 @@ def publishable_settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]
     """Return the fields of the corpus's card that a run's user overrode, and the options that they gave its method.
 
     Secrets are left out, with the private parts of addresses, which a record from an earlier release may hold. So are
-    the options of analyses, which change no prediction.
+    the options of analyses, and those that a head keeps out of the record, since they change no prediction.
     """
     analyses = {plugin.name for plugin in record.plugins if plugin.kind == "analysis"}
     # Release 0.1 masked a secret among its plugin's options, but not among the arguments.
     secrets = {name for plugin in record.plugins for name, value in plugin.options.items() if value == MASK}
+    head_options = next(plugin.options for plugin in record.plugins if plugin.kind == "head")
     overrides, options = {}, {}
     for key, value in sorted(public_addresses(record.arguments["options"]).items()):
         owner, _, name = key.rpartition(".")
@@ -156,7 +157,7 @@ def publishable_settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]
             continue
         if owner == CORPUS:
             overrides[name] = value
-        else:
+        elif owner != record.head or name.replace("-", "_") in head_options:
             options[key] = value
     return overrides, options
 

@@ -8,6 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 import harness
 from core.leaderboard.boards import BOARD, published
+from harness.leaderboard.method import Method
 from harness.planning.registry import Registry
 from harness_plugins.analyses.regression import RegressionMetrics
 from support import bench, refusal
@@ -185,3 +186,10 @@ def test_nothing_of_a_private_run_is_published(tables, tiny, tmp_path):
     assert "not testable (self-reported)" in everything
     assert "## Self-reported, and not checked" in everything
     assert bench("leaderboard", "check").stdout.count("is self-reported") == 2
+
+
+def test_the_form_in_which_a_model_is_saved_is_no_part_of_the_method(runs, tiny):
+    exact = harness.run("mood", encoder=tiny, options={"ridge.save": "exact"})
+    assert Method.of(exact.record).identity == Method.of(runs["a"].record).identity
+    other_grid = harness.run("mood", encoder=tiny, options={"ridge.alphas": "fine"})
+    assert Method.of(other_grid.record).identity != Method.of(runs["a"].record).identity
