@@ -11,10 +11,12 @@ class UserError(Exception):
 
     The message names the cause and the remedy. `bench` prints it without a traceback, and exits with status 2.
     Plugins should raise it too, for their users' mistakes.
+
+    Args:
+        *args: The message. Any secret in it is masked, and any address loses its user, password and query.
     """
 
     def __init__(self, *args: object) -> None:
-        """Keep the message, without any secret and without the private parts of any address."""
         super().__init__(*(mask_secrets(part) if isinstance(part, str) else part for part in args))
 
 

@@ -83,5 +83,5 @@ def test_an_address_or_a_path_is_read_as_text(clip, server, routed):
     assert requested == []
 
     # Left to itself, the library does fetch the address.
-    SentenceTransformer("model", device="cpu").encode(messages[:1])
+    SentenceTransformer("model", device="cpu", local_files_only=True).encode(messages[:1])
     assert requested == ["/photo.png"]

@@ -104,6 +104,10 @@ def test_from_a_run_to_a_rank(tiny):
     Path("leaderboards/overall/lab/board.csv").write_text("edited")
     assert "overall/lab/board.csv is out of date" in bench("leaderboard", "check", status=1).stdout
     harness.run("mood", encoder=tiny, out="mean/mood")
+    # The suite's own run has moved aside, and it is still the one that is published.
+    bench("leaderboard", "add", "mean")
+    assert Path("leaderboards/mood-first/entries/mean.json").stat().st_ino == kept
+    shutil.rmtree("mean/mood/earlier-1")
     assert "another run" in refusal("leaderboard", "add", "mean")
 
 
