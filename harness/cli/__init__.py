@@ -1,5 +1,6 @@
 """The `bench` command. Each subcommand imports what it needs when it runs, to keep `--help` quick."""
 
+import io
 import os
 import sys
 from typing import Any
@@ -35,6 +36,9 @@ class Bench(Group):
 
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A character that the output's encoding lacks is escaped, as Python does on standard error.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with log_to_stderr():
                 return super().invoke(ctx)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import click
-
 from ..base.names import slug
 from ..base.plugin_errors import analysis_failures
 from ..output.cells import metrics_table, run_facts
@@ -23,7 +21,7 @@ def print_run(result: Result, as_json: bool, model: Path | None = None) -> None:
     """Print a run's facts, metrics and tables, and where it and its `model` were saved."""
     record = result.record
     if as_json:
-        click.echo(record.as_json(), nl=False)
+        terminal.print_record(record)
         return
     terminal.print_heading(record.title, record.subtitle)
     terminal.print_facts(run_facts(record))
@@ -60,7 +58,7 @@ def print_study(result: StudyResult, as_json: bool, models: Path | None = None) 
     """
     record = result.record
     if as_json:
-        click.echo(record.as_json(), nl=False)
+        terminal.print_record(record)
         return
     terminal.print_heading(record.title, record.question or f"The {record.study} study")
     terminal.print_facts(record.facts | ({"answer": record.answer} if record.answer else {}))

@@ -38,7 +38,7 @@ def suite(name: str | None, out: Path | None, root: Path, as_json: bool, dry_run
         result = suite(name, dry_run=False, **arguments)
     record = result.record
     if as_json:
-        click.echo(record.as_json(), nl=False)
+        terminal.print_record(record)
         return
     terminal.print_heading(record.name, record.title)
     terminal.print_facts(suite_facts(record))

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+import click
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
 from ..api.findings import Table
+from ..base.stored import Versioned
 from ..output.cells import numeric_columns, table_text, without_control_characters
 
 PIPED_WIDTH = 160
@@ -64,6 +66,11 @@ def print_error(message: str) -> None:
 
 def print_line(text: str, style: str = "") -> None:
     out.print(without_control_characters(text), style=style, soft_wrap=True)
+
+
+def print_record(record: Versioned) -> None:
+    """Print a record as JSON, which is UTF-8 whatever the terminal's encoding is."""
+    click.echo(record.as_json().encode(), nl=False)
 
 
 def print_heading(title: str, subtitle: str = "") -> None:
