@@ -8,7 +8,7 @@ from typing import Any
 from ..api.analyses import Analysis
 from ..api.context import Context
 from ..api.findings import Findings
-from ..api.runs import Run
+from ..api.runs import Fit, Run
 from ..api.units import Units
 from ..base.plugin_errors import AnalysisFailure, in_one_line, plugin_errors
 from ..corpus.dataset import Dataset
@@ -27,6 +27,8 @@ class AnalysedRun:
 
     result: Result
     failures: list[AnalysisFailure]
+    fits: Sequence[Fit]
+    """The fit of each fold of the first split."""
 
     def result_or_raise(self) -> Result:
         """Return the result, or raise the exception of the first analysis that failed.
@@ -74,7 +76,7 @@ class Analyses:
             record = merged.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
             before, result = result, replace(merged, record=record)
             amend(before, result, self._context)
-        return AnalysedRun(result, failures)
+        return AnalysedRun(result, failures, runs[0].fits)
 
 
 def _analyse_splits(analysis: Analysis[Any], entry: RegistryEntry, runs: Sequence[Run]) -> Findings:

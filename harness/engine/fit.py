@@ -28,11 +28,7 @@ class NotProbabilities(WrongResult):
 
 
 class Fitter:
-    """Fit a plan's method on any fold that it is called with. Each plugin is built when it is first needed.
-
-    Attributes:
-        on_fit: A function that is called with each fit that has the request's own seed and controls.
-    """
+    """Fit a plan's method on any fold that it is called with. Each plugin is built when it is first needed."""
 
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None) -> None:
         """Prepare the plan's units and their features. Without a `backend` to encode with, one is made."""
@@ -40,7 +36,6 @@ class Fitter:
         backend = backend or backend_for(plan.head, plan.encoder, plan.request, plan.runtime)
         self.features = Features(backend, plan.dataset.texts, plan.dataset.spool_rows) if backend else None
         self.units = plan.dataset.units(self.features)
-        self.on_fit: Callable[[Fit], None] | None = None
 
     def check(self) -> None:
         """Build the plugins, and refuse whatever is known to be wrong without encoding anything."""
@@ -103,7 +98,7 @@ class Fitter:
         predictions = self._test(model, training, test)
         if control_names and dataset.classes:
             fitted_controls = Controls.of_classes(control_names, train, y, self._held_out_probabilities(training))
-        fit = Fit(
+        return Fit(
             fold=fold,
             training=training,
             selection=selection,
@@ -112,9 +107,6 @@ class Fitter:
             from_controls=fitted_controls.predict(test) if fitted_controls else None,
             controls=fitted_controls,
         )
-        if self.on_fit and seed is None and controls:
-            self.on_fit(fit)
-        return fit
 
     def reduced(self, fit: Fit) -> Fit:
         """Return the fit with the head's reduced model in place of the exact one, and with that model's predictions."""

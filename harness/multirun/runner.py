@@ -137,8 +137,9 @@ class Runner:
         context = self._runtime.context
         with context.progress("Runs", len(jobs)):
             for name, job in unfinished.items():
-                analysed = savers[name].execute() if savers else job.execute(out and out / self.run_folders[name])
-                results[name] = analysed.result_or_raise()
+                folder = out and out / self.run_folders[name]
+                # Only the result is kept, so that a run's fitted models are freed before the next run starts.
+                results[name] = (savers[name].execute() if savers else job.execute(folder)).result_or_raise()
                 context.advance()
         return {name: results[name] for name in self.jobs}
 

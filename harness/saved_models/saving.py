@@ -1,9 +1,10 @@
 """Saves a run's method as a model, by fitting it once more on everyone.
 
-If the head promises a reduced form that is safe to share, that form is saved. It predicts a little otherwise than the
-run's models, so it is tested again on the run's folds. Any other model is saved as it is, and marked private.
+If the head promises a reduced form that is safe to share, that form is saved. Its predictions differ a little from
+the run's, so it is tested again on the run's folds. Any other model is saved as it is, and marked private.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -61,27 +62,16 @@ class ModelSaver:
     def execute(self) -> AnalysedRun:
         """Make the run, and then save the model. The model is saved even if an analysis failed."""
         make_model_folder(self._folder)
-        # The run's own fits are kept, so that testing their reduced form need not train them again.
-        folds = self._job.plan.dataset.folds
-        fits: dict[int, Fit] = {}
-
-        def keep(fit: Fit) -> None:
-            fits.update({number: fit for number, fold in enumerate(folds) if fit.fold is fold})
-
-        self._job.fitter.on_fit = keep
-        try:
-            analysed = self._job.execute(self._out)
-        finally:
-            self._job.fitter.on_fit = None
+        analysed = self._job.execute(self._out)
         result = analysed.result
         if self._private:
             self._save(result, result.predictions, result.record.metrics)
             self._context.warn(f"The model in {self._folder} is private. {PRIVATE}")
         else:
-            self._save(result, *self._test_reduced(list(fits.values()), result))
+            self._save(result, *self._test_reduced(analysed.fits, result))
         return analysed
 
-    def _test_reduced(self, fits: list[Fit], result: Result) -> tuple[pd.DataFrame, dict[str, Metric]]:
+    def _test_reduced(self, fits: Sequence[Fit], result: Result) -> tuple[pd.DataFrame, dict[str, Metric]]:
         """Reduce the fit of each of the run's folds. Return their held-out predictions, and the metrics of those."""
         job, reduced = self._job, []
         with self._context.progress("Testing the saved form", len(fits)):
