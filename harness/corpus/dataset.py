@@ -96,7 +96,8 @@ def load_dataset(
 ) -> Dataset:
     """Read a corpus, split it `splits` times, and check that each fold can be trained on.
 
-    `with_validation` says that the head needs a validation set. Runs that share a `shared` read their files once.
+    `with_validation` says that the head needs a validation set. Several runs may pass the same `shared` corpus, whose
+    files are then read only once.
     """
     reading = read_corpus(card, controls, context, shared=shared)
     dataset = dataset_from_reading(reading, controls, context)

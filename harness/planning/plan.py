@@ -130,7 +130,7 @@ def given_secrets(options: Options) -> dict[str, Any]:
 
 
 def make_plan(request: Request, runtime: Runtime, shared: SharedCorpus | None = None) -> Plan:
-    """Read the request's corpus and choose its plugins. Runs with the same `shared` read their texts only once."""
+    """Read the request's corpus and choose its plugins. A `shared` corpus is read only once for all its runs."""
     registry, context = runtime.registry, runtime.context
     task, corpus, corpus_card = resolve_task(request, registry)
     # Plugins are looked up first, so that a misspelt name is refused before a large corpus is read.

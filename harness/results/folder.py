@@ -187,7 +187,7 @@ def save(result: Result, folder: Path, context: Context) -> Result:
 
 
 def amend(before: Result, after: Result, context: Context) -> None:
-    """Update a saved run's folder with all that an analysis changed, or with none of it. An unsaved run is left."""
+    """Write all that an analysis changed to the run's folder, or none of it. Do nothing if the run is not saved."""
     if (folder := after.folder) is None:
         return
     # `data` leaves large files unread. An analysis replaces the frames that it changes, so they differ in identity.
