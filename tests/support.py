@@ -24,6 +24,8 @@ from harness.planning.plan import ConfiguredPlugin, make_plan
 from harness.planning.registry import Registry, RegistryEntry
 from harness.planning.request import Request
 from harness.planning.runtime import Runtime
+from harness.testing import toy
+from harness.testing.methods import method_checks
 from harness_tasks.corpora.sample import BRIGHT, GLOOMY
 from harness_tasks.corpora.sample_annotated import WEATHER
 
@@ -193,6 +195,13 @@ def assert_holds(now, before):
             assert_holds(*pair)
     else:
         assert now == before
+
+
+def saving_check(head):
+    """Return the conformance suite's check of saving, for the head that the file `HEAD.py` registers."""
+    request = Request.of(plugins=[f"{head}.py", toy.__file__])
+    runtime = Runtime.quiet(request.plugins)
+    return method_checks(runtime.registry.find("head", head), request, runtime)["saving"]
 
 
 def table_rows(holder, name):

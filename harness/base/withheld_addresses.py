@@ -42,7 +42,7 @@ def with_hashed_addresses(value: Any) -> Any:
 def with_withheld_addresses(value: Any) -> Any:
     """Put each address that has a private part into the withheld form. A value without one is returned as it is."""
     # An address may be an object, such as pydantic's `HttpUrl`.
-    as_json = _as_json(value)
+    as_json = as_json_value(value)
     if not private_addresses(as_json):
         return value
     return replace_addresses(as_json, lambda address: f"{address.scheme}{MASK}@{address.place}{_hashed_query(address)}")
@@ -56,10 +56,10 @@ def with_restored_addresses(value: Any, sources: Iterable[Any]) -> Any:
     if not _withheld_in(value):
         return value
     # Of several that match, the first is taken.
-    candidates = reversed(private_addresses(_as_json(list(sources))))
+    candidates = reversed(private_addresses(as_json_value(list(sources))))
     whole = {_identity(address): address for address in candidates if address.login != MASK}
     return replace_addresses(
-        _as_json(value),
+        as_json_value(value),
         lambda address: str(whole.get(_identity(address), address) if address.login == MASK else address),
     )
 
@@ -75,7 +75,7 @@ def refuse_withheld_address(value: Any, owner: str, option: str, variable: str) 
 
 
 def _withheld_in(value: Any) -> list[Address]:
-    return [address for address in private_addresses(_as_json(value)) if address.login == MASK]
+    return [address for address in private_addresses(as_json_value(value)) if address.login == MASK]
 
 
 def _identity(address: Address) -> tuple[str, str]:
@@ -83,6 +83,6 @@ def _identity(address: Address) -> tuple[str, str]:
     return address.public.rstrip("/"), _hashed_query(address)
 
 
-def _as_json(value: Any) -> Any:
+def as_json_value(value: Any) -> Any:
     """Return a value as JSON. What has no such form, such as a DataFrame, becomes None."""
     return to_jsonable_python(value, fallback=lambda _: None)

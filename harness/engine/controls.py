@@ -68,6 +68,11 @@ class Controls:
         return vars(self)
 
     @classmethod
+    def terms_of(cls, names: Sequence[str], units: Units) -> np.ndarray:
+        """Return what a fit on these units is made from, as `[unit, term]`: ones, and the standardised controls."""
+        return cls._unfitted(names, units)._terms(units)
+
+    @classmethod
     def _unfitted(cls, names: Sequence[str], units: Units) -> "Controls":
         """Learn the categories and the standardisation from these units, and leave the slopes empty."""
         levels = levels_of(units, names)

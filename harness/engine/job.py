@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from pydantic_core import to_jsonable_python
 
 from ..api.context import Context
 from ..api.runs import Fit, Fold
 from ..base.names import slug
 from ..base.outputs import prepare_folder
+from ..base.withheld_addresses import as_json_value
 from ..features.backends import LocalEncoding
 from ..features.encoding import Features
 from ..planning.inputs import check_run_folder, inputs_of
@@ -99,7 +99,7 @@ class Job:
         # Each unit's key in the feature store is kept, so that its features can be found there later.
         store_keys = pd.DataFrame({"id": self.units.ids, "key": [key.hex() for key in plan.dataset.keys]})
         # A DataFrame cannot be stored, so it becomes None.
-        request = to_jsonable_python(plan.arguments(), fallback=lambda frame: None)
+        request = as_json_value(plan.arguments())
         return Result(
             record=make_record(plan, self.features, fits, tally, seconds),
             predictions=frames[0].reset_index(drop=True),

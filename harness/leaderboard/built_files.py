@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from ..base.errors import UserError
 from ..results.contents import is_generated_page
-from .documents import BUILT_NOTICE, CSV, LATEX, PAIRS, README
+from .documents import BUILT_NOTICE, CSV, LATEX, OVERVIEW_TITLE, PAIRS, README
 from .ranking import OVERALL
 from .site import DOWNLOADS, FRONT_PAGE, FRONT_TITLE, SITE
 
@@ -55,7 +55,7 @@ def _is_built_readme(path: Path) -> bool:
 
 
 def _is_overview(readme: Path) -> bool:
-    return _text_of(readme).startswith(f"{BUILT_NOTICE}\n\n# Leaderboards\n")
+    return _text_of(readme).startswith(f"{BUILT_NOTICE}\n\n# {OVERVIEW_TITLE}\n")
 
 
 def _text_of(path: Path) -> str:

@@ -15,6 +15,7 @@ from .table import RankedTable, grouped
 
 README, CSV, LATEX, PAIRS = "README.md", "board.csv", "board.tex", "pairs.csv"
 BUILT_NOTICE = "<!-- Built by `bench leaderboard build`. Edits here are lost. -->"
+OVERVIEW_TITLE = "Leaderboards"
 REPORTED_TITLE = "Reported, on restricted data"
 REPORTED_NOTE = "These are the papers' own figures, from other corpora. They cannot be ranked with any board."
 
@@ -49,7 +50,7 @@ def overview_document(suites: Sequence[RankedTable], boards: Sequence[RankedTabl
     paragraphs.append(markdown_text(max((table.note for table in suites), key=len, default="")))
     for heading, group in grouped(boards).items():
         paragraphs += [f"## {heading}", "\n".join(f"- {_link_to(table)}" for table in group)]
-    return _readme("Leaderboards", [*paragraphs, *_reported_section(reported)])
+    return _readme(OVERVIEW_TITLE, [*paragraphs, *_reported_section(reported)])
 
 
 def _rows_as_csv(table: RankedTable) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import cast
 
 from ..api.findings import Figure, Series, Table
-from ..base.names import slug
 from ..base.outputs import Outputs
 from ..corpus.flow import plural
 from ..results.contents import FIGURES, TABLES, part_files
@@ -140,11 +139,11 @@ def write_for_paper(result: AnyResult, folder: Path, outputs: Outputs) -> None:
     for table in report.tables:
         # A table may be read without its report, so its title names the corpus.
         titled = table.model_copy(update={"title": f"{table.title}, on {report.title}"})
-        for suffix, write in markup.FORMATS.items():
-            outputs.write(folder / TABLES / f"{slug(table.name)}.{suffix}", write(titled))
+        for path in part_files(folder, TABLES, [table.name]):
+            outputs.write(path, markup.FORMATS[path.suffix.removeprefix(".")](titled))
     for figure in report.figures:
-        for kind in get_args(figures.Format):
-            outputs.write(folder / FIGURES / f"{slug(figure.name)}.{kind}", figures.draw(figure, kind))
+        for path in part_files(folder, FIGURES, [figure.name]):
+            outputs.write(path, figures.draw(figure, cast(figures.Format, path.suffix.removeprefix("."))))
     if report.methods:
         outputs.write(folder / METHODS, report.methods + "\n")
         outputs.write(folder / REFERENCES, report.references)

@@ -16,7 +16,6 @@ from typing import Any, cast
 
 import pluggy
 from pydantic import SecretStr
-from pydantic_core import to_jsonable_python
 
 from ..api.context import Context, log
 from ..api.hooks import ENTRY_POINT, Hooks, Plugin, hookimpl
@@ -25,7 +24,7 @@ from ..base.addresses import public_addresses
 from ..base.errors import UserError, did_you_mean, first_line, list_names
 from ..base.plugin_errors import describe_exception, plugin_errors
 from ..base.secrets import MASK, remember_addresses, remember_secret
-from ..base.withheld_addresses import refuse_withheld_address, with_restored_addresses
+from ..base.withheld_addresses import as_json_value, refuse_withheld_address, with_restored_addresses
 from .inline import INLINE_PACKAGE, InlinePlugin
 
 # Each kind of plugin, and the hook that registers it.
@@ -84,7 +83,7 @@ class RegistryEntry:
             revealed = secret.get_secret_value() if isinstance(secret, SecretStr) else str(secret)
             remember_secret(revealed)
             remember_addresses(revealed)
-        remember_addresses(to_jsonable_python(dict(options), fallback=lambda _: None))
+        remember_addresses(as_json_value(dict(options)))
         return options
 
     def _restored(self, option: str, value: Any) -> Any:

@@ -12,8 +12,9 @@ from scipy.linalg import orth
 
 from ..api.units import Units
 from ..base.errors import UserError, list_names
-from ..corpus.covariates import design_matrix, levels_of
+from ..corpus.covariates import levels_of
 from ..corpus.dataset import Dataset
+from ..engine.controls import Controls
 
 FEWEST_PEOPLE = 5
 # A leverage is the weight of a person's own label in what the controls predict for that person.
@@ -75,7 +76,6 @@ def _people_unlike_most(values: np.ndarray, units: Units) -> int:
 
 def _highest_leverage(units: Units, controls: Sequence[str]) -> float:
     """Return the highest leverage in a regression on these controls, of one unit or of one person's units together."""
-    x = design_matrix(units, levels_of(units, controls))
-    terms = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)])
+    terms = Controls.terms_of(controls, units)
     by_person = pd.DataFrame(terms).groupby(units.authors).sum().to_numpy()
     return max(float((orth(rows, rcond=1e-10) ** 2).sum(axis=1).max()) for rows in (terms, by_person))

@@ -9,12 +9,8 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 import harness
-from harness.planning.request import Request
-from harness.planning.runtime import Runtime
 from harness.results.model import StoredModel
-from harness.testing import toy
-from harness.testing.methods import method_checks
-from support import ROOT, bench, make_tables, refusal
+from support import ROOT, bench, make_tables, refusal, saving_check
 
 PEOPLE, WIDTH = 60, 100
 FEW_FOLDS = {"corpus.outer_folds": 2, "corpus.inner_folds": 3}
@@ -190,9 +186,7 @@ def test_models_of_an_earlier_release_are_private():
 def test_the_conformance_suite_checks_a_plugins_promise(reduced, said, monkeypatch):
     monkeypatch.setattr("harness.testing.saving.require_same_in_new_process", lambda *arguments: None)
     Path("sums.py").write_text(PLUGIN.format(promise=True, reduced=reduced))
-    request = Request.of(plugins=["sums.py", toy.__file__])
-    runtime = Runtime.quiet(request.plugins)
-    check = method_checks(runtime.registry.find("head", "sums"), request, runtime)["saving"]
+    check = saving_check("sums")
     with pytest.raises(harness.UserError, match=said) if said else nullcontext():
         check()
 

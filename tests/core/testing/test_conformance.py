@@ -10,12 +10,9 @@ import pytest
 import harness
 from core.testing import broken
 from harness.planning.registry import Registry
-from harness.planning.request import Request
-from harness.planning.runtime import Runtime
-from harness.testing import check_encoder, check_plugin, toy
+from harness.testing import check_encoder, check_plugin
 from harness.testing.conformance import CHECKS_BY_KIND
-from harness.testing.methods import method_checks
-from support import ARCHITECTURES, bench, needs_corpus
+from support import ARCHITECTURES, bench, needs_corpus, saving_check
 
 BUILT_IN = Registry()
 BUILT_IN_METHODS = [entry.name for entry in BUILT_IN.entries if entry.kind not in ("encoder", "task", "suite")]
@@ -232,8 +229,6 @@ def register_heads():
 )
 def test_a_head_that_provides_saving(more, shift, said):
     Path("level.py").write_text(SAVED_HEAD.format(more=more, shift=shift))
-    request = Request.of(plugins=["level.py", toy.__file__])
-    runtime = Runtime.quiet(request.plugins)
-    check = method_checks(runtime.registry.find("head", "level"), request, runtime)["saving"]
+    check = saving_check("level")
     with pytest.raises(harness.UserError, match=said) if said else nullcontext():
         check()
