@@ -79,6 +79,8 @@ class CorpusCard(Options):
         outer_folds: The number of folds in which people are tested.
         inner_folds: The number of folds within each training set, for tuning.
         test_size: The number of people in a single test set, which replaces the outer folds.
+        copies: What to do with people whose whole text is the same, and too long to be so by chance: keep them
+            "together", in one fold and as one person in the intervals, or treat them as "separate" people.
         outcomes_id_column: The id column of `outcomes`, if it has another name than that of `messages`.
         exact_ids: Whether ids that look alike, such as "007" and "7", are different people and no mistake.
         keep: The value that a row must have in each of these columns to give outcomes and covariates.
@@ -155,6 +157,7 @@ class CorpusCard(Options):
     outer_folds: int = Field(5, ge=2, le=MAX_FOLDS)
     inner_folds: int = Field(10, ge=2, le=MAX_FOLDS)
     test_size: int | None = Field(None, ge=1)
+    copies: Literal["together", "separate"] = "together"
 
     outcomes_id_column: str | None = None
     exact_ids: bool = False

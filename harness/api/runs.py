@@ -61,16 +61,43 @@ class Predictor:
         controls: The model of the covariates, if the run has controls.
         layers: The layers that the head's model reads.
         model: The head's model. For scores, it predicts what the controls leave unexplained.
+        class_shares: Each class's share of the training units, if the fit weighed all classes equally. It is None for
+            scores, and for a model whose probabilities are to be taken as they are.
     """
 
     controls: FittedControls | None
     layers: tuple[int, ...]
     model: Model
+    class_shares: np.ndarray | None = None
 
     def predict(self, units: Units) -> np.ndarray:
         """Predict the outcome from language, and from the controls if there are any."""
-        predicted = np.asarray(self.model.predict(units), float)
-        return predicted if self.controls is None else self.controls.with_language(units, predicted)
+        return self.from_language(units, np.asarray(self.model.predict(units), float))
+
+    def from_language(self, units: Units, predicted: np.ndarray) -> np.ndarray:
+        """Turn what the head's model predicted for these units into the final predictions."""
+        combined = predicted if self.controls is None else self.controls.with_language(units, predicted)
+        return self._for_real_shares(combined)
+
+    def from_controls(self, units: Units) -> np.ndarray | None:
+        """Predict the outcome from the controls alone. Without controls, return None."""
+        return None if self.controls is None else self._for_real_shares(self.controls.predict(units))
+
+    def classes_of(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the number of the class that is predicted from each row of `probabilities`.
+
+        If the fit weighed all classes equally, that is the class whose probability is highest relative to its share of
+        the training units, so that a rare class is predicted too. Otherwise it is the likeliest class.
+        """
+        relative = probabilities if self.class_shares is None else probabilities / self.class_shares
+        return np.asarray(relative.argmax(axis=1))
+
+    def _for_real_shares(self, predicted: np.ndarray) -> np.ndarray:
+        """Convert probabilities that assume equal classes, by Bayes's rule. Leave any other predictions as they are."""
+        if self.class_shares is None:
+            return predicted
+        weighted = predicted * self.class_shares
+        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +113,7 @@ class Fit:
         from_controls: What the controls alone predict for those rows, or None without controls. For scores, this is
             included in `predictions`.
         controls: The fitted model of the controls, or None without controls.
+        class_shares: Each class's share of the training units, if the fit weighed all classes equally.
     """
 
     fold: Fold
@@ -95,11 +123,17 @@ class Fit:
     predictions: np.ndarray
     from_controls: np.ndarray | None
     controls: FittedControls | None = None
+    class_shares: np.ndarray | None = None
 
     @property
     def predictor(self) -> Predictor:
         """The controls, layers and model together. Its `predict(units)` gives predictions for any units."""
-        return Predictor(self.controls, self.training.layers, self.model)
+        return Predictor(self.controls, self.training.layers, self.model, self.class_shares)
+
+    @property
+    def predicted_classes(self) -> np.ndarray:
+        """The number of the class that is predicted for each row in `fold.test`, by `Predictor.classes_of`."""
+        return self.predictor.classes_of(self.predictions)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from ..api.runs import Fold
 from ..api.units import Units, Vectors
 from ..base.errors import UserError, list_names
 from .folds import NOBODY, PARTS, Splitter
-from .reading import Reading, SharedCorpus, read_corpus, warn_of_codes
+from .reading import Reading, SharedCorpus, read_corpus
 from .tables.cells import as_text, shown
 from .texts import TextSpool
 
@@ -100,7 +100,7 @@ def load_dataset(
     files are then read only once.
     """
     reading = read_corpus(card, controls, context, shared=shared)
-    dataset = dataset_from_reading(reading, controls, context)
+    dataset = dataset_from_reading(reading, context)
     _refuse_unlabelled_tests(reading)
     with reading.flow_in_errors():
         classes = dataset.y if dataset.classes else None
@@ -119,7 +119,7 @@ def load_dataset(
     return dataset
 
 
-def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: Context) -> Dataset:
+def dataset_from_reading(reading: Reading, context: Context) -> Dataset:
     """Make a dataset that is not yet split: it has one fold, in which everyone is tested and nobody trains."""
     card, table = reading.card, reading.analysed
     found = set(table["outcome"])
@@ -141,7 +141,6 @@ def dataset_from_reading(reading: Reading, controls: tuple[str, ...], context: C
         everyone=Fold(train=all_rows, validation=NOBODY, test=NOBODY, inner=np.zeros_like(all_rows)),
         further_splits=[],
     )
-    warn_of_codes({card.outcome: y}, dataset.units(), controls, card, context)
     if "source" in table and table["source"].nunique() == 1 and not card.only_source:
         context.warn("All labels have a single source, so sources cannot be compared.")
     return dataset

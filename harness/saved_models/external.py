@@ -32,7 +32,7 @@ def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Pla
     head, encoder = head_and_encoder_of(record, request, registry)
     asked = [registry.find("analysis", name) for name in request.analyses]
     task, corpus, reading = read_corpus_for(saved, request, registry, context, scored=True)
-    dataset = dataset_from_reading(reading, tuple(record.controls), context)
+    dataset = dataset_from_reading(reading, context)
     dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
     if absent := [name for code, name in enumerate(dataset.classes) if code not in dataset.y]:
         context.warn(f"Nobody here is in the class {absent[0]!r}, which counts as 0 in the macro averages.")

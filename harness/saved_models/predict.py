@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.plugin_errors import plugin_errors
 from ..corpus.flow import describe_step
-from ..corpus.reading import Reading, warn_of_codes
+from ..corpus.reading import Reading
 from ..engine.fit import backend_for
 from ..engine.job import Job, token_tally
 from ..features.encoding import Features
@@ -71,7 +71,6 @@ class LoadedModel:
         units = reading.units(features).take(rows)
         predicted = np.full((len(reading.table), len(self.record.classes) or 1), np.nan)
         if len(rows):
-            warn_of_codes({}, units, tuple(self.record.controls), reading.card, context)
             # The tally is made only for its warning about unknown tokens.
             token_tally(features, context, stored=bool(self.record.layers))
             predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)

@@ -30,7 +30,7 @@ def error_table(run: Run, by_fold: list[FoldSummary]) -> Table:
     # For each (observed, predicted) pair of classes, this lists each error's most helpful and most harmful examples.
     strongest: dict[tuple[int, int], list[Any]] = defaultdict(list)
     for fit, summary in zip(run.fits, by_fold, strict=True):
-        observed, predicted = run.y[fit.fold.test], fit.predictions.argmax(axis=1)
+        observed, predicted = run.y[fit.fold.test], fit.predicted_classes
         for row, examples in summary.strongest_by_error.items():
             strongest[observed[row], predicted[row]].append(examples)
     masks = {f"class {name}": run.y == number for number, name in enumerate(run.classes)}

@@ -46,7 +46,7 @@ class FoldSummary:
 def summarise_fold(run: Run, fit: Fit, scores: InfluenceScores, context: Context, *, keep_pairs: bool) -> FoldSummary:
     """Go through one fold's pairs, a few test examples at a time."""
     test_count, train_count = len(fit.fold.test), len(fit.fold.train)
-    misclassified = run.y[fit.fold.test] != fit.predictions.argmax(1) if run.classes else np.zeros(test_count, bool)
+    misclassified = run.y[fit.fold.test] != fit.predicted_classes if run.classes else np.zeros(test_count, bool)
     kept_pairs = empty_matrix(test_count, train_count, context) if keep_pairs else None
     totals, strongest_by_error = np.zeros((6, train_count)), {}
     block_count = min(ceil(test_count * train_count / PAIRS_AT_ONCE), test_count)
