@@ -28,7 +28,7 @@ def describe(request: Request, runtime: Runtime) -> StudyResult:
     refuse_unused_options(request, entries)
     description = ConfiguredPlugin.of(entry, request).build(context)
     task, corpus, card = resolve_task(request, registry)
-    dataset = dataset_from_reading(read_corpus(card, request.controls, context), request.controls, context)
+    dataset = dataset_from_reading(read_corpus(card, request.controls, context), context)
     check_controls(dataset.units(), request.controls)
     findings = findings_from(
         entry, lambda: description.describe(dataset.units(), dataset.y, dataset.classes, request.controls, request.seed)
