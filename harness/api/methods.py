@@ -29,6 +29,7 @@ class Training:
         validation: Held-out units for early stopping, if the card needs "validation" or the split has such units.
         validation_y: The labels of those units, in the form of `y`.
         seed: The seed for all that is random.
+        unit: What a unit is: "person" or "post".
     """
 
     units: Units
@@ -39,6 +40,7 @@ class Training:
     validation: Units | None = None
     validation_y: np.ndarray | None = None
     seed: int = 0
+    unit: str = "person"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +99,8 @@ class Model(ABC):
             units: The people or posts to predict.
 
         Returns:
-            Finite scores `[unit]`, or probabilities `[unit, class]` in the order of `Training.classes`.
+            Finite scores `[unit]`, or probabilities `[unit, class]` in the order of `Training.classes`. If the head's
+            card provides "equal-classes", they are the probabilities that would hold if all classes were equally common.
         """
 
     def summary(self) -> Mapping[str, Any]:

@@ -89,7 +89,8 @@ class Predictor:
         If the fit weighed all classes equally, that is the class whose probability is highest relative to its share of
         the training units, so that a rare class is predicted too. Otherwise it is the likeliest class.
         """
-        relative = probabilities if self.class_shares is None else probabilities / self.class_shares
+        shares = 1 if self.class_shares is None else np.where(self.class_shares > 0, self.class_shares, np.inf)
+        relative = probabilities / shares
         return np.asarray(relative.argmax(axis=1))
 
     def _for_real_shares(self, predicted: np.ndarray) -> np.ndarray:

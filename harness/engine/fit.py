@@ -9,7 +9,7 @@ import numpy as np
 
 from ..api.arrays import are_probabilities, checked_numbers
 from ..api.methods import Head, Model, Scorer, Selection, Strategy, Training
-from ..api.runs import Fit, Fold
+from ..api.runs import Fit, Fold, Predictor
 from ..api.units import Units
 from ..base.errors import UserError, WrongResult, did_you_mean
 from ..base.plugin_errors import plugin_errors
@@ -90,35 +90,40 @@ class Fitter:
             validation=validation if len(validation) else None,
             validation_y=validation_y if len(validation) else None,
             seed=request.seed if seed is None else seed,
+            unit=dataset.card.unit,
         )
         scorer = self._scorer(training)
         selection = self._choose_layers(self.features.manifest.layers - 1, scorer) if self.features else None
         training = replace(training, layers=selection.layers if selection else ())
         model = self._train(training)
-        predictions = self._test(model, training, test)
+        from_head = self._test(model, training, test)
         if control_names and dataset.classes:
             fitted_controls = Controls.of_classes(control_names, train, y, self._held_out_probabilities(training))
+        class_shares = (
+            np.bincount(y, minlength=len(dataset.classes)) / len(y) if self._plan.weighs_classes_equally else None
+        )
+        predictor = Predictor(fitted_controls, training.layers, model, class_shares)
         return Fit(
             fold=fold,
             training=training,
             selection=selection,
             model=model,
-            predictions=fitted_controls.with_language(test, predictions) if fitted_controls else predictions,
-            from_controls=fitted_controls.predict(test) if fitted_controls else None,
+            predictions=predictor.from_language(test, from_head),
+            from_controls=predictor.from_controls(test),
             controls=fitted_controls,
+            class_shares=class_shares,
         )
 
     def reduced(self, fit: Fit) -> Fit:
         """Return the fit with the head's reduced model in place of the exact one, and with that model's predictions."""
         training, test, controls = fit.training, self.units.take(fit.fold.test), fit.controls
         model = self._reduce(training, fit.model)
-        predictions = self._test(model, training, test)
+        from_head = self._test(model, training, test)
         if controls and training.classes:
             # The model that combines the controls with the head must learn from the reduced head's probabilities.
             held_out = self._held_out_probabilities(training, reduced=True)
             controls = Controls.of_classes(self._plan.request.controls, training.units, training.y, held_out)
-        if controls:
-            predictions = controls.with_language(test, predictions)
+        predictions = replace(fit.predictor, controls=controls).from_language(test, from_head)
         return replace(fit, model=model, predictions=predictions, controls=controls)
 
     @cached_property

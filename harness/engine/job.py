@@ -20,7 +20,7 @@ from ..results.folder import Result, analyses_of_stored_copy, save, stored_signa
 from ..results.record import unknown_share
 from .analyse import AnalysedRun, Analyses
 from .fit import Fitter
-from .predictions import predictions_frame, run_of
+from .predictions import frame_of_fits, run_of
 from .recording import layers_name, make_record, signature
 
 # The user is warned if the encoder does not know more than this share of the tokens.
@@ -82,9 +82,8 @@ class Job:
         first, *others = splits = self.plan.dataset.splits()
         with self._context.progress(f"Fitting {self.plan.head.entry.name}", len(splits) * len(first.folds)):
             fits = [self._fit(fold) for fold in first.folds]
-            predictions = [[fit.predictions for fit in fits]]
-            predictions += [[self._fit(fold).predictions for fold in split.folds] for split in others]
-        return fits, list(map(predictions_frame, splits, predictions))
+            further_frames = [frame_of_fits(split, map(self._fit, split.folds)) for split in others]
+        return fits, [frame_of_fits(first, fits), *further_frames]
 
     def _fit(self, fold: Fold) -> Fit:
         """Fit one fold, and advance the progress bar."""

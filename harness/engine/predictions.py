@@ -3,7 +3,7 @@
 A new run, a stored run and a leaderboard entry all use these functions, so analyses see all three alike.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,11 +15,20 @@ from ..api.units import Units
 from ..corpus.dataset import Dataset
 
 
-def predictions_frame(dataset: Dataset, predictions: Sequence[np.ndarray]) -> pd.DataFrame:
+def frame_of_fits(dataset: Dataset, fits: Iterable[Fit]) -> pd.DataFrame:
+    """Return the `predictions_frame` of each fold's fit. The fits are not kept, so they may be made one at a time."""
+    by_fold = [(fit.predictions, fit.predicted_classes if dataset.classes else fit.predictions) for fit in fits]
+    return predictions_frame(dataset, *zip(*by_fold, strict=True))
+
+
+def predictions_frame(
+    dataset: Dataset, predictions: Sequence[np.ndarray], predicted_classes: Sequence[np.ndarray] = ()
+) -> pd.DataFrame:
     """Join each fold's predictions into one frame, which has a row for each tested unit, indexed by its dataset row.
 
     The columns are `id`, `author`, perhaps `source`, `fold`, `observed`, `predicted` and `baseline`. For classes, the
-    last three hold class names, and each class has its probability in a column `p_<class>`.
+    last three hold class names, and each class has its probability in a column `p_<class>`. Unless `predicted_classes`
+    has each fold's class numbers, the likeliest class is the one that is predicted.
     """
     names = np.array(dataset.classes, object)
     frames = []
@@ -31,7 +40,7 @@ def predictions_frame(dataset: Dataset, predictions: Sequence[np.ndarray]) -> pd
         if dataset.classes:
             columns = {
                 "observed": names[observed],
-                "predicted": names[predicted.argmax(axis=1)],
+                "predicted": names[predicted_classes[number] if predicted_classes else predicted.argmax(axis=1)],
                 "baseline": names[int(baseline or 0)],
                 **{f"p_{name}": predicted[:, code] for code, name in enumerate(names)},
             }

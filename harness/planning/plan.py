@@ -93,6 +93,12 @@ class Plan:
         return "layers" in self.head.entry.card.needs
 
     @property
+    def weighs_classes_equally(self) -> bool:
+        """Tell whether a fit treats all classes as equally common. The model that adds the controls always does."""
+        is_weighted = "equal-classes" in self.head.entry.card.provides or self.request.controls
+        return bool(self.dataset.classes and is_weighted)
+
+    @property
     def plugins(self) -> list[ConfiguredPlugin]:
         """List the run's encoder, strategy, head and analyses."""
         return [plugin for plugin in (self.encoder, self.strategy, self.head, *self.analyses) if plugin]

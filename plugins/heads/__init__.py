@@ -28,7 +28,7 @@ def register_heads() -> Iterator[Plugin]:
         f"{__name__}.logistic:Logistic",
         options=LogisticOptions,
         needs=["classification", "encoder", "layers"],
-        provides=["scorer", "saving"],
+        provides=["scorer", "saving", "equal-classes"],
         label="class-weighted logistic regression",
         default=True,
     )
@@ -40,7 +40,7 @@ def register_heads() -> Iterator[Plugin]:
         citations=[RANCOURT],
         label="a classifier that was fine-tuned together with the top of the encoder",
         needs=["classification", "encoder", "token-states", "validation"],
-        provides=["influence", "saving"],
+        provides=["influence", "saving", "equal-classes"],
     )
     yield Plugin(
         "open-ridge",
@@ -50,7 +50,7 @@ def register_heads() -> Iterator[Plugin]:
         citations=[MATERO],
         label="Open-Ridge",
         methods="Open-Ridge is a ridge model of counts of words and phrases, and uses no encoder.",
-        provides=["saving"],
+        provides=["saving", "equal-classes"],
     )
     yield Plugin(
         "mean",
