@@ -100,7 +100,7 @@ class Model(ABC):
 
         Returns:
             Finite scores `[unit]`, or probabilities `[unit, class]` in the order of `Training.classes`. If the head's
-            card provides "equal-classes", they are the probabilities that would hold if all classes were equally common.
+            card provides "equal-classes", they are those that would hold if all classes were equally common.
         """
 
     def summary(self) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""What the linear heads share: the scaling of features, the fitted model, and the choice of the penalty, alpha."""
+"""What the linear heads share: the matrix of features, its scaling, and the fitted model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from harness import Context, Model, Units
+from harness import Model, Units
 
 # A sparse column that more than one unit in this many fills is quicker to multiply as a dense one.
 DENSE_FROM = 30
@@ -84,33 +84,3 @@ class LinearModel(Model):
         """Rebuild a model from what `save` returned."""
         scaling = Scaling(saved["mean"], saved["scale"])
         return cls(tuple(saved["layers"]), scaling, saved["alpha"], saved["slopes"], saved["intercept"])
-
-
-def at_best_alpha(losses: np.ndarray) -> np.ndarray:
-    """Reduce `[set of layers, alpha, unit]` to `[set of layers, unit]`, at each set's alpha of lowest mean loss."""
-    return np.asarray(losses[np.arange(len(losses)), losses.mean(axis=2).argmin(axis=1)])
-
-
-def best_alpha(
-    mean_losses: np.ndarray, alphas: Sequence[float], head: str, context: Context, fine_grid: Sequence[float] = ()
-) -> float:
-    """Return the alpha whose mean loss is lowest, and warn if it is the largest or the smallest of several.
-
-    The warning says how to widen the grid of the head named `head`. `fine_grid` is what that head's option
-    `alphas=fine` stands for, if it has one.
-    """
-    alpha = alphas[int(mean_losses.argmin())]
-    if len(alphas) > 1 and alpha == max(alphas):
-        # Where the fine grid adds a decade at most, the predictions are already almost constant, so it cannot help.
-        advice = f" --set {head}.alphas=fine reaches higher." if fine_grid and max(fine_grid) > 10 * alpha else ""
-        context.warn(
-            f"Alpha is {alpha:g}, the top edge of its grid: "
-            f"the features show little or no signal for this outcome.{advice}"
-        )
-    elif len(alphas) > 1 and alpha == min(alphas):
-        lower_grid = "fine" if fine_grid and min(fine_grid) < alpha else "A,B,..."
-        context.warn(
-            f"Alpha is {alpha:g}, the bottom edge of its grid: less shrinkage may predict better. "
-            f"Reach lower with --set {head}.alphas={lower_grid}"
-        )
-    return alpha

@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from harness import Head, Model, Training, UserError
 
 from ..classes import balanced_weights, logit_coefficients
-from .linear import LinearModel, Scaling, at_best_alpha, best_alpha, design_matrix
+from .linear import LinearModel, Scaling, design_matrix
 from .options import LogisticOptions
+from .penalty import Penalty, best_penalty, warn_at_edge
 from .reduction import Components, rounded
 
 # Probabilities are raised to this, so that every log loss is finite.
@@ -25,15 +26,15 @@ class Logistic(Head[LogisticOptions]):
 
     def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], np.ndarray]:
         """Return a function from sets of layers to held-out losses `[set, unit]`, each set at its best alpha."""
-        return lambda sets: at_best_alpha(np.stack([self._held_out_losses(training, layers) for layers in sets]))
+        return lambda sets: np.stack([self._best_penalty(training, layers).losses for layers in sets])
 
     def fit(self, training: Training) -> Model:
-        mean_losses = self._held_out_losses(training, training.layers).mean(axis=1)
-        alpha = best_alpha(mean_losses, self.options.alphas, "logistic", self.context)
+        penalty = self._best_penalty(training, training.layers)
+        warn_at_edge(penalty, self.options.alphas, "logistic", self.context)
         x = design_matrix(training.units, training.layers)
         scaling = Scaling.of(x)
-        regression = _new_regression().set_params(C=1 / alpha).fit(scaling(x), training.y)
-        return LinearModel(training.layers, scaling, alpha, *logit_coefficients(regression))
+        regression = _new_regression().set_params(C=1 / penalty.alpha).fit(scaling(x), training.y)
+        return LinearModel(training.layers, scaling, penalty.alpha, *logit_coefficients(regression))
 
     def promises_reduction(self) -> bool:
         return self.options.save == "reduced"
@@ -64,9 +65,16 @@ class Logistic(Head[LogisticOptions]):
     def restore(self, saved: Mapping[str, Any]) -> Model:
         return LinearModel.restore(saved)
 
-    def _held_out_losses(self, training: Training, layers: Sequence[int]) -> np.ndarray:
+    def _best_penalty(self, training: Training, layers: Sequence[int]) -> Penalty:
+        def losses_at(alpha: float) -> np.ndarray:
+            return np.asarray(self._held_out_losses(training, layers, (alpha,))[0])
+
+        losses = self._held_out_losses(training, layers, self.options.alphas)
+        return best_penalty(self.options.alphas, losses, losses_at if self.options.has_built_in_grid else None)
+
+    def _held_out_losses(self, training: Training, layers: Sequence[int], alphas: Sequence[float]) -> np.ndarray:
         """Return the class-weighted log losses `[alpha, unit]`, each from the fit that held out the unit's fold."""
-        x, y, alphas = design_matrix(training.units, layers), training.y, self.options.alphas
+        x, y = design_matrix(training.units, layers), training.y
         losses = np.empty((len(alphas), len(y)))
         for fold in np.unique(training.folds):
             held_out = training.folds == fold

@@ -26,6 +26,11 @@ class LinearOptions(Options):
     # This changes none of a run's predictions, so it is excluded from what identifies the run.
     save: Literal["reduced", "exact"] = Field("reduced", exclude=True)
 
+    @property
+    def has_built_in_grid(self) -> bool:
+        """Tell whether `alphas`, which each subclass has, is its default grid or the fine one."""
+        return vars(self)["alphas"] in (type(self).model_fields["alphas"].default, FINE)
+
 
 class RidgeOptions(LinearOptions):
     """The options of the ridge head.

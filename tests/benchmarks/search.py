@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.timing import hardware, peak_gigabytes, timed
 from harness import Context, Scorer, Training
-from harness_plugins.heads.linear import at_best_alpha
 from harness_plugins.heads.options import RidgeOptions
+from harness_plugins.heads.penalty import best_penalty
 from harness_plugins.heads.ridge.search import SKETCHED_UP_TO, cross_validation
 from harness_plugins.layers import GreedyOptions
 from harness_plugins.layers.greedy import Greedy
@@ -45,7 +45,7 @@ def search(features, y, folds, context):
     def losses(sets):
         found = errors(sets)
         seen.update(zip(map(tuple, sets), found, strict=True))
-        return at_best_alpha(found)
+        return np.stack([best_penalty(ALPHAS, of_set, None).losses for of_set in found])
 
     return Greedy(GreedyOptions(steps=STEPS), context).choose(LAYERS, Scorer(losses=losses, folds=folds)).layers, seen
 

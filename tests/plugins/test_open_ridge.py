@@ -69,9 +69,9 @@ def test_both_solvers_are_scikit_learns_ridge(outputs):
     x = sparse.hstack([sparse.random(70, 200, density, random_state=0) for density in (0.01, 0.3)], format="csr")
     blocks, y = {name: random.normal(size=(70, 5)) for name in "abc"}, random.normal(3, size=(70, outputs))
     joined = np.hstack([x.toarray(), *(blocks[name] * weight**0.5 for name, weight in weights.items())])
-    problem = solvers.BlockProblem(x, blocks, y, folds, (0.01, 3))
+    problem, alphas = solvers.BlockProblem(x, blocks, y, folds), (0.01, 3)
     for solver in (solvers.KernelSolver(problem), solvers.SparseSolver(problem, Context())):
-        for found, alpha in zip(solver.held_out([{}, weights])[1], problem.alphas, strict=True):
+        for found, alpha in zip(solver.held_out([{}, weights], alphas)[1], alphas, strict=True):
             expected = cross_val_predict(Ridge(alpha), joined, y, cv=PredefinedSplit(folds))
             np.testing.assert_allclose(found, expected.reshape(y.shape), atol=1e-4)
         ngram_slopes, block_slopes, intercept = solver.fit(weights, 3)

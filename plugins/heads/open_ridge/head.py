@@ -1,6 +1,6 @@
 """The Open-Ridge head: ridge regression on n-grams, with topics and lexica as further blocks of features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from harness import Head, Model, Training, UserError
 from ...classes import logit_coefficients
 from ...language.lexica import read_lexicon
 from ...language.ngrams import Vocabulary
-from ..linear import Scaling, best_alpha
+from ..linear import Scaling
 from ..options import OpenRidgeOptions
+from ..penalty import best_penalty, warn_at_edge
 from ..reduction import Components
 from .features import TermWeighting, WordReader, content_words
 from .model import OpenRidgeModel
@@ -67,10 +68,19 @@ class OpenRidge(Head[OpenRidgeOptions]):
             raise UserError(f"No word is used by {people} of the training people. Lower open-ridge.min_people.")
         problem = features.problem
         solver = KernelSolver(problem) if len(training.y) <= KERNEL_UP_TO else SparseSolver(problem, self.context)
-        weights, held_out = _best_block_weights(solver, problem)
-        alpha = best_alpha(_mean_errors(held_out, problem.targets), self.options.alphas, "open-ridge", self.context)
-        calibration = _calibration(held_out[self.options.alphas.index(alpha)], training.y) if training.classes else None
-        return self._model(features, solver.fit(weights, alpha), weights, alpha, calibration)
+        alphas = self.options.alphas
+        weights, held_out = _best_block_weights(solver, problem, alphas)
+        held_out_at = dict(zip(alphas, held_out, strict=True))
+
+        def errors_at(alpha: float) -> np.ndarray:
+            held_out_at[alpha] = solver.held_out([weights], [alpha])[0, 0]
+            return _squared_errors(held_out_at[alpha], problem.targets)
+
+        errors = _squared_errors(held_out, problem.targets)
+        penalty = best_penalty(alphas, errors, errors_at if self.options.has_built_in_grid else None)
+        warn_at_edge(penalty, alphas, "open-ridge", self.context)
+        calibration = _calibration(held_out_at[penalty.alpha], training.y) if training.classes else None
+        return self._model(features, solver.fit(weights, penalty.alpha), weights, penalty.alpha, calibration)
 
     def promises_reduction(self) -> bool:
         return self.options.save == "reduced"
@@ -140,7 +150,7 @@ class OpenRidge(Head[OpenRidgeOptions]):
         blocks = {name: scalings[name](block) for name, block in blocks.items()}
 
         targets = np.eye(len(training.classes))[training.y] if training.classes else training.y[:, None]
-        problem = BlockProblem(weighting.tf_idf(counts), blocks, targets, training.folds, self.options.alphas)
+        problem = BlockProblem(weighting.tf_idf(counts), blocks, targets, training.folds)
         return _LearnedFeatures(problem, weighting, scalings, topic_words, topic_given_word)
 
     def _model(
@@ -176,28 +186,28 @@ def _block_scaling(block: np.ndarray) -> Scaling:
     return Scaling(standard.mean, standard.scale * np.sqrt(block.shape[1]))
 
 
-def _mean_errors(held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Return each alpha's mean squared error, summed over the outputs, from predictions `[alpha, unit, output]`."""
-    return np.asarray(((held_out - targets) ** 2).sum(axis=-1).mean(axis=1))
+def _squared_errors(held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the squared errors `[..., unit]` of predictions `[..., unit, output]`, summed over the outputs."""
+    return np.asarray(((held_out - targets) ** 2).sum(axis=-1))
 
 
 def _best_block_weights(
-    solver: KernelSolver | SparseSolver, problem: BlockProblem
+    solver: KernelSolver | SparseSolver, problem: BlockProblem, alphas: Sequence[float]
 ) -> tuple[dict[str, float], np.ndarray]:
     """Choose the dense blocks' weights, one block after another. A block that lowers no held-out error is left out.
 
     Return the weights of the blocks that are kept, and their held-out predictions `[alpha, unit, output]`.
     """
     if not problem.blocks:
-        return {}, solver.held_out([{}])[0]
+        return {}, solver.held_out([{}], alphas)[0]
     tried: list[tuple[dict[str, float], np.ndarray]] = []
     weights: dict[str, float] = {}
     for name in problem.blocks:
         trials = [weights | {name: weight} for weight in BLOCK_WEIGHTS]
         # The n-grams alone are tried together with the first block, since trials in one call share their work.
         trials = trials if tried else [{}, *trials]
-        tried += zip(trials, solver.held_out(trials), strict=True)
-        weights, held_out = min(tried, key=lambda trial: _mean_errors(trial[1], problem.targets).min())
+        tried += zip(trials, solver.held_out(trials, alphas), strict=True)
+        weights, held_out = min(tried, key=lambda trial: _squared_errors(trial[1], problem.targets).mean(axis=1).min())
     return weights, held_out
 
 

@@ -3,7 +3,7 @@
 A `weights` mapping names the blocks to use. To give a block the weight w is to multiply its features by sqrt(w), or
 equally to penalise its slopes by alpha / w. Each solver has two methods:
 
-- `held_out(trials)` cross-validates each of several such mappings, at every alpha.
+- `held_out(trials, alphas)` cross-validates each of several such mappings, at each of these penalties.
 - `fit(weights, alpha)` fits on all units.
 """
 
@@ -25,13 +25,12 @@ INTERCEPT = "intercept"
 
 
 class BlockProblem(NamedTuple):
-    """The features, each `[unit, feature]`, the targets `[unit, output]`, each unit's fold, and the penalties."""
+    """The features, each `[unit, feature]`, the targets `[unit, output]`, and each unit's fold."""
 
     ngrams: sparse.csr_matrix
     blocks: Mapping[str, np.ndarray]
     targets: np.ndarray
     folds: np.ndarray
-    alphas: Sequence[float]
 
     def weighted_features(self, weights: Mapping[str, float]) -> sparse.csr_matrix:
         """Return the n-grams and the weighted blocks side by side."""
@@ -76,9 +75,9 @@ class KernelSolver:
         # This names the block of each column of Z.
         self._block_names = np.array([INTERCEPT, *(name for name, block in problem.blocks.items() for _ in block.T)])
 
-    def held_out(self, trials: Sequence[Mapping[str, float]]) -> np.ndarray:
+    def held_out(self, trials: Sequence[Mapping[str, float]], alphas: Sequence[float]) -> np.ndarray:
         """Return the held-out predictions `[trial, alpha, unit, output]`, where each trial is a `weights` mapping."""
-        targets, alphas = self._problem.targets, self._problem.alphas
+        targets = self._problem.targets
         predictions = np.empty((len(trials), len(alphas), *targets.shape))
         for alpha_index, alpha in enumerate(alphas):
             solved, products = self._solve_ngrams(alpha)
@@ -129,9 +128,9 @@ class SparseSolver:
     def __init__(self, problem: BlockProblem, context: Context) -> None:
         self._problem, self._context = problem, context
 
-    def held_out(self, trials: Sequence[Mapping[str, float]]) -> np.ndarray:
+    def held_out(self, trials: Sequence[Mapping[str, float]], alphas: Sequence[float]) -> np.ndarray:
         """Return the held-out predictions `[trial, alpha, unit, output]`, where each trial is a `weights` mapping."""
-        _, _, targets, folds, alphas = self._problem
+        targets, folds = self._problem.targets, self._problem.folds
         predictions = np.empty((len(trials), len(alphas), *targets.shape))
         # scikit-learn takes a penalty for each target, so one fit serves all alphas if the targets are repeated.
         ridge = Ridge(np.repeat(alphas, targets.shape[1]), solver="sparse_cg", tol=TOLERANCE)

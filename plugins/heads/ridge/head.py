@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from scipy.linalg import cho_factor, cho_solve
 
 from harness import Head, Model, Training, Units
 
-from ..linear import LinearModel, Scaling, at_best_alpha, best_alpha, design_matrix
+from ..linear import LinearModel, Scaling, design_matrix
 from ..options import FINE, RidgeOptions
+from ..penalty import Penalty, best_penalty, warn_at_edge
 from ..reduction import Components
-from .search import cross_validation
+from .search import Unsolvable, cross_validation
 
 
 class RidgeModel(LinearModel):
@@ -48,25 +50,27 @@ class RidgeModel(LinearModel):
 class Ridge(Head[RidgeOptions]):
     """Chooses the penalty, alpha, on the inner folds, and then fits exactly, in float64, on all training units."""
 
-    # This holds the data of the latest search for layers, and each set's mean error at each alpha. With it, `fit` need
-    # not cross-validate the chosen set again.
-    _last_search: tuple[Training, dict[tuple[int, ...], np.ndarray]] | None = None
+    # This holds the data of the latest search for layers, and the penalty of each set that it tried. With it, `fit`
+    # need not cross-validate the chosen set again.
+    _last_search: tuple[Training, dict[tuple[int, ...], Penalty]] | None = None
 
     def scorer(self, training: Training) -> Callable[[Sequence[Sequence[int]]], np.ndarray]:
         """Return a function from sets of layers to held-out squared errors `[set, unit]`, each at its best alpha."""
-        squared_errors = cross_validation(training, self.options, self.context.device, best_only=True)
-        mean_errors: dict[tuple[int, ...], np.ndarray] = {}
-        self._last_search = training, mean_errors
+        best_penalties = self._penalty_search(training)
+        penalty_of: dict[tuple[int, ...], Penalty] = {}
+        self._last_search = training, penalty_of
 
         def losses(sets: Sequence[Sequence[int]]) -> np.ndarray:
-            errors = squared_errors(sets)
-            mean_errors.update(zip(map(tuple, sets), errors.mean(axis=2), strict=True))
-            return at_best_alpha(errors)
+            penalties = best_penalties(sets)
+            penalty_of.update(zip(map(tuple, sets), penalties, strict=True))
+            return np.stack([penalty.losses for penalty in penalties])
 
         return losses
 
     def fit(self, training: Training) -> Model:
-        alpha = best_alpha(self._mean_errors(training), self.options.alphas, "ridge", self.context, FINE)
+        penalty = self._searched_penalty(training) or self._penalty_search(training)([training.layers])[0]
+        warn_at_edge(penalty, self.options.alphas, "ridge", self.context, FINE)
+        alpha = penalty.alpha
         x = design_matrix(training.units, training.layers)
         scaling, intercept = Scaling.of(x, self.options.standardise), float(training.y.mean())
         x = scaling(x)
@@ -86,15 +90,30 @@ class Ridge(Head[RidgeOptions]):
     def restore(self, saved: Mapping[str, Any]) -> Model:
         return LinearModel.restore(saved)
 
-    def _mean_errors(self, training: Training) -> np.ndarray:
-        """Return each alpha's mean held-out error: from the latest search if it had the same data, or else anew."""
-        if self._last_search:
-            (searched, mean_errors), self._last_search = self._last_search, None
-            same_data = all(getattr(searched, name) is getattr(training, name) for name in ("units", "y", "folds"))
-            if same_data and tuple(training.layers) in mean_errors:
-                return mean_errors[tuple(training.layers)]
-        squared_errors = cross_validation(training, self.options, self.context.device, best_only=True)
-        return np.asarray(squared_errors([training.layers])[0].mean(axis=1))
+    def _searched_penalty(self, training: Training) -> Penalty | None:
+        """Return the penalty that the latest search found for the training's layers, if it had the same data."""
+        if self._last_search is None:
+            return None
+        (searched, penalty_of), self._last_search = self._last_search, None
+        same_data = all(getattr(searched, name) is getattr(training, name) for name in ("units", "y", "folds"))
+        return penalty_of.get(tuple(training.layers)) if same_data else None
+
+    def _penalty_search(self, training: Training) -> Callable[[Sequence[Sequence[int]]], list[Penalty]]:
+        """Return a function that chooses the penalty for each of several sets of layers. Its calls share work."""
+        options = self.options
+        squared_errors = cross_validation(training, options, self.context.device, best_only=True)
+
+        def errors_at(layers: Sequence[int], alpha: float) -> np.ndarray:
+            one_alpha = options.model_copy(update={"alphas": (alpha,)})
+            try:
+                return np.asarray(cross_validation(training, one_alpha, self.context.device)([layers])[0, 0])
+            except Unsolvable:
+                return np.full(len(training.y), np.inf)
+
+        return lambda sets: [
+            best_penalty(options.alphas, errors, partial(errors_at, layers) if options.has_built_in_grid else None)
+            for layers, errors in zip(sets, squared_errors(sets), strict=True)
+        ]
 
 
 def solve_ridge(x: np.ndarray, alpha: float, targets: np.ndarray | None = None) -> np.ndarray:

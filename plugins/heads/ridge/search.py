@@ -26,6 +26,10 @@ SKETCHED_UP_TO, SKETCHED_FROM_FEATURES, SKETCHED_FROM_ALPHA = 6000, 1000, 10
 EXHAUSTIVE_UP_TO = 128
 
 
+class Unsolvable(UserError):
+    """No solver is precise enough at so small a penalty."""
+
+
 def cross_validation(
     training: Training, options: RidgeOptions, device: str, *, best_only: bool = False
 ) -> Callable[[Sequence[Sequence[int]]], np.ndarray]:
@@ -85,7 +89,7 @@ class _CrossValidator:
                 return np.asarray((usable[0].predict(shared, candidates, alphas) - self._problem.y) ** 2)
             except Imprecise:
                 self._solvers.remove(usable[0])
-        raise UserError(
+        raise Unsolvable(
             f"Ridge cannot be solved precisely at alpha {min(alphas):g} on these features. "
             "Raise the smallest of ridge.alphas, or leave ridge.standardise on."
         )
