@@ -34,7 +34,7 @@ def collinear(noise):
     """Return features whose outcome lies in a direction of little variance, which a large penalty hides."""
     random = np.random.default_rng(0)
     common, signal, error = random.normal(size=(3, 80))
-    return np.column_stack([common + 0.1 * signal, common, random.normal(size=80)]), signal + noise * error
+    return np.column_stack([common + 0.25 * signal, common, random.normal(size=80)]), signal + noise * error
 
 
 def held_out(estimator, x, y, method="predict"):
@@ -52,7 +52,7 @@ def test_each_decade_must_lower_the_loss_by_a_thousandth(below, alpha, is_at_bot
     assert not list(losses)
 
 
-@pytest.mark.parametrize(("noise", "is_still_falling"), [(0, True), (0.7, False)])
+@pytest.mark.parametrize(("noise", "is_still_falling"), [(0, True), (1.5, False)])
 def test_ridge_goes_below_its_grid_in_the_fit_and_in_a_search(noise, is_still_falling):
     x, y = collinear(noise)
     alpha, still_falling = followed_down(
