@@ -42,7 +42,9 @@ def add_entries(
     files: dict[Path, str] = {}
     for result, in_suite in results:
         entry = entry_of(result, trained_on, board)
-        others, path = boards.get(entry.board.folder, []), path_of(entry, builder.root)
+        others = boards.get(entry.board.folder, [])
+        entry.method.file_beside([other.method for other in others])
+        path = path_of(entry, builder.root)
         if others and (difference := others[0].board.difference(entry.board)):
             raise UserError(f"{result.folder} does not belong on the {entry.board.name} board: it has {difference}.")
         if path in files:

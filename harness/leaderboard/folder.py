@@ -32,9 +32,12 @@ def read_entries(root: Path) -> tuple[Boards, list[str]]:
         except UserError as error:
             problems.append(str(error))
             continue
+        entry.method.file_as(path.name)
         home, others = path_of(entry, root), boards.get(entry.board.folder, [])
         if path != home:
             problems.append(f"{path} is a duplicate of {home}." if home.exists() else f"{path} belongs at {home}.")
+        elif same := entry.method.same_among([other.method for other in others]):
+            problems.append(f"{path} is a duplicate of {path.with_name(same.file_name)}.")
         elif others and (difference := others[0].board.difference(entry.board)):
             problems.append(f"{path} does not belong on its board: it has {difference}.")
         else:

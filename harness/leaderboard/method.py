@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, PrivateAttr
 
@@ -20,6 +20,20 @@ COMMIT, FOLDER_HASH = re.compile("[0-9a-f]{40}"), re.compile("[0-9a-f]{64}")
 LOCAL_FOLDER = "(local folder)"
 
 FlagAndValue = tuple[str, object]
+
+
+class FileNames(NamedTuple):
+    """The two names that an entry's file may have. Neither holds the revision, so a board has one of each method.
+
+    Attributes:
+        short: The method's names, cut short and without their unsafe characters. Two methods may have the same one.
+        unique: The same with a hash of the whole method.
+        is_cut: Whether `short` lacks the end of a long name.
+    """
+
+    short: str
+    unique: str
+    is_cut: bool
 
 
 class Method(Stored):
@@ -39,8 +53,10 @@ class Method(Stored):
     """Whether the method's command sets the encoder's revision."""
     trained_on: list[str] = Field(default_factory=list)
     """The corpora that the encoder was trained on, as its submitter declared them."""
-    _stored_file_name: str | None = PrivateAttr(None)
-    """The name of the entry's file, if that was made from an address whose private parts have since been removed."""
+    _stored_file_names: FileNames | None = PrivateAttr(None)
+    """The `file_names` of a stored method, if they were made from an address whose private parts were then removed."""
+    _filed_as: str | None = PrivateAttr(None)
+    """The one of `file_names` that the entry has on its board, once that is known."""
 
     @classmethod
     def of(cls, record: Record, trained_on: Sequence[str] = ()) -> Self:
@@ -73,7 +89,7 @@ class Method(Stored):
         if public_addresses(fields) == fields:
             return self
         method = self.model_validate(public_addresses(fields))
-        method._stored_file_name = self.file_name
+        method._stored_file_names = self.file_names
         return method
 
     @property
@@ -129,15 +145,41 @@ class Method(Stored):
         ]
 
     @property
-    def file_name(self) -> str:
-        """The name of the entry's file. It leaves out the revision, so a board holds one revision of a method."""
-        if self._stored_file_name:
-            return self._stored_file_name
-        names = [slug(name) for name in (self.encoder, self.layers, self.head) if name]
+    def file_names(self) -> FileNames:
+        """The names that the entry's file may have."""
+        if self._stored_file_names:
+            return self._stored_file_names
+        names = [name for name in (self.encoder, self.layers, self.head) if name]
         settings = [self.controls, self.seed, self.options]
-        if any(settings):
-            names.append(digest(settings)[:8])
-        return "_".join(names) + ".json"
+        stem = "_".join(map(slug, names))
+        return FileNames(
+            short=f"{stem}_{digest(settings)[:8]}.json" if any(settings) else f"{stem}.json",
+            unique=f"{stem}_{digest([self.encoder, self.layers, self.head, *settings])[:12]}.json",
+            is_cut=any(slug(name) != slug(name, longest=len(name)) for name in names),
+        )
+
+    @property
+    def file_name(self) -> str:
+        """The name that the entry's file has, or else the one that it would get on an empty board."""
+        names = self.file_names
+        return self._filed_as or (names.unique if names.is_cut else names.short)
+
+    def file_as(self, name: str) -> None:
+        """Note that the entry's file has this name, if it is one of the two that it may have."""
+        if name in (self.file_names.short, self.file_names.unique):
+            self._filed_as = name
+
+    def file_beside(self, others: Sequence["Method"]) -> None:
+        """Name the file of a new entry on a board of `others`: as that of the same method, or else unlike them all."""
+        if same := self.same_among(others):
+            self.file_as(same.file_name)
+        # Some file systems do not tell upper from lower case.
+        elif self.file_name.casefold() in {other.file_name.casefold() for other in others}:
+            self.file_as(self.file_names.unique)
+
+    def same_among(self, others: Sequence["Method"]) -> "Method | None":
+        """Return the one of `others` that is this method, at any revision, if there is one."""
+        return next((other for other in others if other.file_names.unique == self.file_names.unique), None)
 
 
 def publishable_settings(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
