@@ -5,34 +5,24 @@ The `finetune` head needs an encoder that is `Splittable`. The `influence` analy
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
-from torch import Tensor, nn
+from torch import nn
 
 from harness import Model, Training, Units
 
-
-class Batch(NamedTuple):
-    """The input of the trainable top blocks, for several texts.
-
-    Attributes:
-        states: The frozen layers' output, `[text, token, width]`, padded on the right with zeros.
-        lengths: The number of tokens in each text, without the padding.
-    """
-
-    states: Tensor
-    lengths: Tensor
+from .examples import Examples
 
 
 class SplitModel(Protocol):
     """A transformer that is divided into frozen bottom layers and trainable top blocks."""
 
-    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, np.ndarray, bool]]:
-        """Run the frozen layers, and yield a triple for each text, in any order.
+    def states(self, units: Sequence[Sequence[str]], *, every_window: bool) -> Iterator[tuple[int, np.ndarray, bool]]:
+        """Run the frozen layers on every window of each unit's joined messages, or on only the first.
 
-        The triple holds the text's index, its states `[token, width]`, and whether the text was cut short because
-        it did not fit in the model's window.
+        A triple is yielded for each window, in any order. It holds the unit's index, the window's states
+        `[token, width]`, and whether some of the unit's text was left out.
         """
 
     def top(self) -> nn.Module:
@@ -44,15 +34,6 @@ class Splittable(Protocol):
 
     def _split(self, blocks: int) -> SplitModel:
         """Divide the model so that its last `blocks` blocks are trainable."""
-
-
-class Examples(Protocol):
-    """A list of texts whose frozen layers' output is ready to be given to a classifier."""
-
-    def __len__(self) -> int: ...
-
-    def batch(self, rows: np.ndarray) -> Batch:
-        """Return the texts at these positions as one batch."""
 
 
 class Retrainable(Protocol):
@@ -68,7 +49,7 @@ class Differentiable(Retrainable, Protocol):
 
     @property
     def classifier(self) -> nn.Module:
-        """The network in evaluation mode. It maps `(states, lengths)` to logits.
+        """The network in evaluation mode. It maps a batch of windows, `(states, lengths)`, to their logits.
 
         Only the parameters that were trained require gradients.
         """

@@ -16,7 +16,7 @@ from harness import UserError
 from ..streams import stream_copy
 from .first_token import first_token_form
 from .network import Network
-from .windows import Windows
+from .windows import Windows, joined
 
 # The divided model is compared with the whole model on these texts before it is used.
 PROBES = ["A short probe.", "A longer probe, so that the first one is padded."]
@@ -34,18 +34,23 @@ class SplitTransformer:
             raise UserError(f"finetune.blocks is {blocks}, and this encoder has {network.depth}.")
         self._network, self._blocks = network, blocks
 
-    def states(self, texts: Sequence[str]) -> Iterator[tuple[int, np.ndarray, bool]]:
-        """Run the frozen layers on each text's first window, in any order.
+    def states(self, units: Sequence[Sequence[str]], *, every_window: bool) -> Iterator[tuple[int, np.ndarray, bool]]:
+        """Run the frozen layers on every window of each unit's joined messages, or on only the first.
 
-        Each item holds a text's index, its states `[token, width]`, and whether the window left some of the text out.
+        The windows come in any order. Each item holds a unit's index, one window's states `[token, width]`, and
+        whether some of the unit's text was left out.
         """
         network = self._network
-        windows, was_cut = network.windower.first_windows(texts)
+        if every_window:
+            windows, was_cut = network.windower.every_window(units), np.zeros(len(units), bool)
+        else:
+            windows, was_cut = network.windower.first_windows([joined(unit) for unit in units])
         lengths = np.maximum(windows.lengths + network.windower.specials, 1)
         # The model is loaded here, before several threads ask for it at once.
         for rows, batch in network.runner.run(partial(self._run_batch, network.model, windows), lengths):
             for row, padded_states in zip(rows, batch.float().cpu().numpy(), strict=True):
-                yield int(row), padded_states[: lengths[row]], bool(was_cut[row])
+                unit = int(windows.messages[row])
+                yield unit, padded_states[: lengths[row]], bool(was_cut[unit])
 
     def _run_batch(self, model: Any, windows: Windows, rows: np.ndarray) -> Tensor:
         """Run the frozen layers on the windows at `rows`."""

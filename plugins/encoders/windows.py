@@ -5,6 +5,7 @@ even if it looks like one.
 """
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -71,28 +72,40 @@ class Windower:
         if 2 * len(self._prefix_ids) > window - self.specials:
             raise UserError(f"The prefix has {len(self._prefix_ids)} tokens: over half of the window of {window}.")
 
-    def cut(self, messages: Sequence[str]) -> Windows:
-        """Tokenise messages and cut them into consecutive windows. A blank message has no window."""
+    def cut(self, messages: Sequence[str], *, evenly: bool = False) -> Windows:
+        """Tokenise messages and cut them into consecutive windows. A blank message has no window.
+
+        Every window but a message's last is full, unless `evenly` asks for as many windows of about equal length.
+        """
         # Tokenizers refuse lone surrogates, such as half of an emoji, so those are replaced.
         texts = [self._prefix + text.encode(errors="replace").decode() if text.strip() else "" for text in messages]
-        room = self.window - self.specials
         ids = self._tokenise(texts)
+        rooms = np.full(len(ids), self.window - self.specials)
+        if evenly:
+            rooms[:] = [self._even_room(len(message_ids)) for message_ids in ids]
         if self._prefix_ids:
-            ids = [self._with_repeated_prefix(message_ids, room) for message_ids in ids]
+            ids = list(map(self._with_repeated_prefix, ids, rooms))
         sizes = np.array([len(message_ids) for message_ids in ids], int)
         tokens = np.fromiter(chain.from_iterable(ids), np.int64, sizes.sum())
         self._check_highest_id(int(tokens.max(initial=self._templates["input_ids"].max())))
 
-        window_counts = (sizes + room - 1) // room
+        window_counts = (sizes + rooms - 1) // rooms
         message_of = np.repeat(np.arange(len(ids)), window_counts)
         # A message's windows start 0, room, 2 * room, ... tokens into the message.
-        offsets = (np.arange(len(message_of)) - _starts(window_counts)[message_of]) * room
+        offsets = (np.arange(len(message_of)) - _starts(window_counts)[message_of]) * rooms[message_of]
         return Windows(
             tokens=tokens,
             messages=message_of,
             starts=_starts(sizes)[message_of] + offsets,
-            lengths=np.minimum(sizes[message_of] - offsets, room),
+            lengths=np.minimum(sizes[message_of] - offsets, rooms[message_of]),
         )
+
+    def _even_room(self, size: int) -> int:
+        """Return the fewest tokens in a window with which a message of `size` tokens needs no further window."""
+        prefix_size = len(self._prefix_ids)
+        text_size = max(size - prefix_size, 1)
+        count = math.ceil(text_size / (self.window - self.specials - prefix_size))
+        return prefix_size + math.ceil(text_size / count)
 
     def _with_repeated_prefix(self, ids: list[int], room: int) -> list[int]:
         """Insert the prefix into a message's ids wherever a further window of `room` tokens will start."""
@@ -111,6 +124,22 @@ class Windower:
         starts[with_tokens], lengths[with_tokens] = windows.starts[first], windows.lengths[first]
         was_cut = np.bincount(windows.messages, minlength=len(messages)) > 1
         return Windows(windows.tokens, np.arange(len(messages)), starts, lengths), was_cut
+
+    def every_window(self, units: Sequence[Sequence[str]]) -> Windows:
+        """Join each unit's messages into one text, and return all its windows. `Windows.messages` gives their units.
+
+        A unit that fits in one window has that window, as in `first_windows`. The messages of any other are sorted
+        first, so that their order decides nothing, and its windows have about equal lengths.
+        """
+        first, is_long = self.first_windows([joined(unit) for unit in units])
+        long_units = np.flatnonzero(is_long)
+        others = self.cut([joined(sorted(units[index])) for index in long_units], evenly=True)
+        return Windows(
+            tokens=np.concatenate([first.tokens, others.tokens]),
+            messages=np.concatenate([first.messages[~is_long], long_units[others.messages]]),
+            starts=np.concatenate([first.starts[~is_long], len(first.tokens) + others.starts]),
+            lengths=np.concatenate([first.lengths[~is_long], others.lengths]),
+        )
 
     def inputs(self, windows: Windows, rows: np.ndarray, device: torch.device) -> tuple[dict[str, Any], Any]:
         """Return the model's arguments for the windows at `rows`, and a mask of the tokens that are text.
@@ -132,6 +161,11 @@ class Windower:
             np.put_along_axis(arrays[name], trailing_columns, template[len(template) - trailing :], axis=1)
         arrays["input_ids"][is_text] = windows.tokens[(windows.starts[rows, None] + positions)[is_text]]
         return {name: to_device(array, device) for name, array in arrays.items()}, to_device(is_text, device)
+
+
+def joined(messages: Sequence[str]) -> str:
+    """Return a unit's messages as the one text that fine-tuning reads."""
+    return "\n".join(messages)
 
 
 def _starts(sizes: np.ndarray) -> np.ndarray:

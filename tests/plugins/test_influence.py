@@ -24,16 +24,17 @@ from support import QUICK_TRAINING, bench, live_run, make_tables, tiny_model
 
 
 def small_run(folder, architecture, device="cpu"):
+    """Most of these people have one window, and every fifth has three or more."""
     messages, outcomes = make_tables(32)
     return live_run(
-        messages=messages.drop_duplicates("user_id"),
+        messages=messages[~messages["user_id"].duplicated() | (messages["user_id"].astype(int) % 5 == 0)],
         outcomes=outcomes,
         outcome="risk",
         split_column="part",
         encoder=tiny_model(folder, architecture, layers=2, width=8),
         head="finetune",
         device=device,
-        options=QUICK_TRAINING | {"finetune.epochs": 3},
+        options=QUICK_TRAINING | {"finetune.epochs": 3, "encoder.window": 14},
     )
 
 
@@ -50,7 +51,10 @@ def explicit_influence(run, damping, *, true_hessian=False):
     """Equation 2.2, with the curvature written out over all parameters in float64 and inverted."""
     fit = run.fits[0]
     rows = np.concatenate([fit.fold.train, fit.fold.test])
-    states, lengths = (part.cpu() for part in fit.model.examples(run.units.take(rows)).batch(np.arange(len(rows))))
+    examples = fit.model.examples(run.units.take(rows))
+    states, lengths = (part.cpu() for part in examples.read(np.arange(len(examples.owners))))
+    assert np.bincount(examples.owners).max() >= 3
+    is_owner = torch.tensor(np.arange(len(rows))[:, None] == examples.owners).double()
     classifier, count = copy.deepcopy(fit.model.classifier).cpu().double(), len(fit.fold.train)
     named = {name: weight for name, weight in classifier.named_parameters() if weight.requires_grad}
     theta = torch.cat([weight.detach().flatten() for weight in named.values()])
@@ -59,7 +63,7 @@ def explicit_influence(run, damping, *, true_hessian=False):
     def logits(theta):
         parts = theta.split([weight.numel() for weight in named.values()])
         values = {name: part.view_as(named[name]) for name, part in zip(named, parts, strict=True)}
-        return functional_call(classifier, values, (states.double(), lengths))
+        return is_owner @ functional_call(classifier, values, (states.double(), lengths)) / is_owner.sum(1)[:, None]
 
     def training_loss(logits):
         return (weights * cross_entropy(logits, y, reduction="none")[:count]).mean()
@@ -80,8 +84,10 @@ def explicit_influence(run, damping, *, true_hessian=False):
 def test_exact_and_conjugate_gradients_equal_an_explicit_inverse(tmp_path, architecture, monkeypatch):
     run = small_run(tmp_path / "model", architecture)
     pairs, self_influence = explicit_influence(run, 5e-3)
-    for solver, block_bytes in (("auto", 10**9), ("cg", 40_000)):
+    for solver, block_bytes in (("auto", 10**9), ("cg", 10_000)):
+        # Small blocks and batches part the windows of one person.
         monkeypatch.setattr(jacobian, "BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr(jacobian, "BATCH_SIZE", 2 if solver == "cg" else 32)
         monkeypatch.setattr(matrices, "IN_MEMORY_BYTES", 0 if solver == "cg" else 10**9)
         scores, warnings = influence(run, solver=solver)
         np.testing.assert_allclose(all_pairs(run, scores), pairs, atol=1e-3 * abs(pairs).max())
@@ -163,7 +169,7 @@ def test_summaries_made_in_blocks_equal_those_of_the_whole_matrix(tmp_path, monk
     np.testing.assert_allclose(examples["helpful"], -whole[whole < 0].mean().fillna(0))
     np.testing.assert_allclose(examples["harmful"], whole[whole > 0].mean().fillna(0))
 
-    observed, predicted = run.y[fit.fold.test], fit.predictions.argmax(axis=1)
+    observed, predicted = run.y[fit.fold.test], fit.predicted_classes
     (table,) = [table for table in findings.tables if table.name == "error_influences"]
     assert sum(row[2] for row in table.rows[:-1]) == 2 * (observed != predicted).sum() > 0
     for true, guessed, _, effect, share_of_first_class, *_ in table.rows[:-1]:

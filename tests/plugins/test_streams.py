@@ -46,7 +46,7 @@ def test_passes_that_overlap_each_get_their_own_states(models, architecture, ove
 def test_frozen_layers_share_no_module(tiny, overlapping):
     network = encoder_of(tiny, batch_tokens=1)._network
     modules = overlapping(network.model)
-    assert len(list(SplitTransformer(network, 1).states([text for (text,) in PEOPLE]))) == 2
+    assert len(list(SplitTransformer(network, 1).states(PEOPLE, every_window=True))) == 2
     assert len(set(modules)) == 2
 
 

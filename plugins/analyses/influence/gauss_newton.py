@@ -19,8 +19,8 @@ from torch import Tensor
 
 from harness import Context, UserError
 
-from .jacobian import Jacobian, inner_products
-from .matrices import empty_matrix, matrix_on_disk
+from .jacobian import BATCH_SIZE, Block, Jacobian, inner_products
+from .matrices import matrix_on_disk, zero_matrix
 from .scores import InfluenceProblem, InfluenceScores
 
 # The most rows of G that the exact solver takes, at which G fills 2 GB. G has (classes - 1) rows for each example.
@@ -38,31 +38,29 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
     on disk. Any other `solver` means the first of these where G is small enough, and otherwise the second.
     """
     count = len(problem.train)
-    roots = _HessianRoots(problem)
-    train = Jacobian(problem.classifier, problem.train, roots.directions)
-    test = Jacobian(
-        problem.classifier, problem.test, lambda logits, rows: _loss_gradient(logits, problem.test_y[rows])[:, None]
-    )
+    directions, residuals = _hessian_roots(problem)
+    train = Jacobian(problem.classifier, problem.train, directions)
+    test_logits = problem.test.all_logits(problem.classifier, BATCH_SIZE)
+    test = Jacobian(problem.classifier, problem.test, _loss_gradient(test_logits, problem.test_y)[:, None])
     size = count * train.direction_count
     if solver == "exact" and size > EXACT_UP_TO:
         raise UserError(f"The exact solver takes {EXACT_UP_TO:,} rows, not {size:,}. Pass --set influence.solver=cg.")
     exact = solver != "cg" and size <= EXACT_UP_TO
-    gram = np.empty((size, size)) if exact else matrix_on_disk(size, size, np.float32, context)
-    test_products = _fill_gram(gram, train, test, context)
+    gram = np.zeros((size, size)) if exact else matrix_on_disk(size, size, np.float32, context)
+    test_products = zero_matrix(size, len(problem.test), context)
+    _add_products(gram, test_products, train, test, context)
     conjugate = ConjugateGradients(gram, count, problem.damping, iterations)
     solve = _cholesky_solver(gram, count, problem.damping) if exact else conjugate.solve
 
     def influences(columns: np.ndarray) -> np.ndarray:
         """Apply the formula to several vectors v at once, and return `[vector, training example]`."""
         solved = solve(columns).reshape(count, train.direction_count, -1)
-        return np.asarray(-np.einsum("idt,id->ti", solved, roots.residuals))
+        return np.asarray(-np.einsum("idt,id->ti", solved, residuals))
 
-    pairs = empty_matrix(len(problem.test), count, context)
+    pairs = zero_matrix(len(problem.test), count, context)
     for rows in _chunks(len(problem.test)):
         pairs[rows] = influences(test_products[:, rows])
-    self_influence = np.concatenate(
-        [_self_influence(influences, roots.residuals, rows, problem) for rows in _chunks(count)]
-    )
+    self_influence = np.concatenate([_self_influence(influences, residuals, rows, problem) for rows in _chunks(count)])
     method = "exact"
     if not exact:
         method = f"conjugate gradients, relative residual {conjugate.residual:.1e} after {conjugate.steps} iterations"
@@ -74,62 +72,53 @@ def gauss_newton(problem: InfluenceProblem, solver: str, iterations: int, contex
 
 def _loss_gradient(logits: Tensor, y: np.ndarray) -> Tensor:
     """Return the gradient of each example's cross-entropy with respect to its logits."""
-    return logits.cpu().double().softmax(1) - torch.eye(logits.shape[1])[y]
+    return logits.double().softmax(1) - torch.eye(logits.shape[1])[y]
 
 
-class _HessianRoots:
-    """Computes the directions S and the residual r of each training example.
+def _hessian_roots(problem: InfluenceProblem) -> tuple[Tensor, np.ndarray]:
+    """Return the training examples' directions S `[example, direction, class]` and residuals r `[example, direction]`.
 
     Adding one number to all the logits changes nothing, so only the directions that sum to zero are needed.
     """
-
-    def __init__(self, problem: InfluenceProblem) -> None:
-        self._problem = problem
-        self._residuals: dict[int, np.ndarray] = {}
-
-    def directions(self, logits: Tensor, rows: np.ndarray) -> Tensor:
-        """Return these examples' directions as `[example, direction, class]`, and remember their residuals."""
-        basis = torch.from_numpy(helmert(logits.shape[1]))
-        probabilities = logits.cpu().double().softmax(1)
-        weights = torch.from_numpy(self._problem.weights[rows])[:, None]
-        hessians = (
-            basis @ (torch.diag_embed(probabilities) - probabilities[:, :, None] * probabilities[:, None]) @ basis.T
-        )
-        values, vectors = torch.linalg.eigh(hessians)
-        axes = vectors.mT @ basis
-        roots = (weights * values.clamp(min=1e-15)).sqrt()
-        gradients = weights * _loss_gradient(logits, self._problem.train_y[rows])
-        residuals = (axes @ gradients[..., None])[..., 0] / roots
-        self._residuals.update(zip(rows.tolist(), residuals.numpy(), strict=True))
-        return torch.as_tensor(axes * roots[..., None])
-
-    @property
-    def residuals(self) -> np.ndarray:
-        """The residuals as `[example, direction]`. They are complete once `directions` has seen every example."""
-        return np.stack([self._residuals[row] for row in range(len(self._residuals))])
+    logits = problem.train.all_logits(problem.classifier, BATCH_SIZE)
+    basis = torch.from_numpy(helmert(logits.shape[1]))
+    probabilities = logits.double().softmax(1)
+    weights = torch.tensor(problem.weights)[:, None]
+    hessians = basis @ (torch.diag_embed(probabilities) - probabilities[:, :, None] * probabilities[:, None]) @ basis.T
+    values, vectors = torch.linalg.eigh(hessians)
+    axes = vectors.mT @ basis
+    roots = (weights * values.clamp(min=1e-15)).sqrt()
+    gradients = weights * _loss_gradient(logits, problem.train_y)
+    residuals = (axes @ gradients[..., None])[..., 0] / roots
+    return axes * roots[..., None], residuals.numpy()
 
 
-def _fill_gram(gram: np.ndarray, train: Jacobian, test: Jacobian, context: Context) -> np.ndarray:
-    """Write G into `gram`, a block of examples at a time. Return a matrix with each test example's v as a column."""
+def _add_products(
+    gram: np.ndarray, test_products: np.ndarray, train: Jacobian, test: Jacobian, context: Context
+) -> None:
+    """Add G to `gram`, and each test example's v to a column of `test_products`, a pair of blocks at a time."""
 
-    def span(rows: np.ndarray) -> slice:
-        """Return the rows of G that belong to these consecutive training examples."""
-        return slice(rows[0] * train.direction_count, (rows[-1] + 1) * train.direction_count)
+    def span(block: Block, direction_count: int = train.direction_count) -> slice:
+        """Return the rows or columns that belong to a block's examples."""
+        return slice(block.owners[0] * direction_count, (block.owners[-1] + 1) * direction_count)
 
-    test_products = empty_matrix(len(gram), test.blocks[-1][-1] + 1, context)
     blocks = len(train.blocks)
     with context.progress("Comparing gradients", blocks * (blocks + 1) / 2 + blocks * len(test.blocks)):
-        for number, rows in enumerate(train.blocks):
-            gradients = train.gradients(rows)
+        for number, terms in enumerate(train.blocks):
+            block = train.gradients(terms)
+            gram[span(block), span(block)] += inner_products(block, block)
+            context.advance()
             # G is symmetric, so each pair of blocks is computed once.
-            for others in train.blocks[number:]:
-                block = inner_products(gradients, gradients if others is rows else train.gradients(others))
-                gram[span(rows), span(others)], gram[span(others), span(rows)] = block, block.T
+            for other in map(train.gradients, train.blocks[number + 1 :]):
+                products = inner_products(block, other)
+                gram[span(block), span(other)] += products
+                gram[span(other), span(block)] += products.T
                 context.advance()
-            for others in test.blocks:
-                test_products[span(rows), others] = inner_products(gradients, test.gradients(others))
+                del other  # Its memory is freed before the next block is made.
+            for other in map(test.gradients, test.blocks):
+                test_products[span(block), span(other, 1)] += inner_products(block, other)
                 context.advance()
-    return test_products
+                del other
 
 
 def _chunks(count: int) -> list[np.ndarray]:

@@ -1,40 +1,50 @@
 """Computes inner products between the parameter gradients of single examples.
 
-One example's gradient is as large as the model. But where a layer's input is one vector for each text, and not one
-for each token, the gradient of its weight is the outer product of that input and the gradient at its output. Only
-those two factors are then kept. A classifier says that all its layers are of this kind by setting `one_row_per_text`.
-They must then be trained, be linear layers or layer norms, and each be called once in a forward pass.
+One example's gradient is as large as the model. But where a layer's input is one vector for each window of text, and
+not one for each token, the gradient of its weight is the outer product of that input and the gradient at its output.
+Only those two factors are then kept. A classifier says that all its layers are of this kind by setting
+`one_row_per_text`. They must then be trained, be linear layers or layer norms, and each be called once in a forward
+pass.
+
+An example's gradient is a sum of terms. It has one term for each window if the gradients are kept in factors, since a
+sum of outer products is no outer product. Otherwise it is a single term.
 
 A direction is a weight for each class. What is differentiated is the sum of an example's logits with those weights.
 """
 
-from collections.abc import Callable
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...protocols import Batch, Examples
+from ...examples import Examples, in_batches
 
-# The gradients of one block of examples take at most this much memory.
+# The gradients of one block of terms take at most this much memory, and so do the inner products of two blocks.
 BLOCK_BYTES = 700_000_000
+# The most windows that the classifier reads at once.
 BATCH_SIZE = 32
-
-Directions = Callable[[Tensor, np.ndarray], Tensor]
-"""Takes examples' logits and row numbers, and returns each example's directions, as `[example, direction, class]`."""
 
 
 class LayerGradients(NamedTuple):
-    """One layer's gradients in factors: for each example, direction and attention head, an outer product of two.
+    """One layer's gradients in factors: for each term, direction and attention head, an outer product of two.
 
     A layer that holds a separate matrix for each attention head has a separate outer product for each.
     """
 
     inputs: Tensor
-    """The layer's input, as `[example, head, input width]`. A layer that has no heads counts as having one."""
+    """The layer's input, as `[term, head, input width]`. A layer that has no heads counts as having one."""
     outputs: Tensor
-    """The gradient at the layer's output, as `[example, direction, head, output width]`."""
+    """The gradient at the layer's output, as `[term, direction, head, output width]`."""
+
+
+class Block(NamedTuple):
+    """The gradients of some consecutive terms. An example's terms may lie in several blocks."""
+
+    layers: list[LayerGradients]
+    owners: np.ndarray
+    """The row of each term's example. The rows ascend without a gap."""
 
 
 def trained_parameters(classifier: nn.Module) -> list[nn.Parameter]:
@@ -45,65 +55,70 @@ def trained_parameters(classifier: nn.Module) -> list[nn.Parameter]:
 class Jacobian:
     """Differentiates a classifier's logits along given directions, with respect to its trained parameters.
 
+    `directions` is `[example, direction, class]`.
+
     Attributes:
         direction_count: The number of directions that each example has.
-        blocks: The examples' row numbers, in consecutive groups whose gradients fit in memory.
+        blocks: The numbers of the terms, in consecutive groups whose gradients fit in memory.
     """
 
-    def __init__(self, classifier: nn.Module, examples: Examples, directions: Directions) -> None:
-        self._classifier, self._examples, self._directions = classifier, examples, directions
+    def __init__(self, classifier: nn.Module, examples: Examples, directions: Tensor) -> None:
+        self._classifier, self._examples = classifier, examples
         self._factored = getattr(classifier, "one_row_per_text", False)
-        first_example = self.gradients(np.arange(1))
-        self.direction_count = first_example[0].outputs.shape[1]
-        size = max(1, BLOCK_BYTES // sum(layer.inputs.nbytes + layer.outputs.nbytes for layer in first_example))
-        self.blocks = [np.arange(start, min(start + size, len(examples))) for start in range(0, len(examples), size)]
+        self._owners = examples.owners if self._factored else np.arange(len(examples))
+        # An example's logits are the mean of its terms' logits, so each term has an equal share of its directions.
+        self._directions = directions / torch.from_numpy(np.bincount(self._owners))[:, None, None]
+        self.direction_count = directions.shape[1]
+        term_bytes = sum(layer.inputs.nbytes + layer.outputs.nbytes for layer in self.gradients(np.arange(1)).layers)
+        size = min(BLOCK_BYTES // term_bytes, math.isqrt(BLOCK_BYTES // torch.float32.itemsize) // self.direction_count)
+        self.blocks = in_batches(np.arange(len(self._owners)), max(size, 1))
 
-    def gradients(self, rows: np.ndarray) -> list[LayerGradients]:
-        """Return the gradients of these examples, for each layer."""
+    def gradients(self, terms: np.ndarray) -> Block:
+        """Return the gradients of these consecutive terms."""
         size, gradients_of = (BATCH_SIZE, self._factored_gradients) if self._factored else (1, self._whole_gradient)
         layers: list[LayerGradients] = []
-        for start in range(0, len(rows), size):
-            batch_rows = rows[start : start + size]
-            parts = gradients_of(self._examples.batch(batch_rows), batch_rows)
-            # The first batch shows the shapes, so room for all the rows is made then.
+        for start in range(0, len(terms), size):
+            parts = gradients_of(terms[start : start + size])
+            # The first batch shows the shapes, so room for all the terms is made then.
             layers = layers or [
-                LayerGradients(*(factor.new_empty(len(rows), *factor.shape[1:]) for factor in part)) for part in parts
+                LayerGradients(*(factor.new_empty(len(terms), *factor.shape[1:]) for factor in part)) for part in parts
             ]
             for layer, part in zip(layers, parts, strict=True):
                 layer.inputs[start : start + size], layer.outputs[start : start + size] = part
-        return layers
+        return Block(layers, self._owners[terms])
 
-    def _differentiate(self, logits: Tensor, rows: np.ndarray, tensors: list[Any]) -> list[Tensor]:
+    def _differentiate(self, logits: Tensor, terms: np.ndarray, tensors: list[Any]) -> list[Tensor]:
         """Return the logits' gradient with respect to each of `tensors`, with a new first axis for the directions."""
         by_direction = [
             torch.autograd.grad(logits, tensors, direction.to(logits), retain_graph=True, materialize_grads=True)
-            for direction in self._directions(logits.detach(), rows).unbind(1)
+            for direction in self._directions[self._owners[terms]].unbind(1)
         ]
         return [torch.stack(gradients) for gradients in zip(*by_direction, strict=True)]
 
-    def _whole_gradient(self, batch: Batch, rows: np.ndarray) -> list[LayerGradients]:
+    def _whole_gradient(self, rows: np.ndarray) -> list[LayerGradients]:
         """Return a single example's full gradient, as if it were that of one layer whose input is the number 1."""
-        gradients = self._differentiate(self._classifier(*batch), rows, trained_parameters(self._classifier))
+        logits = self._examples.logits(self._classifier, rows, BATCH_SIZE)
+        gradients = self._differentiate(logits, rows, trained_parameters(self._classifier))
         flat = torch.cat([gradient.flatten(1) for gradient in gradients], 1)
-        # The new axes are for the one example and the one head.
+        # The new axes are for the one term and the one head.
         return [LayerGradients(flat.new_ones(1, 1, 1), flat[None, :, None])]
 
-    def _factored_gradients(self, batch: Batch, rows: np.ndarray) -> list[LayerGradients]:
-        """Return a batch's gradients in factors, by recording each layer's input and output in a forward pass."""
+    def _factored_gradients(self, windows: np.ndarray) -> list[LayerGradients]:
+        """Return some windows' gradients in factors, by recording each layer's input and output in a forward pass."""
         calls: list[tuple[Any, Tensor, Tensor]] = []
         hooks = [
             layer.register_forward_hook(lambda layer, args, output: calls.append((layer, args[0].detach(), output)))
             for layer in self._classifier.modules()
             if list(layer.parameters(recurse=False))
         ]
-        logits = self._classifier(*batch)
+        logits = self._classifier(*self._examples.read(windows))
         for hook in hooks:
             hook.remove()
         layers = []
-        gradients = self._differentiate(logits, rows, [output for _, _, output in calls])
+        gradients = self._differentiate(logits, windows, [output for _, _, output in calls])
         for (layer, layer_input, _), gradient in zip(calls, gradients, strict=True):
-            inputs = layer_input.reshape(len(rows), -1, layer_input.shape[-1])
-            outputs = gradient.transpose(0, 1).reshape(len(rows), len(gradient), inputs.shape[1], -1)
+            inputs = layer_input.reshape(len(windows), -1, layer_input.shape[-1])
+            outputs = gradient.transpose(0, 1).reshape(len(windows), len(gradient), inputs.shape[1], -1)
             ones = torch.ones_like(inputs[..., :1])
             if isinstance(layer, nn.LayerNorm):
                 # The gradients of a layer norm's weight and bias are only vectors, so they are kept whole.
@@ -115,13 +130,24 @@ class Jacobian:
         return layers
 
 
-def inner_products(left: list[LayerGradients], right: list[LayerGradients]) -> np.ndarray:
-    """Return the inner product of each gradient in `left` with each in `right`, summed over the layers.
+def inner_products(left: Block, right: Block) -> np.ndarray:
+    """Return what two blocks add to the inner products of their examples' gradients.
 
     The matrix has a row for each direction of each left example, and a column for each direction of each right one.
+    """
+    products = _products_of_terms(left.layers, right.layers)
+    for axis, owners in ((0, left.owners), (2, right.owners)):
+        first_terms = np.unique(owners, return_index=True)[1]
+        if len(first_terms) < len(owners):
+            products = np.add.reduceat(products, first_terms, axis)
+    return products.reshape(products.shape[0] * products.shape[1], -1)
+
+
+def _products_of_terms(left: list[LayerGradients], right: list[LayerGradients]) -> np.ndarray:
+    """Return inner products, summed over the layers, as `[left term, direction, right term, direction]`.
+
     For two outer products, the inner product is that of their inputs times that of their outputs.
     """
-    # The axes are the left examples, their directions, the right examples and their directions.
     shape = (*left[0].outputs.shape[:2], *right[0].outputs.shape[:2])
     total = left[0].outputs.new_zeros(shape)
     output_products = total.new_empty(shape[0] * shape[1], shape[2] * shape[3])
@@ -132,4 +158,4 @@ def inner_products(left: list[LayerGradients], right: list[LayerGradients]) -> n
                 first.outputs[:, :, head].flatten(0, 1), second.outputs[:, :, head].flatten(0, 1).T, out=output_products
             )
             total.addcmul_(output_products.view(shape), input_products[:, None, :, None])
-    return total.view(output_products.shape).cpu().numpy()
+    return total.cpu().numpy()

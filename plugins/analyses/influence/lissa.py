@@ -7,7 +7,7 @@ LiSSA estimates (Hessian + damping)^-1 g, for a test loss's gradient g, without 
 with the Hessian of a new random batch at each step, and divides the result by the scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,10 +16,10 @@ from torch.nn.functional import cross_entropy
 
 from harness import Context, UserError
 
-from ...protocols import Examples
+from ...examples import in_batches
 from ..options import InfluenceOptions
 from .jacobian import BATCH_SIZE, trained_parameters
-from .matrices import empty_matrix
+from .matrices import zero_matrix
 from .scores import InfluenceProblem
 
 # If the recursion converges, the estimate after k steps is at most about k times as long as g. It counts as diverged
@@ -45,36 +45,67 @@ class Lissa:
                 f"LiSSA stops short: depth x damping / scale is {reach:.2g}, and it needs about {CONVERGES_AT} to "
                 f"converge. It acts as a damping of about {options.lissa_scale / options.lissa_depth:.3g}."
             )
-        pairs = empty_matrix(len(problem.test), len(problem.train), self._context)
+        pairs = zero_matrix(len(problem.test), len(problem.train), self._context)
         with self._context.progress("LiSSA", len(problem.test) * options.lissa_depth):
             for row in range(len(problem.test)):
                 pairs[row] = self._influences(self._inverse_hessian_product(row))
         return pairs
 
-    def _losses(self, examples: Examples, y: np.ndarray, rows: np.ndarray) -> Tensor:
-        """Return the cross-entropy of each example in `rows`."""
-        logits = self._problem.classifier(*examples.batch(rows))
-        return cross_entropy(logits, torch.as_tensor(y[rows], device=logits.device), reduction="none")
+    def _gradient(self, value: Tensor, *, differentiable: bool = False) -> Sequence[Tensor]:
+        """Return the gradient of `value` for each trained parameter. If `differentiable`, it has gradients too."""
+        return torch.autograd.grad(value, self._parameters, create_graph=differentiable, materialize_grads=True)
 
-    def _training_losses(self, rows: np.ndarray) -> Tensor:
-        """Return the weighted cross-entropy of each training example in `rows`."""
-        losses = self._losses(self._problem.train, self._problem.train_y, rows)
-        return losses * losses.new_tensor(self._problem.weights[rows])
+    def _training_logits(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return these training examples' logits, and the gradient of each one's weighted loss with respect to them.
 
-    def _gradient(self, loss: Tensor, *, differentiable: bool = False) -> Sequence[Tensor]:
-        """Return the gradient of `loss` for each trained parameter. If `differentiable`, it has gradients too."""
-        return torch.autograd.grad(loss, self._parameters, create_graph=differentiable, materialize_grads=True)
+        The gradient is differentiable with respect to the logits. Neither is with respect to the parameters.
+        """
+        problem = self._problem
+        with torch.no_grad():
+            logits = problem.train.logits(problem.classifier, rows, BATCH_SIZE)
+        losses = _losses(logits.requires_grad_(), problem.train_y[rows])
+        (slopes,) = torch.autograd.grad(losses @ losses.new_tensor(problem.weights[rows]), logits, create_graph=True)
+        return logits, slopes
+
+    def _part_products(self, rows: np.ndarray, slopes: Tensor, vector: list[Tensor]) -> Iterator[Tensor]:
+        """Yield numbers whose sum is the inner product of `vector` with the gradient of `slopes` times the logits.
+
+        Each comes from a few windows, and can be differentiated again. So only those windows need be in memory.
+        """
+        examples = self._problem.train
+        for part in examples.parts(rows, BATCH_SIZE):
+            logits = examples.part_logits(self._problem.classifier, *part)
+            yield _dot(self._gradient((slopes * logits).sum(), differentiable=True), vector)
+
+    def _hessian_product(self, rows: np.ndarray, vector: list[Tensor]) -> list[Tensor]:
+        """Multiply `vector` by the Hessian of these training examples' mean loss.
+
+        By the chain rule, one term comes from the logits' second derivatives, and one from the loss's curvature in
+        the logits. The second needs the change in all the logits along `vector`, which is found with the first.
+        """
+        logits, slopes = self._training_logits(rows)
+        fixed_slopes = slopes.detach().requires_grad_()
+        totals = [torch.zeros_like(tensor) for tensor in (fixed_slopes, *self._parameters)]
+        for product in self._part_products(rows, fixed_slopes, vector):
+            gradients = torch.autograd.grad(product, [fixed_slopes, *self._parameters], materialize_grads=True)
+            for total, gradient in zip(totals, gradients, strict=True):
+                total += gradient
+        logit_changes, *through_logits = totals
+        (slope_changes,) = torch.autograd.grad(slopes, logits, logit_changes)
+        logits = self._problem.train.logits(self._problem.classifier, rows, BATCH_SIZE)
+        through_loss = self._gradient((slope_changes * logits).sum())
+        return [first.add_(second).div_(len(rows)) for first, second in zip(through_logits, through_loss, strict=True)]
 
     def _inverse_hessian_product(self, test_row: int) -> list[Tensor]:
         """Estimate (Hessian + damping)^-1 times the gradient of one test example's loss."""
         problem, scale, count = self._problem, self._options.lissa_scale, len(self._problem.train)
-        target = self._gradient(self._losses(problem.test, problem.test_y, np.array([test_row])).sum())
+        test_logits = problem.test.logits(problem.classifier, np.array([test_row]), BATCH_SIZE)
+        target = self._gradient(_losses(test_logits, problem.test_y[[test_row]]).sum())
         estimate = [part.clone() for part in target]
         target_norm = _dot(target, target).sqrt()
         for step in range(self._options.lissa_depth):
             rows = self._random.choice(count, min(self._options.lissa_batch, count), replace=False)
-            batch_gradient = self._gradient(self._training_losses(rows).mean(), differentiable=True)
-            hessian_product = self._gradient(_dot(batch_gradient, estimate))
+            hessian_product = self._hessian_product(rows, estimate)
             for part, target_part, product_part in zip(estimate, target, hessian_product, strict=True):
                 part.mul_(1 - problem.damping / scale).add_(target_part).sub_(product_part, alpha=1 / scale)
             # The test is negated so that NaN also counts as diverged.
@@ -89,19 +120,22 @@ class Lissa:
     def _influences(self, vector: list[Tensor]) -> np.ndarray:
         """Return minus the inner product of `vector` with each training example's gradient.
 
-        Each loss in a batch gets a weight of 1. Differentiating the batch's inner product with respect to those
-        weights gives each example's, without forming each example's gradient.
+        Differentiating a batch's inner product with respect to the slopes of its losses gives the change in each
+        example's logits along `vector`, without forming each example's gradient.
         """
         products: list[Tensor] = []
-        for rows in np.array_split(
-            np.arange(len(self._problem.train)), (len(self._problem.train) - 1) // BATCH_SIZE + 1
-        ):
-            losses = self._training_losses(rows)
-            weights = torch.ones_like(losses, requires_grad=True)
-            products += torch.autograd.grad(
-                _dot(self._gradient(losses @ weights, differentiable=True), vector), weights
+        for rows in in_batches(np.arange(len(self._problem.train)), BATCH_SIZE):
+            slopes = self._training_logits(rows)[1].detach().requires_grad_()
+            logit_changes = sum(
+                torch.autograd.grad(product, slopes)[0] for product in self._part_products(rows, slopes, vector)
             )
+            products.append((slopes.detach() * logit_changes).sum(1))
         return -torch.cat(products).cpu().double().numpy()
+
+
+def _losses(logits: Tensor, y: np.ndarray) -> Tensor:
+    """Return each example's cross-entropy."""
+    return cross_entropy(logits, torch.as_tensor(y, device=logits.device), reduction="none")
 
 
 def _dot(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:

@@ -7,10 +7,10 @@ from harness import Context
 IN_MEMORY_BYTES = 50_000_000
 
 
-def empty_matrix(rows: int, columns: int, context: Context) -> np.ndarray:
-    """Return a float64 matrix to be filled. It is in memory if it is small, and otherwise in a scratch file."""
+def zero_matrix(rows: int, columns: int, context: Context) -> np.ndarray:
+    """Return a float64 matrix of zeros. It is in memory if it is small, and otherwise in a scratch file."""
     if rows * columns * np.dtype(np.float64).itemsize <= IN_MEMORY_BYTES:
-        return np.empty((rows, columns))
+        return np.zeros((rows, columns))
     return matrix_on_disk(rows, columns, np.float64, context)
 
 

@@ -73,7 +73,8 @@ def retraining_check(
 
 def _test_loss(run: Run, fit: Fit, model: Model) -> float:
     """Return the mean cross-entropy or squared error on the fit's test units, with `model` in place of the fit's."""
-    predicted = replace(fit.predictor, model=model).predict(run.units.take(fit.fold.test))
+    # Influence is about the classifier's own loss, so its probabilities are not converted to the real class shares.
+    predicted = replace(fit.predictor, model=model, class_shares=None).predict(run.units.take(fit.fold.test))
     y = run.y[fit.fold.test]
     losses = -np.log(predicted[np.arange(len(y)), y]) if run.classes else (predicted - y) ** 2
     return float(losses.mean())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from harness import Context, Fit, Run
 
-from .matrices import empty_matrix
+from .matrices import zero_matrix
 from .scores import InfluenceScores
 
 # A training example is globally influential if it is among this share of the strongest for half the test examples.
@@ -47,7 +47,7 @@ def summarise_fold(run: Run, fit: Fit, scores: InfluenceScores, context: Context
     """Go through one fold's pairs, a few test examples at a time."""
     test_count, train_count = len(fit.fold.test), len(fit.fold.train)
     misclassified = run.y[fit.fold.test] != fit.predicted_classes if run.classes else np.zeros(test_count, bool)
-    kept_pairs = empty_matrix(test_count, train_count, context) if keep_pairs else None
+    kept_pairs = zero_matrix(test_count, train_count, context) if keep_pairs else None
     totals, strongest_by_error = np.zeros((6, train_count)), {}
     block_count = min(ceil(test_count * train_count / PAIRS_AT_ONCE), test_count)
     for rows in np.array_split(np.arange(test_count), block_count):

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +14,15 @@ from torch.nn.functional import cross_entropy
 from harness import Context, Head, Model, Training, Units, UserError
 
 from ...classes import balanced_weights, confusion, macro_f1
+from ...examples import Examples, in_batches
 from ...protocols import Splittable
 from ..options import FinetuneOptions
-from .states import StoredExamples, TokenStates
+from .states import TokenStates
 
 DROPOUT = 0.1
 INITIAL_WEIGHT_SD = 0.02
+# All else that a saved model holds is a weight.
+SAVED_SETTINGS = ("classes", "every_window")
 
 
 class Classifier(nn.Module):
@@ -35,7 +39,7 @@ class Classifier(nn.Module):
             nn.init.zeros_(layer.bias)
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """Map the frozen layers' padded states, and the texts' lengths, to logits `[text, class]`."""
+        """Map the frozen layers' padded states, and the windows' lengths, to logits `[window, class]`."""
         hidden = self.dense(self.dropout(self.top(states, lengths))).tanh()
         return cast(Tensor, self.output(self.dropout(hidden)))
 
@@ -74,8 +78,9 @@ class Trainer:
         loss_weights = torch.tensor(unit_weights, dtype=torch.float32, device=device)
         for _ in range(epochs):
             classifier.train()
-            for rows in _batches(random.permutation(len(examples)), options.batch_size):
-                losses = cross_entropy(classifier(*examples.batch(rows)), labels[rows], reduction="none")
+            for rows in in_batches(random.permutation(len(examples)), options.batch_size):
+                logits = examples.logits(classifier, rows, options.batch_size)
+                losses = cross_entropy(logits, labels[rows], reduction="none")
                 loss = (losses * loss_weights[rows]).mean()
                 if not loss.isfinite():
                     raise UserError("Fine-tuning diverged. Lower finetune.learning_rate.")
@@ -85,16 +90,9 @@ class Trainer:
             self.context.advance()
             yield classifier.eval()
 
-    def probabilities(self, classifier: Classifier, examples: StoredExamples) -> np.ndarray:
-        """Return the predicted probabilities, `[text, class]`. Texts are batched by length to save padding."""
-        by_length = np.argsort([text.length for text in examples.texts], kind="stable")
-        with torch.no_grad():
-            logits = [classifier(*examples.batch(rows)) for rows in _batches(by_length, self.options.batch_size)]
-        return torch.cat(logits).cpu().double().softmax(1).numpy()[np.argsort(by_length)]
-
-
-def _batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+    def probabilities(self, classifier: Classifier, examples: Examples) -> np.ndarray:
+        """Return the predicted probabilities, `[unit, class]`."""
+        return examples.all_logits(classifier, self.options.batch_size).double().softmax(1).numpy()
 
 
 @dataclass
@@ -106,7 +104,7 @@ class Finetuned(Model):
         classifier: The classifier as it was after the best epoch.
         epoch: The number of the best epoch, counted from 1.
         validation_scores: The macro-F1 on the validation set after each epoch.
-        cut_texts: The number of texts that were cut short, in each of "train", "validation" and "test".
+        cut_texts: The number of posts that were cut short, in each of "train", "validation" and "test".
     """
 
     trainer: Trainer
@@ -115,14 +113,14 @@ class Finetuned(Model):
     validation_scores: list[float]
     cut_texts: dict[str, int]
 
-    def examples(self, units: Units) -> StoredExamples:
+    def examples(self, units: Units) -> Examples:
         """Return the classifier's input for these units."""
         return self.trainer.cache.examples(units)
 
     def predict(self, units: Units) -> np.ndarray:
         """Return probabilities `[unit, class]`, and note for the summary how many of these texts were cut short."""
         examples = self.examples(units)
-        self.cut_texts["test"] = examples.count_cut()
+        self.cut_texts["test"] = examples.cut_count
         return self.trainer.probabilities(self.classifier, examples)
 
     def summary(self) -> Mapping[str, Any]:
@@ -134,13 +132,17 @@ class Finetuned(Model):
         }
 
     def save(self) -> Mapping[str, Any]:
-        """Return the number of classes and the trained weights. The frozen weights are the encoder's to supply."""
+        """Return the number of classes, how texts are read, and the trained weights. The encoder has the others."""
         trained = {name: weight.detach().cpu().numpy() for name, weight in self.classifier.trained_weights().items()}
-        return {"classes": self.classifier.output.out_features, **trained}
+        return {
+            "classes": self.classifier.output.out_features,
+            "every_window": self.trainer.cache.every_window,
+            **trained,
+        }
 
     def profile(self, units: Units) -> np.ndarray:
         """Return each unit's mean frozen state. A saved model uses these to notice texts unlike its training texts."""
-        return self.examples(units).means()
+        return self.trainer.cache.means(units)
 
     def without(self, training: Training, dropped: np.ndarray) -> "Finetuned":
         """Train again for the same number of epochs, with no weight on the units that the mask `dropped` marks."""
@@ -166,20 +168,29 @@ class RestoredFinetuned(Model):
         trainer = self._trainer_for(units)
         if self._classifier is None:
             classifier = trainer.new_classifier(self._saved["classes"])
-            weights = {name: torch.tensor(array) for name, array in self._saved.items() if name != "classes"}
+            weights = {name: torch.tensor(array) for name, array in self._saved.items() if name not in SAVED_SETTINGS}
             if weights.keys() != classifier.trained_weights().keys():
                 raise UserError("The saved weights do not fit this encoder's top blocks. Has transformers changed?")
             classifier.load_state_dict(weights, strict=False)
             self._classifier = classifier.eval()
-        return trainer.probabilities(self._classifier, trainer.cache.examples(units))
+        examples = trainer.cache.examples(units)
+        if examples.cut_count:
+            trainer.context.warn(
+                "Some texts are longer than the encoder's window, and this model reads only their start, as it did in "
+                "training. A model that is now trained on people reads all their text."
+            )
+        return trainer.probabilities(self._classifier, examples)
 
     def profile(self, units: Units) -> np.ndarray:
         """Return each unit's mean frozen state, as `Finetuned.profile` does."""
-        return self._trainer_for(units).cache.examples(units).means()
+        return self._trainer_for(units).cache.means(units)
 
 
 class Finetune(Head[FinetuneOptions]):
-    """The `finetune` head. It weights the classes so that each counts equally in the loss."""
+    """The `finetune` head. It weights the classes so that each counts equally in the loss.
+
+    It reads every window of a person's text, and only the first window of a post.
+    """
 
     _trainer: Trainer | None = None
 
@@ -188,7 +199,7 @@ class Finetune(Head[FinetuneOptions]):
         # The head's card asks for a validation set, so a run always gives it one.
         assert training.validation is not None
         assert training.validation_y is not None
-        trainer = self._trainer_for(training.units)
+        trainer = self._trainer_for(training.units, every_window=training.unit == "person")
         train, validation = trainer.cache.examples(training.units), trainer.cache.examples(training.validation)
         scores: list[float] = []
         with self.context.progress("Fine-tuning", self.options.epochs):
@@ -198,19 +209,21 @@ class Finetune(Head[FinetuneOptions]):
                 if score > max(scores, default=-1):
                     best_classifier, best_epoch = copy.deepcopy(classifier), len(scores) + 1
                 scores.append(score)
-        cut_texts = {"train": train.count_cut(), "validation": validation.count_cut()}
+        cut_texts = {"train": train.cut_count, "validation": validation.cut_count}
         return Finetuned(trainer, best_classifier, best_epoch, scores, cut_texts)
 
     def restore(self, saved: Mapping[str, Any]) -> Model:
         """Rebuild a model from what `Finetuned.save` returned."""
-        return RestoredFinetuned(self._trainer_for, saved)
+        # A model from release 0.2 or earlier lacks this setting, and was trained on first windows only.
+        return RestoredFinetuned(partial(self._trainer_for, every_window=saved.get("every_window", False)), saved)
 
-    def _trainer_for(self, units: Units) -> Trainer:
-        """Return the head's one trainer. The first call builds it from these units' encoder."""
-        if self._trainer is None:
+    def _trainer_for(self, units: Units, *, every_window: bool) -> Trainer:
+        """Return the head's trainer for this way of reading. The first call builds it from these units' encoder."""
+        if self._trainer is None or self._trainer.cache.every_window != every_window:
             split = cast(Splittable, units.encoder)._split(self.options.blocks)
             # This refuses a model that cannot be divided, before any time is spent on running its frozen layers.
             split.top()
-            cache = TokenStates(split, units.encoder.shape()[1], self.options.memory_mb * 10**6, self.context)
+            width, memory_bytes = units.encoder.shape()[1], self.options.memory_mb * 10**6
+            cache = TokenStates(split, width, memory_bytes, self.context, every_window=every_window)
             self._trainer = Trainer(self.options, self.context, cache)
         return self._trainer
