@@ -11,19 +11,26 @@ def confusion(observed: np.ndarray, predicted: np.ndarray, classes: int) -> np.n
 
 
 def class_scores(counts: np.ndarray) -> np.ndarray:
-    """Return each class's precision, recall and F1, as `[..., 3, class]`. A score that is undefined is 0.
+    """Return each class's precision, recall and F1, as `[..., 3, class]`.
 
-    `counts` holds one confusion matrix or a stack of them, `[..., observed class, predicted class]`.
+    `counts` holds one confusion matrix or a stack of them, `[..., observed class, predicted class]`. A class without
+    members has NaN for all three. One that has members but is never predicted has a precision of 0.
     """
     correct = np.diagonal(counts, axis1=-2, axis2=-1)
     predicted, observed = counts.sum(axis=-2), counts.sum(axis=-1)
     denominators = np.stack([predicted, observed, (predicted + observed) / 2], axis=-2)
-    return np.asarray(correct[..., None, :] / np.where(denominators > 0, denominators, 1))
+    scores = correct[..., None, :] / np.where(denominators > 0, denominators, 1)
+    return np.where(observed[..., None, :] > 0, scores, np.nan)
+
+
+def macro_scores(counts: np.ndarray) -> np.ndarray:
+    """Return the means of `class_scores` over the classes that have members, as `[..., 3]`."""
+    return np.asarray(np.nanmean(class_scores(counts), axis=-1))
 
 
 def macro_f1(counts: np.ndarray) -> np.ndarray:
-    """Return the mean of the classes' F1, for one confusion matrix or for each of a stack."""
-    return np.asarray(class_scores(counts)[..., 2, :].mean(axis=-1))
+    """Return the mean F1 of the classes that have members, for one confusion matrix or for each of a stack."""
+    return macro_scores(counts)[..., 2]
 
 
 def balanced_weights(y: np.ndarray) -> np.ndarray:

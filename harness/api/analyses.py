@@ -16,6 +16,7 @@ from .findings import Findings
 if TYPE_CHECKING:
     import numpy as np
 
+    from .corpora import CorpusCard
     from .runs import Run
     from .units import Units
 
@@ -42,6 +43,18 @@ class Analysis(Component[OptionsT], ABC):
 
         Raises:
             UserError: The analysis does not suit this outcome.
+        """
+
+    def check_order(self, classes: tuple[str, ...], ordered: bool, card: CorpusCard) -> None:
+        """Refuse classes whose order the analysis needs and lacks. This follows `check_outcome`, and is optional.
+
+        Args:
+            classes: The names of the classes, or an empty tuple for scores.
+            ordered: Whether `classes` runs from the lowest to the highest.
+            card: The corpus's settings, whose `classes` and `ordered` are what the user declared.
+
+        Raises:
+            UserError: The analysis cannot tell which class is the higher one.
         """
 
     @abstractmethod

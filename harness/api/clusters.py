@@ -20,6 +20,8 @@ CRITICAL_Z = float(ndtri(UPPER))
 DETECTABLE_Z = float(ndtri([UPPER, POWER]).sum())
 # Fisher's z has the variance 1 / (n - 3), which needs at least this many observations.
 FEWEST_FOR_R = 4
+# Two numbers whose relative difference is smaller than this differ only by rounding.
+ROUNDING = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -43,6 +45,20 @@ class Test(NamedTuple):
 
 
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
+
+
+def with_width(low: Any, high: Any) -> tuple[Any, Any]:
+    """Return the ends of one interval or of an array of them, with NaN in place of any interval that has no width.
+
+    People who all give the same value do not show that everyone would, so their spread gives no interval.
+    """
+    has_width = high - low > ROUNDING * np.maximum(abs(low), abs(high))
+    return np.where(has_width, low, np.nan)[()], np.where(has_width, high, np.nan)[()]
+
+
+def effective_count(sizes: np.ndarray) -> float:
+    """Return Kish's effective number of groups of these sizes. It is their number if they are all of one size."""
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
 class AuthorClusters:
@@ -69,8 +85,12 @@ class AuthorClusters:
     @property
     def freedom(self) -> float:
         """Satterthwaite's degrees of freedom: one less than the authors, and fewer if a few wrote most of the posts."""
-        weights = self.sizes.astype(float) ** 2
-        return float(max(weights.sum() ** 2 / (weights**2).sum() - 1, min(len(weights) - 1, 1)))
+        return float(max(effective_count(self.sizes.astype(float) ** 2) - 1, min(len(self.sizes) - 1, 1)))
+
+    @property
+    def unanimous_p(self) -> float:
+        """The sign test's p if every author differs in one direction. It stands in where there is no spread to test."""
+        return float(min(2 * 0.5 ** (len(self.sizes) / self.inflation**2), 1))
 
     @property
     def widening(self) -> float:
@@ -94,12 +114,12 @@ class AuthorClusters:
     def t_interval(self, value: float, error: float, freedom: float | None = None) -> Estimate:
         """Give a value its interval from Student's t, by default with Satterthwaite's degrees of freedom."""
         margin = float(stdtrit(self.freedom if freedom is None else freedom, UPPER)) * error
-        return Estimate(value, value - margin, value + margin)
+        return Estimate(value, *with_width(value - margin, value + margin))
 
     def correlation(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, float]:
         """Return the mean of the folds' Pearson r, and its p against zero. Both use the scale of Fisher's z."""
         usable = self.folds_with_r(observed)
-        if not self._varies(predicted)[usable].any():
+        if not self.varies(predicted)[usable].any():
             return UNDEFINED, np.nan
         if not usable.all():
             rows = usable[self.folds]
@@ -108,13 +128,16 @@ class AuthorClusters:
         by_author, by_fold = self.moments(predicted, observed)
         fold_r = _pearson(by_fold)
         r = float(fold_r.mean())
+        if 1 - abs(r) < ROUNDING:
+            # Fisher's z is infinite, and would give an interval of no width however few the people are.
+            return Estimate(r, np.nan, np.nan), self.unanimous_p
         with np.errstate(divide="ignore", invalid="ignore"):
             z = np.arctanh(r)
             if self.clustered:
                 # Leaving an author out changes the r of that author's fold alone.
                 left_out = _pearson(by_fold[self._fold_of_author] - by_author)
                 changes = (left_out - fold_r[self._fold_of_author]) / len(fold_r)
-                error = self.jackknife(changes) / (1 - r**2) if abs(r) < 1 else 0
+                error = self.jackknife(changes) / (1 - r**2)
                 ends, tail = self.t_interval(z, error)[1:], stdtr(self.freedom, -abs(z) / error)
             else:
                 spare = np.bincount(self.folds) - 3
@@ -124,12 +147,14 @@ class AuthorClusters:
 
     def line(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, Estimate]:
         """Return the least-squares intercept and slope of observed (y) on predicted (x). The slope is within folds."""
-        if not self._varies(predicted).any():
+        if not self.varies(predicted).any() or not self.varies(observed).any():
             return UNDEFINED, UNDEFINED
         by_author, by_fold = self.moments(predicted, observed)
         xx, xy, yy = _scatter(by_fold).sum(axis=0)
         slope = xy / xx
         intercept = observed.mean() - slope * predicted.mean()
+        if yy - slope * xy <= ROUNDING * yy:
+            return Estimate(intercept, np.nan, np.nan), Estimate(slope, np.nan, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.clustered:
                 # This is what each author's fold loses of xx, xy and yy when that author is left out.
@@ -140,7 +165,7 @@ class AuthorClusters:
                     slope, self.jackknife(slopes)
                 )
             freedom = len(observed) - len(by_fold) - 1
-            residual_sd = self.inflation * np.sqrt(max(yy - slope * xy, 0) / np.float64(freedom))
+            residual_sd = self.inflation * np.sqrt((yy - slope * xy) / np.float64(freedom))
             intercept_error = residual_sd * np.sqrt(1 / len(observed) + predicted.mean() ** 2 / xx)
             slope_error = residual_sd / np.sqrt(xx)
         return self.t_interval(intercept, intercept_error, freedom), self.t_interval(slope, slope_error, freedom)
@@ -152,7 +177,7 @@ class AuthorClusters:
         """
         fewest_authors = FEWEST_FOR_R if self.folds.any() else 1
         authors, units = np.bincount(self._fold_of_author), np.bincount(self.folds)
-        usable = (authors >= fewest_authors) & (units >= 3) & self._varies(observed)
+        usable = (authors >= fewest_authors) & (units >= 3) & self.varies(observed)
         return np.asarray(usable & (2 * units[usable].sum() >= units.sum()))
 
     def moments(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -165,16 +190,16 @@ class AuthorClusters:
         by_author = np.column_stack([np.bincount(self.authors, term) for term in terms])
         return by_author, np.column_stack([np.bincount(self.folds, term) for term in terms])
 
-    def _centred(self, values: np.ndarray) -> np.ndarray:
-        """Subtract each fold's mean. A constant fold becomes exactly 0, so that rounding cannot give it a variance."""
-        means = np.bincount(self.folds, values) / np.bincount(self.folds)
-        return np.where(self._varies(values)[self.folds], values - means[self.folds], 0)
-
-    def _varies(self, values: np.ndarray) -> np.ndarray:
+    def varies(self, values: np.ndarray) -> np.ndarray:
         """Tell for each fold whether its values are not all equal."""
         one_of_each_fold = np.zeros(self.folds.max() + 1)
         one_of_each_fold[self.folds] = values
         return np.bincount(self.folds, values != one_of_each_fold[self.folds]) > 0
+
+    def _centred(self, values: np.ndarray) -> np.ndarray:
+        """Subtract each fold's mean. A constant fold becomes exactly 0, so that rounding cannot give it a variance."""
+        means = np.bincount(self.folds, values) / np.bincount(self.folds)
+        return np.where(self.varies(values)[self.folds], values - means[self.folds], 0)
 
 
 def resampled_correlations(

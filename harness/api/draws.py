@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr
 
-from .clusters import CRITICAL_Z, DETECTABLE_Z, UPPER, Estimate, Test
+from .clusters import CRITICAL_Z, DETECTABLE_Z, ROUNDING, UPPER, Estimate, Test, with_width
 
 RESAMPLES = 2000
 # These two limit the memory that the draws take.
@@ -41,11 +41,13 @@ def normal_test(difference: float, resampled: np.ndarray) -> Test:
     This suits a mean over many people. It is close to normal, so counting the resamples' tail would only add noise.
     """
     error = float(resampled.std(ddof=1))
-    z = difference / error if error else 0.0
+    if error < ROUNDING:
+        return Test(Estimate(difference, np.nan, np.nan), 0.0, 1.0, np.nan)
+    z = difference / error
     estimate = Estimate(difference, difference - CRITICAL_Z * error, difference + CRITICAL_Z * error)
     return Test(estimate, z, float(2 * ndtr(-abs(z))), DETECTABLE_Z * error)
 
 
 def percentile_interval(value: float, resampled: np.ndarray) -> Estimate:
-    """Give a statistic the interval that holds the middle 95% of its bootstrap resamples."""
-    return Estimate(value, *np.percentile(resampled, [100 * (1 - UPPER), 100 * UPPER]))
+    """Give a statistic the interval that holds the middle 95% of its bootstrap resamples, if they differ."""
+    return Estimate(value, *with_width(*np.percentile(resampled, [100 * (1 - UPPER), 100 * UPPER])))

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, stdtr, stdtrit
 
-from .clusters import DETECTABLE_Z, POWER, UPPER, AuthorClusters, Estimate, Test
+from .auc import within_fold_auc
+from .clusters import DETECTABLE_Z, POWER, ROUNDING, UPPER, AuthorClusters, Estimate, Test, with_width
 from .draws import RESAMPLES, author_draws
 
 CORRECTION = "variance doubled for shared training sets"
@@ -18,7 +19,8 @@ class Inference:
     """Confidence intervals and significance tests on one set of tested units.
 
     Intervals are 95%, tests are two-sided, and whatever is undefined is NaN. Every array that a method is given has a
-    row for each tested unit. An estimate is a named tuple `(value, low, high)`.
+    row for each tested unit. An estimate is a named tuple `(value, low, high)`. No interval has a width of zero: where
+    the units show no spread from which to make one, both of its ends are NaN.
 
     One author's posts are treated as a cluster. Under cross-validation, a person's error depends on the people of
     the other folds, and theirs depends on that person. Each such pair counts twice, so every variance is doubled.
@@ -104,12 +106,16 @@ class Inference:
 
         Returns:
             A named tuple of the estimate `difference`, the t `statistic`, `p`, and `detectable`, which is the smallest
-            true difference that the test would find 80% of the time. If all differences are zero, p is 1.
+            true difference that the test would find 80% of the time. If all differences are zero, p is 1. If
+            all are the same, there is no interval, and p is that of a sign test.
         """
         clusters, mean = self._clusters, float(differences.mean())
         with np.errstate(divide="ignore", invalid="ignore"):
             error = clusters.jackknife(clusters.left_out_means(differences))
             t = np.float64(mean) / error if differences.any() else 0.0
+        if error <= ROUNDING * abs(mean):
+            p = clusters.unanimous_p if mean else 1.0
+            return Test(Estimate(mean, np.nan, np.nan), np.nan if mean else 0.0, p, np.nan)
         # In scipy, `stdtr` is Student's t distribution function, and `stdtrit` is its inverse.
         p = float(2 * stdtr(clusters.freedom, -abs(t))) if t else 1.0
         detectable = float(stdtrit(clusters.freedom, [UPPER, POWER]).sum() * error)
@@ -131,6 +137,21 @@ class Inference:
         """
         return self._clusters.correlation(observed, predicted)[0]
 
+    def auc(self, is_case: np.ndarray, scores: np.ndarray) -> Estimate:
+        """Estimate the area under the ROC curve, from the pairs of a case and a non-case that share a fold.
+
+        Pairs from different folds would make it too low, because a fold with many cases leaves a training set with few.
+
+        Args:
+            is_case: Whether each unit is a case.
+            scores: The predictions, of which a higher one means a likelier case.
+
+        Returns:
+            The share of those pairs in which the case has the higher score, with a score interval. A tie counts as
+            half. Scores that are constant in each fold give 0.5, with no interval.
+        """
+        return within_fold_auc(self._clusters, np.asarray(is_case, bool), np.asarray(scores, float))
+
     def share(self, hits: np.ndarray) -> Estimate:
         """Estimate a proportion, such as a sensitivity.
 
@@ -141,7 +162,7 @@ class Inference:
             The proportion, with Wilson's interval, which unlike a t interval holds near 0 and 1. The interval is
             for the number of independent units that would give the same variance as these do.
         """
-        # statsmodels is slow to import, and most runs report no proportion.
+        # statsmodels is slow to import, and a run on scores reports no proportion.
         from statsmodels.stats.proportion import proportion_confint
 
         clusters, share = self._clusters, float(hits.mean())
@@ -151,7 +172,8 @@ class Inference:
         else:
             effective_units = len(clusters.sizes) / clusters.inflation**2
         ends = proportion_confint(share * effective_units, effective_units, method="wilson")
-        return Estimate(share, *np.clip(ends, 0, 1))
+        # Rounding must not leave a share of 0 or 1 outside its own interval.
+        return Estimate(share, *np.clip(ends, [0, share], [share, 1]))
 
     def line(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, Estimate]:
         """Estimate the calibration line, by least squares. Its slope is taken within folds, as r is.
@@ -187,9 +209,10 @@ class Inference:
             resampled: Its values in each resample, `[resample, ...]`.
 
         Returns:
-            The interval's low end and its high end, each in the shape of `value`.
+            The interval's low end and its high end, each in the shape of `value`. Both are NaN where the middle 95% of
+            the resamples are all the same.
         """
-        low, high = np.nanpercentile(resampled, [100 * (1 - UPPER), 100 * UPPER], axis=0)
+        low, high = with_width(*np.nanpercentile(resampled, [100 * (1 - UPPER), 100 * UPPER], axis=0))
         extra = self._clusters.widening - 1
         return low + extra * (low - value), high + extra * (high - value)
 
@@ -205,8 +228,11 @@ class Inference:
         """
         noise = self._clusters.widening * (resampled - difference)
         error, as_extreme = noise.std(ddof=1), (abs(noise) >= abs(difference)).sum()
+        if error <= ROUNDING * abs(difference):
+            p = self._clusters.unanimous_p if difference else 1.0
+            return Test(Estimate(difference, np.nan, np.nan), np.nan, p, np.nan)
         p = (1 + as_extreme) / (1 + len(noise))
-        if not as_extreme and error:
+        if not as_extreme:
             # A counted p cannot fall below 1 in 2,001. After Holm's correction, no difference on a large leaderboard
             # could then be significant. So beyond the last resample, the normal distribution's tail is used.
             p = min(p, 2 * ndtr(-abs(difference) / error))

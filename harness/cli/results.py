@@ -8,11 +8,11 @@ from ..base.names import slug
 from ..base.plugin_errors import analysis_failures
 from ..output.cells import metrics_table, run_facts
 from ..output.model_card import describe_sharing, saved_form_table
-from ..output.sentences import join_with_and
+from ..output.sentences import answer, join_with_and
 from ..results.contents import REPORT
 from ..results.folder import Result
 from ..results.model import MODEL, ModelRecord
-from ..results.record import NOTICE
+from ..results.record import NOTICE, Record
 from ..results.study import StudyResult
 from . import terminal
 
@@ -24,12 +24,17 @@ def print_run(result: Result, as_json: bool, model: Path | None = None) -> None:
         terminal.print_record(record)
         return
     terminal.print_heading(record.title, record.subtitle)
-    terminal.print_facts(run_facts(record))
+    terminal.print_facts(run_facts(record) | _answer_with_controls(record))
     terminal.print_tables([metrics_table(record), *record.tables])
     saved = f", and the model in {_print_saved_form(model, result)}" if model else ""
     credit = [f"Corpus: {record.corpus_facts.credit}"] if record.corpus_facts.credit else []
     terminal.print_notes([*record.notes, *credit, NOTICE])
     terminal.print_line(f"Saved in {result.folder}{saved}")
+
+
+def _answer_with_controls(record: Record) -> dict[str, str]:
+    """Return the answer of a run with controls, whose first metrics might otherwise be credited to language alone."""
+    return {"answer": text} if record.controls and (text := answer(record)) else {}
 
 
 def _print_saved_form(folder: Path, result: Result) -> str:

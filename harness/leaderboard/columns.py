@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..output.cells import NO_VALUE, SHORT_REVISION, figure_text
+from .earlier_intervals import has_no_width
 from .entry import METRICS, Board, Score
 from .table import TableCell, TableColumn, TableRow
 
@@ -33,6 +34,8 @@ def _text_cell(text: str | None) -> TableCell:
 
 def _score_cell(score: Score, name: str, write: Callable[[float | None], str]) -> TableCell:
     """Show a score with its interval, with `write` for each number. A CSV file has three fields after `name`."""
+    if has_no_width(score):
+        score = score.emptied(keep_value=True)
     interval = "" if score.low is None else f"[{write(score.low)}, {write(score.high)}]"
     fields = {name: rounded(score.value), f"{name}_low": rounded(score.low), f"{name}_high": rounded(score.high)}
     return TableCell(write(score.value), score.value, interval, fields)

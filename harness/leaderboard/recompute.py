@@ -27,9 +27,9 @@ from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
 from ..planning.runtime import Runtime
 from ..results.folder import Result
+from .earlier_intervals import is_close, is_earlier_interval
 from .entry import METRICS, Board, Entry, Score
 
-RELATIVE_TOLERANCE = 1e-7
 # Predictions that agree with the labels better than this have seen them: no questionnaire agrees so well with itself.
 MAX_HONEST_AGREEMENT = 0.99
 
@@ -155,17 +155,26 @@ def _false_figures(
         recomputed = _recompute(entry, alike, run, registry, formulas)
         for name, part in product(alike, parts):
             stated, true = getattr(entry.metrics[name], part), getattr(recomputed[name], part)
-            is_close = None not in (stated, true) and math.isclose(stated, true, rel_tol=RELATIVE_TOLERANCE)
-            if stated != true and not is_close:
+            if is_close(stated, true):
+                continue
+            as_scored = _as_scored_by(formulas, run)
+            if part == "value" or not is_earlier_interval(name, entry.metrics[name], recomputed[name], as_scored):
                 yield f"{name} {part} is stated as {stated}, and its predictions give {true}"
+
+
+def _as_scored_by(formulas: int, run: Run) -> Run:
+    """Return the run as the formulas of this version see it."""
+    if formulas > 1:
+        return run
+    # Release 0.1 scored as if there were no folds and, for a numeric outcome, as if each unit had its own author.
+    frame = run.predictions
+    return replace(run, predictions=frame.assign(fold=0, author=frame["author" if run.classes else "id"]))
 
 
 def _recompute(entry: Entry, names: Sequence[str], run: Run, registry: Registry, formulas: int) -> dict[str, Score]:
     """Score an entry's run with the default analyses that provide a board's metrics, and return the named scores."""
     frame, findings = run.predictions, Findings()
-    if formulas == 1:
-        # Release 0.1 scored as if there were no folds and, for a numeric outcome, as if each unit had its own author.
-        run = replace(run, predictions=frame.assign(fold=0, author=frame["author" if run.classes else "id"]))
+    run = _as_scored_by(formulas, run)
     for analysis in default_entries(registry, "analysis", {entry.board.kind}):
         if BOARD_METRICS in analysis.card.provides:
             findings += analysis.build(analysis.configure({}), QuietContext("cpu")).analyse(run)

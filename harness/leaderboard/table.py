@@ -156,17 +156,22 @@ class RankedTable:
     def headline(self) -> str:
         """Say which method leads, and whether its lead is significant. The table must have `pairs`."""
         first, *others = self.rows
-        score = f"{first.score.value:.3f} [{first.score.low:.3f}, {first.score.high:.3f}]"
+        score = f"{first.score.value:.3f}{_in_brackets(first.score.low, first.score.high)}"
         lead = f"{first.in_words} leads, with an {self.score_name} of {score}."
         if not (others and self.pairs):
             return f"{lead} It is the only method with every task."
         # A pair's difference is the lower row's score less the higher row's, so the lead has the opposite sign.
         gap = self.pairs[others[0].label, first.label]
-        low, high = -(gap.high or 0), -(gap.low or 0)
-        lead += f" It is {abs(gap.value or 0):.3f} [{low:.3f}, {high:.3f}] ahead of {others[0].in_words}."
+        interval = _in_brackets(gap.high and -gap.high, gap.low and -gap.low)
+        lead += f" It is {abs(gap.value or 0):.3f}{interval} ahead of {others[0].in_words}."
         if tied := sum(row.standing is Standing.TIED for row in others):
             return f"{lead} That lead may be noise: {tied} of the other {len(others)} cannot be told apart from it."
         return f"{lead} That lead is more than noise: every other row is worse in a paired test."
+
+
+def _in_brackets(low: float | None, high: float | None) -> str:
+    """Write an interval in brackets after a space, or nothing if there is none."""
+    return "" if low is None else f" [{low:.3f}, {high:.3f}]"
 
 
 def grouped(boards: Sequence[RankedTable]) -> dict[str, list[RankedTable]]:

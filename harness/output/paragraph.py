@@ -97,7 +97,12 @@ def _describe_features(record: Record) -> str:
 def _describe_model(record: Record) -> str:
     """Name the head, the settings that it chose, and the covariates."""
     settings = f", with {join_with_and(chosen_settings(record))}" if chosen_settings(record) else ""
-    controls = f" The model also had {join_with_and(record.controls)} as covariates." if record.controls else ""
+    controls = (
+        f" The model also had {join_with_and(record.controls)} as covariates, so its scores are those of language and "
+        "the covariates together."
+        if record.controls
+        else ""
+    )
     label = next(plugin.label for plugin in record.plugins if plugin.kind == "head") or record.head
     return f"The predictive model was {label}{_cited_for(record, 'head')}{settings}.{controls}"
 

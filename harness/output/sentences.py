@@ -22,9 +22,13 @@ def question(record: Record) -> str:
     """State the question that a run answers."""
     outcome = record.corpus_facts.outcome or "the outcome"
     source = "each post" if record.corpus_facts.unit == "post" else "what people wrote"
-    if record.saved_model:
-        return f"How well does a saved model of {record.saved_model.outcome} predict {outcome} in other people?"
-    return f"How well does {record.encoder or f'the head {record.head}'} predict {outcome} from {source}?"
+    controls = f", together with {join_with_and(record.controls)}" if record.controls else ""
+    added = ", and what does language add" if record.controls else ""
+    if saved := record.saved_model:
+        return f"How well does a saved model of {saved.outcome} predict {outcome} in other people{added}?"
+    return (
+        f"How well does {record.encoder or f'the head {record.head}'} predict {outcome} from {source}{controls}{added}?"
+    )
 
 
 def answer(record: Record) -> str:
@@ -39,4 +43,6 @@ def answer(record: Record) -> str:
         answers.insert(
             0, f"On {tested} that it was not trained on, its {metric.label} is {with_interval(metric)}{baseline}."
         )
+    if answers and record.controls:
+        answers.insert(0, f"This model uses both language and the controls ({join_with_and(record.controls)}).")
     return " ".join(answers)

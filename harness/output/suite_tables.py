@@ -14,10 +14,8 @@ OVERALL_R_NOTE = (
 def suite_facts(record: SuiteRecord) -> dict[str, str]:
     """State a suite's method and its overall score."""
     overall = record.overall
-    return {
-        "method": record.method,
-        "overall r": f"{overall.value:.4f}, with a 95% interval of {overall.low:.4f} to {overall.high:.4f}",
-    }
+    interval = "" if overall.low is None else f", with a 95% interval of {overall.low:.4f} to {overall.high:.4f}"
+    return {"method": record.method, "overall r": f"{overall.value:.4f}{interval}"}
 
 
 def suite_tables(record: SuiteRecord) -> list[Table]:

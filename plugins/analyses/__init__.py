@@ -43,13 +43,14 @@ def register_analyses() -> list[Plugin]:
             glossary=MEANINGS,
             default=True,
             label="precision, recall and F1",
-            methods="Macro averages weigh each class equally.",
+            methods="Macro averages weigh each class that has members equally.",
         ),
         Plugin(
             "controls",
             "With --controls: controls alone, language alone, both, and the gain",
             f"{__name__}.controls:ControlsGain",
             needs=["controls"],
+            provides=["external-validation"],
             default=True,
             label="the gain over the controls",
             methods="To measure what language adds, we compared the full model with a model of the covariates "
@@ -163,11 +164,15 @@ def _subgroup_methods(options: SubgroupOptions) -> str:
 
 def _screening_methods(options: ScreeningOptions) -> str:
     """Describe the screening analysis for a methods paragraph."""
-    cases = "membership of the second class" if options.cutoff is None else f"a score of at least {options.cutoff:g}"
-    return (
-        f"For screening, a case was defined by {cases}, and a prediction of at least {options.flagged_from:g} was "
-        "flagged."
-    )
+    if options.cutoff is not None:
+        threshold = options.cutoff if options.threshold is None else options.threshold
+        cases, rule = f"a score of at least {options.cutoff:g}", f"a prediction of at least {threshold:g}"
+    else:
+        cases = f"membership of the class {options.case or 'that is named with the metrics above'}"
+        rule = "a prediction of that class"
+        if options.threshold is not None:
+            rule = f"a probability of at least {options.threshold:g}"
+    return f"For screening, a case was defined by {cases}, and {rule} was flagged."
 
 
 def _influence_methods(options: InfluenceOptions) -> str:

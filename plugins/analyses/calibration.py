@@ -9,7 +9,7 @@ import numpy as np
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
-from .wording import with_meanings
+from .wording import missing_intervals, with_meanings
 
 MOST_BINS = 10
 SMALLEST_BIN = 10
@@ -51,7 +51,7 @@ def _score_calibration(run: Run, inference: Inference) -> Findings:
         note=f"Can a predicted score be taken at face value? People are sorted by their prediction into "
         f"{len(points.x)} groups of equal size, and each point is a group's mean. {HOW_TO_READ}",
     )
-    return Findings(metrics=metrics, figures=[figure])
+    return Findings(metrics=metrics, figures=[figure], notes=missing_intervals(metrics))
 
 
 def _class_calibration(run: Run, inference: Inference) -> Findings:
@@ -74,10 +74,9 @@ def _class_calibration(run: Run, inference: Inference) -> Findings:
             for name, (in_class, probability) in by_class.items()
         ],
         note="Ideally a class's mean probability equals its share, and the slope of being in it on its probability "
-        "is 1. Low and high bound that slope's 95% interval. The built-in classifiers weigh all classes the same, so "
-        "a rare class's probability reads high.",
+        "is 1. Low and high bound that slope's 95% interval.",
     )
-    points = [_binned_means(name, inference, *arrays, limits=(0, 1)) for name, arrays in by_class.items()]
+    points = [_binned_means(name, inference, *arrays, as_shares=True) for name, arrays in by_class.items()]
     figure = Figure(
         name="calibration",
         title="Calibration",
@@ -89,7 +88,7 @@ def _class_calibration(run: Run, inference: Inference) -> Findings:
     # The classes' arrays are laid end to end, so each unit has one row for each class.
     repeated = inference.take(np.tile(np.arange(len(frame)), len(names)))
     metrics = _intercept_and_slope(repeated, *np.hstack(list(by_class.values())))
-    return Findings(metrics=metrics, tables=[table], figures=[figure])
+    return Findings(metrics=metrics, tables=[table], figures=[figure], notes=missing_intervals(metrics))
 
 
 def _intercept_and_slope(inference: Inference, observed: np.ndarray, predicted: np.ndarray) -> dict[str, Metric]:
@@ -104,17 +103,14 @@ def _intercept_and_slope(inference: Inference, observed: np.ndarray, predicted: 
 
 
 def _binned_means(
-    label: str,
-    inference: Inference,
-    observed: np.ndarray,
-    predicted: np.ndarray,
-    limits: tuple[float, float] = (-np.inf, np.inf),
+    label: str, inference: Inference, observed: np.ndarray, predicted: np.ndarray, *, as_shares: bool = False
 ) -> Series:
     """Sort the units into equal bins by their prediction, and return each bin's mean observed value as a point.
 
-    The points' confidence intervals are cut off at `limits`.
+    `as_shares` says that the observed values are all 0 or 1, so that each mean gets the interval of a share.
     """
     bin_count = np.clip(len(predicted) // SMALLEST_BIN, 1, MOST_BINS)
     bins = np.array_split(np.argsort(predicted), bin_count)
-    means, low, high = np.clip([inference.take(rows).mean(observed[rows]) for rows in bins], *limits).T
+    estimate = Inference.share if as_shares else Inference.mean
+    means, low, high = np.transpose([estimate(inference.take(rows), observed[rows]) for rows in bins])
     return Series(label=label, x=[predicted[rows].mean() for rows in bins], y=means, low=low, high=high, style="points")

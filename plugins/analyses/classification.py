@@ -8,9 +8,12 @@ import pandas as pd
 
 from harness import Analysis, Figure, Findings, Inference, Metric, Options, Run, Series, Table
 
-from ..classes import class_scores, confusion
+from ..classes import macro_scores
+from .cases import case_by_name
+from .class_intervals import class_estimates, confusion_of, guesses_one_class, macro_estimates, with_class_numbers
 from .roc import roc
-from .wording import answer_for_classes, with_meanings
+from .shares import is_constant_model, share_among, share_metric
+from .wording import answer_for_classes, missing_intervals, with_meanings
 
 # The name and the label of each score, in the order in which `class_scores` returns them.
 SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
@@ -27,41 +30,34 @@ class ClassificationMetrics(Analysis[Options]):
         findings += Findings(
             answer=answer_for_classes(run, findings.metrics["macro_f1"]),
             tables=[_confusion_table(by_source or {"all": frame}, run.classes)],
+            notes=_absent_classes(frame, run.classes),
         )
         if len(run.classes) == 2:
-            probabilities = frame[f"p_{run.classes[1]}"].to_numpy()
-            findings += roc(frame, frame["observed"].to_numpy() == 1, probabilities, f"in the class {run.classes[1]}")
+            # The AUC is the same whichever class is taken for the cases.
+            case = case_by_name(run.classes) or run.classes[1]
+            is_case = (run.predictions["observed"] == case).to_numpy()
+            findings += roc(frame, is_case, frame[f"p_{case}"].to_numpy(), f"in the class {case}")
         if run.ordered:
             findings += _under_rating(frame, by_source, run.classes)
         # Where all of an author's posts have the same label, it is the author's label, so authors are scored too.
         if run.ordered and run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() == 1:
-            authors = frame.groupby("author", as_index=False)[["fold", "observed", "predicted", "baseline"]].max()
+            # The highest probabilities are kept only to show whether the model is constant.
+            columns = ["fold", "observed", "predicted", "baseline", *frame.filter(regex="^p_")]
+            authors = frame.groupby("author", as_index=False)[columns].max()
             title = "Scores by author, each given the highest class predicted for any of their posts"
             findings += _precision_recall_f1(authors, run.classes, "author_", title)
-        return findings
+        # The AUC has a note of its own.
+        others = {name: metric for name, metric in findings.metrics.items() if name != "auc"}
+        return findings + Findings(notes=missing_intervals(others, constant=guesses_one_class(frame)))
 
 
-def with_class_numbers(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
-    """Return the predictions with each class's name replaced by its index in `classes`."""
-    columns = ("observed", "predicted", "baseline")
-    return predictions.assign(**{name: pd.Index(classes).get_indexer(pd.Index(predictions[name])) for name in columns})
-
-
-def confusion_of(frame: pd.DataFrame, classes: Sequence[str], column: str = "predicted") -> np.ndarray:
-    """Count a frame of class numbers into a confusion matrix `[observed class, class in column]`."""
-    return confusion(frame["observed"].to_numpy(), frame[column].to_numpy(), len(classes))
-
-
-def resampled_confusions(frame: pd.DataFrame, classes: Sequence[str], inference: Inference) -> np.ndarray:
-    """Return a confusion matrix for each bootstrap resample of the authors: `[resample, observed, predicted]`."""
-    cells = (frame["observed"] * len(classes) + frame["predicted"]).to_numpy()
-    return inference.resampled_counts(cells, len(classes) ** 2).reshape(-1, len(classes), len(classes))
-
-
-def _scores_with_macro(counts: np.ndarray) -> np.ndarray:
-    """Turn confusion matrices into scores `[..., score, class]`, with the macro average as one more class."""
-    scores = class_scores(counts)
-    return np.concatenate([scores, scores.mean(axis=-1, keepdims=True)], axis=-1)
+def _absent_classes(frame: pd.DataFrame, classes: Sequence[str]) -> list[str]:
+    """Return a note for each class that no tested unit is in."""
+    return [
+        f"Nobody who was tested is in the class {classes[number]}, so it has no scores and is left out of the macro "
+        "averages."
+        for number in np.setdiff1d(range(len(classes)), frame["observed"])
+    ]
 
 
 def _precision_recall_f1(frame: pd.DataFrame, classes: Sequence[str], prefix: str, title: str) -> Findings:
@@ -70,11 +66,11 @@ def _precision_recall_f1(frame: pd.DataFrame, classes: Sequence[str], prefix: st
     `prefix` starts the name of each. It is "author_" if the frame's rows are authors, and otherwise empty.
     """
     inference = Inference.of(frame)
-    counts = confusion_of(frame, classes)
-    values = _scores_with_macro(counts)
-    baseline = _scores_with_macro(confusion_of(frame, classes, "baseline"))
-    resampled = _scores_with_macro(resampled_confusions(frame, classes, inference))
-    low, high = np.clip(inference.resampled_interval(values, resampled), 0, 1)
+    by_class, macro = class_estimates(frame, classes, inference), macro_estimates(frame, classes, inference)
+    # Each of these is `[score, class]`, with the macro average as one more class.
+    values, low, high = np.moveaxis(np.concatenate([by_class, macro[:, None]], axis=1), -1, 0)
+    baseline = macro_scores(confusion_of(frame, classes, "baseline"))
+    sizes = [*confusion_of(frame, classes).sum(axis=1), len(frame)]
     # The order is reversed so that macro-F1, the main metric, comes first.
     metrics = {
         f"{prefix}macro_{name}": Metric(
@@ -82,7 +78,7 @@ def _precision_recall_f1(frame: pd.DataFrame, classes: Sequence[str], prefix: st
             value=values[score, -1],
             low=low[score, -1],
             high=high[score, -1],
-            baseline=baseline[score, -1],
+            baseline=baseline[score],
             method=inference.bootstrap_method,
             better="higher",
         )
@@ -96,11 +92,12 @@ def _precision_recall_f1(frame: pd.DataFrame, classes: Sequence[str], prefix: st
         | dict.fromkeys(("precision", "P low", "P high", "recall", "R low", "R high", "F1", "F low", "F high"), ".3f"),
         rows=[
             [name, size, *np.stack([values, low, high], axis=-1)[:, number].ravel()]
-            for number, (name, size) in enumerate(zip(names, [*counts.sum(axis=1), len(frame)], strict=True))
+            for number, (name, size) in enumerate(zip(names, sizes, strict=True))
         ],
         note="Precision is the share of a class's predictions that are right, recall the share of its members that "
         "are found, and F1 their balance. Higher is better, and 1 is perfect. The macro average weighs each class the "
-        f"same. Low and high bound a 95% interval: {inference.bootstrap_method}.",
+        f"same. Low and high bound a 95% interval. For a class it is Wilson's, and for the average it is from a "
+        f"{inference.bootstrap_method}. A class that is never predicted counts as a precision of 0.",
     )
     figure = Figure(
         name=table.name,
@@ -142,17 +139,13 @@ def _share_under_rated(counts: np.ndarray, lower_classes: slice = slice(-1)) -> 
 
 def _under_rating(frame: pd.DataFrame, by_source: dict[str, pd.DataFrame], classes: Sequence[str]) -> Findings:
     """Report how often the highest class is predicted as a lower one, overall and for each source of labels."""
-    inference = Inference.of(frame)
-    value = _share_under_rated(confusion_of(frame, classes))
-    resampled = _share_under_rated(resampled_confusions(frame, classes, inference))
-    low, high = np.clip(inference.resampled_interval(value, resampled), 0, 1)
-    metric = Metric(
-        label=f"{classes[-1]} under-rated",
-        value=value,
-        low=low,
-        high=high,
+    inference, highest = Inference.of(frame), len(classes) - 1
+    members, missed = (frame["observed"] == highest).to_numpy(), (frame["predicted"] < highest).to_numpy()
+    metric = share_metric(
+        f"{classes[-1]} under-rated",
+        inference,
+        share_among(inference, missed, members, fixed=is_constant_model(frame)),
         baseline=_share_under_rated(confusion_of(frame, classes, "baseline")),
-        method=inference.bootstrap_method,
         better="lower",
     )
     confusions = {source: confusion_of(rows, classes) for source, rows in by_source.items()}

@@ -7,8 +7,9 @@ from typing import Any
 
 from harness import Analysis, Figure, Findings, Inference, Options, Run, Series, Table, Trial
 
+from .wording import SIGNIFICANCE_LEVEL
+
 BEST_SHOWN = 10
-SIGNIFICANCE_LEVEL = 0.05
 WORSE_MARK = "\N{DOWNWARDS ARROW}"
 
 

@@ -1,8 +1,8 @@
 """The analyses' options. They are kept apart from the analyses, so that listing them imports nothing heavy."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, FilePath, PositiveFloat
+from pydantic import BeforeValidator, Field, FilePath, PositiveFloat
 
 from harness import Options
 
@@ -58,13 +58,10 @@ class ScreeningOptions(Options):
 
     cutoff: float | None = None
     """The lowest observed score that makes someone a case. An outcome of two classes takes none."""
+    case: Annotated[str, BeforeValidator(str)] | None = None
+    """Which of two classes holds the cases. The default is 1, yes or true, or the higher of two ordered classes."""
     threshold: float | None = None
-    """The lowest prediction that is flagged. The default is the cut-off, or for two classes a probability of 0.5."""
-
-    @property
-    def flagged_from(self) -> float:
-        """The threshold, or its default if none was given."""
-        return next(value for value in (self.threshold, self.cutoff, 0.5) if value is not None)
+    """The lowest prediction that is flagged. The default is the cut-off, or for two classes the predicted class."""
 
 
 class WordsOptions(Options):

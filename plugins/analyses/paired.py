@@ -11,8 +11,9 @@ import pandas as pd
 from harness import Comparison, Difference, Findings, Inference, Table
 
 from ..classes import macro_f1
-from .classification import confusion_of, resampled_confusions, with_class_numbers
+from .class_intervals import F1, confusion_of, resampled_macro_scores, with_class_numbers
 from .options import PairedOptions, PairedTOptions
+from .wording import NO_SPREAD
 
 DETECTABLE_NOTE = (
     "Detectable is the smallest true difference that the test had 80% power to find, before Holm's correction, "
@@ -50,7 +51,7 @@ class PairedT(Comparison[PairedTOptions]):
             note=f"Two-sided paired t-test on {self.options.errors} errors "
             f"({tests.inference.method('each person once')}). A negative difference favours the row. {DETECTABLE_NOTE}",
         )
-        return Findings(differences=differences, tables=[table], notes=tests.caveats)
+        return Findings(differences=differences, tables=[table], notes=tests.notes(differences))
 
 
 class PairedBootstrap(Comparison[PairedOptions]):
@@ -64,7 +65,7 @@ class PairedBootstrap(Comparison[PairedOptions]):
         tests = PairedTests(frames[first], self.options)
         scores = {label: float(macro_f1(confusion_of(frame, classes))) for label, frame in frames.items()}
         resampled = {
-            label: macro_f1(resampled_confusions(frame, classes, tests.inference)) for label, frame in frames.items()
+            label: resampled_macro_scores(frame, classes, tests.inference)[:, F1] for label, frame in frames.items()
         }
         differences = tests.differences(
             {label: scores[label] for label in others},
@@ -85,23 +86,29 @@ class PairedBootstrap(Comparison[PairedOptions]):
             note=f"Two-sided paired test ({tests.inference.bootstrap_method}). "
             f"A positive difference favours the row. {DETECTABLE_NOTE}",
         )
-        return Findings(differences=differences, tables=[table], notes=tests.caveats)
+        return Findings(differences=differences, tables=[table], notes=tests.notes(differences))
 
 
 class PairedTests:
     """Make a paired test for each run, both with and without the correction for the training people that folds share.
 
-    `inference` is the variant that the options ask for. `caveats` holds a note if that variant is unsafe.
+    `inference` is the variant that the options ask for.
     """
 
     def __init__(self, reference: pd.DataFrame, options: PairedOptions) -> None:
         self._uncorrected = Inference.of(reference, corrected=False)
         self.inference = Inference.of(reference) if options.corrected else self._uncorrected
-        self.caveats = (
+        self._caveats = (
             ["This test ignores the training people that folds share, so it finds too many differences."]
             if not options.corrected and reference["fold"].nunique() > 1
             else []
         )
+
+    def notes(self, differences: Mapping[str, Difference]) -> list[str]:
+        """Say if the chosen variant is unsafe, and why any of the differences has no interval."""
+        labels = [label for label, difference in differences.items() if difference.low is None]
+        missing = [f"The difference of {label} has no interval, because {NO_SPREAD}." for label in labels]
+        return [*self._caveats, *missing]
 
     def differences(
         self, scores: Mapping[str, float], test_run: Callable[[Inference, str], Any]

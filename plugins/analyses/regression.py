@@ -12,7 +12,7 @@ import pandas as pd
 
 from harness import Analysis, Findings, Inference, Metric, Options, Run
 
-from .wording import answer_for_scores, with_meanings
+from .wording import answer_for_scores, missing_intervals, with_meanings
 
 # In a fold of fewer people than this, r is noticeably biased towards 0.
 SMALL_FOLD = 10
@@ -26,7 +26,7 @@ class RegressionMetrics(Analysis[Options]):
         frame, inference = run.predictions, Inference.of(run.predictions)
         people_by_fold = frame.groupby("fold")["author"].nunique()
         cross_validated = len(people_by_fold) > 1
-        r = _r_metric("r", frame, inference)
+        r = r_metric("r", frame, inference)
         pooled = _pooled_r(frame) if cross_validated else r.model_copy(update={"label": "pooled r"})
         metrics = {
             "mse": Metric(
@@ -43,8 +43,10 @@ class RegressionMetrics(Analysis[Options]):
         if run.other_scale:
             del metrics["mse"]
             notes.append("The outcome is on another scale than the model's, so there is no MSE.")
-        if frame.groupby("author")["observed"].nunique().max() > 1:
+        # Where the unit is the person, the rows of one author are people whose texts are copies, and not posts.
+        if run.card.unit == "post" and frame.groupby("author")["observed"].nunique().max() > 1:
             metrics |= between_and_within(frame, inference)
+        notes += missing_intervals({name: metric for name, metric in metrics.items() if name != "r_pooled"})
         if cross_validated and pooled.value is not None:
             notes.append("r is the mean of the folds' own r. Pooled r, the usual one, is biased low.")
         # Larger folds would not give constant predictions an r. With one person a fold, constancy cannot be judged.
@@ -74,7 +76,7 @@ class DisattenuatedR(Analysis[Options]):
         if reliability is None or reliability <= 0:
             notes.append("The outcome has no known reliability, so there is no disattenuated r.")
             return Findings(metrics=with_meanings({"r_dis": Metric(label="disattenuated r", value=None)}), notes=notes)
-        r = _r_metric("r", run.predictions, Inference.of(run.predictions))
+        r = r_metric("r", run.predictions, Inference.of(run.predictions))
         value, low, high = np.array([r.value, r.low, r.high], float) / np.sqrt(reliability * card.language_reliability)
         source = (card.reliability_source or "as declared") if card.reliability else "Cronbach's alpha"
         formula = f"r / sqrt({reliability:.3g} x {card.language_reliability:g})"
@@ -89,11 +91,8 @@ class DisattenuatedR(Analysis[Options]):
 def with_predictions(run: Run, by_fold: Iterable[Any]) -> pd.DataFrame:
     """Return the run's frame of predictions, with another model's in its column `predicted`.
 
-    `by_fold` has an array for each fold's test units. It holds scores, or the classes' probabilities, of which the
-    likeliest class is taken.
+    `by_fold` has an array for each fold's test units. It holds scores, or the names of classes.
     """
-    if run.classes:
-        by_fold = [np.array(run.classes, object)[probabilities.argmax(axis=1)] for probabilities in by_fold]
     columns = [pd.Series(predicted, fold.test) for fold, predicted in zip(run.folds, by_fold, strict=True)]
     return run.predictions.assign(predicted=pd.concat(columns))
 
@@ -130,12 +129,12 @@ def between_and_within(predictions: pd.DataFrame, inference: Inference) -> dict[
     # Deviations do not depend on a fold's mean, so the folds can be pooled without bias, even folds of one person.
     changes = predictions.assign(**dict(deviations), fold=0)[has_several_posts]
     return {
-        "r_between": _r_metric("r between people", people, Inference.of(people)),
-        "r_within": _r_metric("r within people", changes, Inference.of(changes, corrected=inference.corrected)),
+        "r_between": r_metric("r between people", people, Inference.of(people)),
+        "r_within": r_metric("r within people", changes, Inference.of(changes, corrected=inference.corrected)),
     }
 
 
-def _r_metric(label: str, predictions: pd.DataFrame, inference: Inference) -> Metric:
+def r_metric(label: str, predictions: pd.DataFrame, inference: Inference) -> Metric:
     """Return Pearson's r as a metric that says how it and its confidence interval were computed."""
     averaged = "mean of the folds' r; " if predictions["fold"].nunique() > 1 else ""
     method = averaged + inference.method("Fisher's z")

@@ -37,11 +37,11 @@ class Subgroups(Analysis[SubgroupOptions]):
                     inference = Inference.of(frame, corrected=overall.corrected)
                     cells = _error_rate(frame, inference) if run.classes else _mse_bias_and_r(frame, inference)
                     rows.append([f"{name} {group}", len(frame), *cells])
-        measure = "error rate" if run.classes else "MSE"
+        measure, textbook = ("error rate", "Wilson's interval") if run.classes else ("MSE", "t interval")
         columns = {"group": "", "n": ""} | dict.fromkeys((measure, "low", "high"), "#.4g")
         note = (
             f"A lower {measure} is better, and ideally all groups have the same. Low and high bound a 95% interval "
-            f"({overall.method('t interval')})."
+            f"({overall.method(textbook)})."
         )
         if not run.classes:
             columns |= dict.fromkeys(("bias", "bias low", "bias high"), "+#.3g") | {"r": ".3f"}
@@ -75,8 +75,7 @@ def _group_names(values: pd.Series) -> pd.Series:
 
 def _error_rate(frame: pd.DataFrame, inference: Inference) -> list[Any]:
     """Return the share of wrong classes, and the two ends of its confidence interval."""
-    wrong = (frame["predicted"] != frame["observed"]).to_numpy(float)
-    return [min(max(share, 0), 1) for share in inference.mean(wrong)]
+    return list(inference.share((frame["predicted"] != frame["observed"]).to_numpy()))
 
 
 def _mse_bias_and_r(frame: pd.DataFrame, inference: Inference) -> list[Any]:

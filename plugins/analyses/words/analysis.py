@@ -5,6 +5,7 @@ Benjamini-Hochberg correction for all the terms that were tested.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ from .terms import FEWEST_PEOPLE, terms_of
 # This is both the significance level and the false discovery rate.
 LEVEL = 0.05
 SHOWN_AT_EACH_END = 15
+# The name of a table's file has room for at least this many characters of a class's name.
+LETTERS_KEPT = 40
 COLUMNS = {"term": "", "r": "+.3f", "low": "+.3f", "high": "+.3f", "p": "#.2g", "q": "#.2g", "people": ","}
 CAVEAT = (
     "This describes the corpus. It does not explain a model, and a word that goes with an outcome need not cause it."
@@ -75,7 +78,9 @@ class Words(Description[WordsOptions]):
             per_unit={"words": table[[*COLUMNS, "kind", *(["class"] if classes else [])]]},
         )
         for (name, is_category), rows in shown.groupby(["class", shown["kind"] == "category"], sort=True):
-            findings += _strongest(rows, str(name), "categories" if is_category else "words", partial=bool(controls))
+            kind = "categories" if is_category else "words"
+            table_name = f"top_{kind}_{_name_for_files(str(name), classes)}" if classes else f"top_{kind}"
+            findings += _strongest(rows, table_name, str(name), kind, partial=bool(controls))
         return findings
 
     def _test_terms(self, correlations: Correlations, y: np.ndarray, shuffles: int, seed: int) -> dict[str, Any]:
@@ -89,6 +94,9 @@ class Words(Description[WordsOptions]):
         margin = ndtri(1 - LEVEL / 2) / np.sqrt(correlations.freedom - 2)
         with np.errstate(divide="ignore"):
             low, high = np.tanh(np.arctanh(r) - margin), np.tanh(np.arctanh(r) + margin)
+        # A perfect correlation has no interval, since Fisher's would have no width.
+        perfect = np.isclose(abs(r), 1, rtol=0, atol=1e-9)
+        low, high = np.where(perfect, np.nan, [low, high])
         # Fisher's interval is too narrow for rare terms, so it is stretched to 0 wherever p is not significant.
         return {
             "r": r,
@@ -130,15 +138,26 @@ def _answer(table: pd.DataFrame, people: int) -> str:
     return " ".join(sentences)
 
 
-def _strongest(terms: pd.DataFrame, class_name: str, kind: str, *, partial: bool) -> Findings:
+def _name_for_files(class_name: str, classes: tuple[str, ...]) -> str:
+    """Name a class so that its files differ from every other class's.
+
+    A file's name keeps only the first few Latin letters and digits, and may ignore case. If those do not tell all the
+    classes apart, each class's name starts with its number.
+    """
+    kept = {re.sub("[^A-Za-z0-9]", "", name[:LETTERS_KEPT]).lower() for name in classes} - {""}
+    return class_name if len(kept) == len(classes) else f"{classes.index(class_name) + 1}_{class_name}"
+
+
+def _strongest(terms: pd.DataFrame, name: str, class_name: str, kind: str, *, partial: bool) -> Findings:
     """Return a table and a figure of the most positive and the most negative of `terms`, which are sorted by r.
 
-    `class_name` is empty for a score. `kind` is "words" or "categories". `partial` says whether there were controls.
+    Both are called `name`. `class_name` is empty for a score. `kind` is "words" or "categories". `partial` says whether
+    there were controls.
     """
     ends = pd.concat([terms[terms["r"] >= 0].head(SHOWN_AT_EACH_END), terms[terms["r"] < 0].tail(SHOWN_AT_EACH_END)])
     target = f"being in the class {class_name}" if class_name else "the outcome"
     table = Table(
-        name="_".join(filter(None, ["top", kind, class_name])),
+        name=name,
         title=f"The {kind} that go most with {target}, and against it",
         columns=COLUMNS,
         rows=ends[list(COLUMNS)].to_numpy().tolist(),
