@@ -1,6 +1,7 @@
 """The data of one run: the units of a corpus that can be analysed, their labels, and their folds."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..api.corpora import Corpus, CorpusCard, Kind
 from ..api.runs import Fold
 from ..api.units import Units, Vectors
 from ..base.errors import UserError, list_names
+from .copies import authors_with_copies_joined
 from .folds import NOBODY, PARTS, Splitter
 from .reading import Reading, SharedCorpus, read_corpus
 from .tables.cells import as_text, shown
@@ -23,10 +25,13 @@ MAX_CLASSES = 100
 class Dataset:
     """The analysed units (people or posts), with their labels and folds. A fold's rows are positions in `table`."""
 
-    card: CorpusCard
-    corpus: Corpus
+    reading: Reading
     table: pd.DataFrame
-    """The analysed units, sorted by id. The columns are `id`, `author`, `spool_row`, and perhaps `source`."""
+    """The analysed units, sorted by id. The columns are `id`, `author`, `spool_row`, and perhaps `source`.
+
+    People whose whole text is the same have one `author`, unless the card keeps them separate."""
+    copies: int
+    """How many people's whole text is a copy of that of someone before them."""
     covariates: pd.DataFrame
     y: np.ndarray
     """Each unit's score, or the position of its class in `classes`."""
@@ -34,9 +39,6 @@ class Dataset:
     """The names of the classes. It is empty if the outcome is a score."""
     ordered: bool
     """Whether the classes run from lowest to highest."""
-    texts: TextSpool
-    flow: dict[str, int]
-    """How many units were read, left out for each reason, and analysed."""
     folds: list[Fold]
     everyone: Fold
     """The fold on which a final model is fitted. It has no test set."""
@@ -46,6 +48,26 @@ class Dataset:
     """When a saved model is tested and so nobody trains, its training mean or its commonest class."""
     other_scale: bool = False
     """Whether a saved model is tested on an outcome with another scale than the one that it predicts."""
+
+    @property
+    def card(self) -> CorpusCard:
+        """The corpus's settings."""
+        return self.reading.card
+
+    @property
+    def corpus(self) -> Corpus:
+        """What the corpus's loader returned."""
+        return self.reading.corpus
+
+    @property
+    def texts(self) -> TextSpool:
+        """The messages of all the units that were read."""
+        return self.reading.texts
+
+    @property
+    def flow(self) -> dict[str, int]:
+        """How many units were read, left out for each reason, and analysed."""
+        return self.reading.flow
 
     @property
     def kind(self) -> Kind:
@@ -83,7 +105,24 @@ class Dataset:
     def split_hash(self) -> str:
         """Hash who is tested in which fold. Inner folds and validation sets belong to the method, so do not count."""
         tested = [fold.test.tolist() for fold in self.folds]
+        if self.copies and self.card.copies == "together":
+            # Who counts as one person decides the intervals, even where it changes no fold.
+            tested.append(pd.factorize(self.table["author"])[0].tolist())
         return hashlib.sha256(repr(tested).encode()).hexdigest()
+
+    def without_text(self, spool_rows: Sequence[int], context: Context) -> "Dataset":
+        """Return the dataset that there would be if the units in these rows of `texts` had no text."""
+        flags = self.reading.left_out["without_text"] | self.reading.table["spool_row"].isin(spool_rows).to_numpy()
+        dataset = dataset_from_reading(self.reading.without("without_text", flags), context)
+        if not len(self.folds[0].train):
+            return replace(dataset, baseline=self.baseline, other_scale=self.other_scale)
+        return _split(dataset, with_validation=len(self.everyone.validation) > 0, splits=len(self.splits()))
+
+    def warn_of_shared_texts(self, context: Context) -> None:
+        """Warn if some test units have a text that a training unit of their fold has too."""
+        rows = self.spool_rows
+        if sharing := sum(len(self.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in self.folds):
+            context.warn(f"Identical texts are on both sides of the split, for {sharing:,} of the test units.")
 
 
 def load_dataset(
@@ -102,9 +141,15 @@ def load_dataset(
     reading = read_corpus(card, controls, context, shared=shared)
     dataset = dataset_from_reading(reading, context)
     _refuse_unlabelled_tests(reading)
+    return _split(dataset, with_validation=with_validation, splits=splits)
+
+
+def _split(dataset: Dataset, *, with_validation: bool, splits: int) -> Dataset:
+    """Give an unsplit dataset its folds, and check that each can be trained on."""
+    reading, authors = dataset.reading, dataset.table["author"].to_numpy()
     with reading.flow_in_errors():
         classes = dataset.y if dataset.classes else None
-        splitter = Splitter(reading.analysed, classes, card, with_validation=with_validation)
+        splitter = Splitter(reading.analysed, authors, classes, reading.card, with_validation=with_validation)
         dataset = replace(
             dataset,
             folds=splitter.folds(),
@@ -113,9 +158,6 @@ def load_dataset(
         )
     for split in dataset.splits():
         _check_folds(split)
-    rows = dataset.spool_rows
-    if copies := sum(len(dataset.texts.sharing_text(rows[fold.test], rows[fold.train])) for fold in dataset.folds):
-        context.warn(f"Identical texts are on both sides of the split, for {copies:,} of the test units.")
     return dataset
 
 
@@ -126,17 +168,23 @@ def dataset_from_reading(reading: Reading, context: Context) -> Dataset:
     declared_classes = card.classes or tuple(name for name in reading.corpus.classes if name in found)
     with reading.flow_in_errors():
         y, classes, ordered = _labels(table["outcome"], card, declared_classes)
+    joined_authors = authors_with_copies_joined(reading)
+    copies = table["author"].nunique() - joined_authors.nunique()
+    if copies and card.copies == "together":
+        table = table.assign(author=joined_authors)
+        context.warn(
+            f"The whole text of {copies:,} {'person' if copies == 1 else 'people'} is a copy of someone else's. "
+            "Those with the same text share a fold, and count as one person in the intervals."
+        )
     all_rows = np.arange(len(y))
     dataset = Dataset(
-        card=card,
-        corpus=reading.corpus,
+        reading=reading,
         table=table.drop(columns=["outcome", "split", "fold"], errors="ignore").reset_index(drop=True),
+        copies=copies,
         covariates=reading.covariates.loc[table.index].reset_index(drop=True),
         y=y,
         classes=classes,
         ordered=ordered,
-        texts=reading.texts,
-        flow=reading.flow,
         folds=[Fold(train=NOBODY, validation=NOBODY, test=all_rows, inner=NOBODY)],
         everyone=Fold(train=all_rows, validation=NOBODY, test=NOBODY, inner=np.zeros_like(all_rows)),
         further_splits=[],

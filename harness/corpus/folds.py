@@ -24,6 +24,7 @@ VALIDATION_ONE_IN = 5
 # Fold numbers are text. Padded with zeros to this width, they sort as numbers do.
 FOLD_NUMBER_WIDTH = 12
 NOBODY = np.zeros(0, int)
+SEPARATE_COPIES = "If they really are different people, pass --set corpus.copies=separate"
 
 
 def deal(authors: Sequence[str], hands: int, *, seed: int | None, classes: Sequence[Any] | None = None) -> np.ndarray:
@@ -61,11 +62,20 @@ class Splitter:
     """Split the rows of a table of units, as its `split` and `fold` columns say, or else as the card says."""
 
     def __init__(
-        self, table: pd.DataFrame, classes: np.ndarray | None, card: CorpusCard, *, with_validation: bool
+        self,
+        table: pd.DataFrame,
+        authors: np.ndarray,
+        classes: np.ndarray | None,
+        card: CorpusCard,
+        *,
+        with_validation: bool,
     ) -> None:
-        """Take each row's class, or None for scores. `with_validation` says that the head needs a validation set."""
+        """Take each row's author, and its class or else None. `with_validation` says that a validation set is needed.
+
+        `authors` differs from the table's column `author` where people whose texts are copies are to stay together.
+        """
         self._table, self._classes, self._card, self._with_validation = table, classes, card, with_validation
-        self._authors = table["author"].to_numpy()
+        self._authors, self._listed_authors = authors, table["author"].to_numpy()
         self._all = np.arange(len(table))
 
     def folds(self) -> list[Fold]:
@@ -78,14 +88,14 @@ class Splitter:
             outer = _fold_numbers(cells, "split")
         elif test_size:
             if people < test_size + self._card.inner_folds:
-                raise UserError(
+                raise self._too_few(
                     f"{people} people are too few for a test split of {test_size}. Pass --set corpus.test_size=N."
                 )
             # With a group for each person, dealing only shuffles them. The first `test_size` are tested.
             tested = self._deal(self._all, people, by_class=False) < test_size
             return [self._fold(self._all[~tested], self._all[tested])]
         elif people < self._card.outer_folds:
-            raise UserError(f"{people} people are too few for {self._card.outer_folds} folds. Add people.")
+            raise self._too_few(f"{people} people are too few for {self._card.outer_folds} folds. Add people.")
         else:
             outer = self._deal(self._all, self._card.outer_folds)
         return [self._fold(self._all[outer != fold], self._all[outer == fold]) for fold in range(outer.max() + 1)]
@@ -97,7 +107,7 @@ class Splitter:
                 "--splits deals people anew, and this corpus has a split of its own. Leave one of them out."
             )
         card = self._card.model_copy(update={"split_seed": self._card.split_seed + offset, "split_order": "hash"})
-        return Splitter(self._table, self._classes, card, with_validation=self._with_validation)
+        return Splitter(self._table, self._authors, self._classes, card, with_validation=self._with_validation)
 
     def everyone(self) -> Fold:
         """Return the fold on which a final model is fitted. It has no test set."""
@@ -121,7 +131,7 @@ class Splitter:
         if "fold" in self._table:
             inner = _fold_numbers(self._column("fold", train), "fold")
         elif (people := len(set(self._authors[train]))) < self._card.inner_folds:
-            raise UserError(
+            raise self._too_few(
                 f"{people} training people are too few for {self._card.inner_folds} inner folds. "
                 "Add people, or pass --set corpus.inner_folds=N."
             )
@@ -144,7 +154,7 @@ class Splitter:
 
     def _column(self, role: str, rows: np.ndarray) -> pd.Series:
         """Return these rows of the "split" or "fold" column in lower case. Each author must have just one value."""
-        authors = self._authors[rows]
+        authors = self._listed_authors[rows]
         cells = values.labels(self._table[role].iloc[rows].fillna("").map(str).map(str.casefold))
         if len(without_value := authors[cells.isna().to_numpy()]):
             raise UserError(f"{shown(without_value[0])} has no value in the {role} column. Fill it in.")
@@ -156,7 +166,21 @@ class Splitter:
                     f"{shown(author)} is on both sides in the {role} column ({list_names(map(shown, found))}). "
                     "Keep each person in one."
                 )
+        first_cells = cells.groupby(self._authors[rows]).transform("first")
+        if len(parted := np.flatnonzero(cells != first_cells)):
+            copies = authors[self._authors[rows] == self._authors[rows][parted[0]]]
+            raise UserError(
+                f"{list_names(map(shown, dict.fromkeys(copies)))} wrote the very same texts, and the {role} column "
+                "parts them, so a model would be tested on what it was trained on. "
+                f"Give them one value there. {SEPARATE_COPIES}"
+            )
         return cells
+
+    def _too_few(self, problem: str) -> UserError:
+        """Return the error for too few people, which also says if copies have lowered their number."""
+        if (self._authors != self._listed_authors).any():
+            problem += f"\nPeople who wrote the very same texts count as one. {SEPARATE_COPIES}"
+        return UserError(problem)
 
 
 def _fold_numbers(cells: pd.Series, role: str) -> np.ndarray:

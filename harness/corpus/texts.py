@@ -1,6 +1,7 @@
 """Keeps a corpus's messages in a temporary file, so that memory holds a few numbers for each message and no text."""
 
 import hashlib
+import re
 import threading
 import weakref
 import zlib
@@ -18,6 +19,7 @@ MAX_MESSAGE_BYTES = 10_000_000
 MAX_UNIT_BYTES = 250_000_000
 # Messages with fewer words than this, such as "thank you", repeat by chance.
 DISTINCTIVE_WORDS = 8
+VISIBLE_ASCII = re.compile(rb"[!-~]")
 
 
 class TextSpool:
@@ -28,6 +30,7 @@ class TextSpool:
         words: Each unit's number of words.
         sizes: The bytes of each unit's text.
         keys: A hash of each unit's messages, under which its features are stored.
+        has_ascii: Whether each unit's text has an ASCII letter, digit or sign, which every tokenizer can read.
         unknown_ids: The ids that had messages but are not among `ids`. Their messages are not kept.
         blank_messages: The number of messages that were dropped because they have no word.
         whole_hash: A hash of all messages together, including those of unknown ids. It depends neither on their
@@ -45,6 +48,7 @@ class TextSpool:
         rows = {unit: row for row, unit in enumerate(ids)}
         hashers = [hashlib.sha256() for _ in ids]
         message_facts, unit_sizes, checksum = array("q"), [0] * len(ids), 0
+        has_ascii = [False] * len(ids)
         try:
             for unit, text in messages:
                 row, words = rows.get(unit), count_words(text)
@@ -60,7 +64,8 @@ class TextSpool:
                     _check_sizes(unit, len(content), unit_sizes[row])
                     self._file.write(content)
                     hashers[row].update(len(content).to_bytes(8, "little") + content)
-                    message_facts.extend((row, len(content), words, hash(content)))
+                    has_ascii[row] = has_ascii[row] or bool(VISIBLE_ASCII.search(content))
+                    message_facts.extend((row, len(content), words, hash(content.strip())))
             self._file.flush()
         except OSError as error:
             raise cannot_write(cache_folder(), error) from error
@@ -74,6 +79,7 @@ class TextSpool:
         self._slice_ends = np.cumsum(self.messages)
         self.words = np.bincount(self._rows, self._words, len(ids)).astype(int)
         self.sizes = np.array(unit_sizes, int)
+        self.has_ascii = np.array(has_ascii, bool)
         self.keys = [hasher.digest() for hasher in hashers]
         self.whole_hash = hashlib.sha256(str(checksum).encode()).hexdigest()
 
@@ -85,6 +91,12 @@ class TextSpool:
                 self._file.seek(offset)
                 texts.append(self._file.read(size).decode())
         return texts
+
+    def unordered_hashes(self) -> np.ndarray:
+        """Return the sum of the hashes of each unit's messages. Unlike `keys`, it differs from process to process."""
+        sums = np.zeros(len(self.keys), np.int64)
+        np.add.at(sums, self._rows, self._hashes)
+        return sums
 
     def sharing_text(self, rows: np.ndarray, others: np.ndarray) -> set[int]:
         """Return those of `rows` that share their whole text, or one distinctive message, with one of `others`."""

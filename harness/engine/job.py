@@ -33,6 +33,7 @@ class Job:
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None, fitter: type[Fitter] = Fitter) -> None:
         """Build and check the plan's plugins. Jobs that share a `backend` load its encoder only once."""
         self.plan, self._context = plan, plan.runtime.context
+        plan.dataset.warn_of_shared_texts(self._context)
         self.fitter = fitter(plan, backend)
         self.features, self.units = self.fitter.features, self.fitter.units
         self._analyses = Analyses(plan.analyses, self.units, plan.dataset, self._context)

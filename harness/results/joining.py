@@ -25,6 +25,7 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
         raise UserError(
             f"This table has no column {id_column or 'of ids'!r}. Name it with on=. It has: {list_names(frame)}."
         )
+    predictions = predictions.assign(author=_listed_authors(predictions, record))
     ids = _spelt_as_in_run(authors, predictions["author"])
     if record.corpus_facts.unit == "post":
         ids = _post_ids(frame, ids, predictions)
@@ -36,6 +37,14 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
     if clash := set(added) & set(frame):
         raise UserError(f"This table already has the column {clash.pop()!r}. Rename or drop it.")
     return frame.assign(**{str(name): column.to_numpy() for name, column in added.items()})
+
+
+def _listed_authors(predictions: pd.DataFrame, record: Record) -> list[str]:
+    """Return the id that each row's author has in the corpus. In the run, people with the same texts share one."""
+    if record.corpus_facts.unit == "person":
+        return predictions["id"].tolist()
+    posts = zip(predictions["id"], predictions["author"], strict=True)
+    return [author if post.startswith(f"{author}/") else post.partition("/")[0] for post, author in posts]
 
 
 def _column_as_text(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:

@@ -22,7 +22,8 @@ class CorpusFacts(Stored):
     """What a record keeps about the corpus.
 
     `hash` identifies the data that was analysed, and `split_hash` its division into folds. `found_id_column` is the
-    column that was taken for the ids, if the user named none.
+    column that was taken for the ids, if the user named none. `copies` counts the people whose whole text is a copy of
+    someone else's. It is None in the record of a release that did not count them.
     """
 
     hash: str
@@ -39,6 +40,7 @@ class CorpusFacts(Stored):
     found_id_column: str | None = None
     citations: list[Citation] = Field(default_factory=list)
     inner_folds: int | None = None
+    copies: int | None = None
 
 
 class EncoderFacts(Stored):
