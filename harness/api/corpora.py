@@ -66,7 +66,8 @@ class CorpusCard(Options):
         decimal: The decimal mark of the text files, where it is ambiguous.
         separator: The character between the cells of the text files, or "tab".
         quoting: With "off", every quotation mark in the text files is part of its text.
-        missing: Values that mean that there is no answer, such as -99.
+        missing: Values that mean that there is no answer, such as -99. "COLUMN=9" applies to that column only.
+        real_values: Values of the outcome or of a control that look like missing codes or mistakes, but are real.
         kind: "regression" or "classification". By default, a mostly numeric outcome is a regression.
         classes: The names of the classes, lowest first.
         ordered: Whether the classes have an order. By default, they do if they are numbers or are listed in order.
@@ -84,10 +85,12 @@ class CorpusCard(Options):
         outcomes_id_column: The id column of `outcomes`, if it has another name than that of `messages`.
         exact_ids: Whether ids that look alike, such as "007" and "7", are different people and no mistake.
         keep: The value that a row must have in each of these columns to give outcomes and covariates.
-        repeats: What to do when a person has several outcomes: "refuse" them, or take the "first" or the "mean".
+        repeats: What to do when a person has several outcomes: "refuse" them, or take the "first" or the "mean"
+            of all their rows.
         items: The columns of a questionnaire's items, from which the outcome is computed.
         reversed_items: The items that are scored in reverse.
-        item_range: The lowest and highest valid answer. Any other answer makes the outcome missing.
+        item_range: The lowest and highest valid answer. Any other answer makes the outcome missing. It must be given
+            if an answer lies outside 1 to 5, or if any item is reversed.
         item_score: Whether the outcome is the items' "mean" or their "sum".
     """
 
@@ -140,7 +143,12 @@ class CorpusCard(Options):
         Literal["on", "off"] | None, Flag("--quoting", None, "off: every quote is part of its text.")
     ] = None
     missing: Annotated[
-        tuple[str, ...], Flag("--missing", "CODE", "A value that means no answer, such as -99. Repeats.")
+        tuple[str, ...],
+        Flag("--missing", "CODE", "A value that means no answer: -99, or COLUMN=9. Repeats.", for_loaders_too=True),
+    ] = ()
+    real_values: Annotated[
+        tuple[str, ...],
+        Flag("--real-value", "VALUE", "One that only looks like a code or a mistake. Repeats.", for_loaders_too=True),
     ] = ()
 
     kind: Kind | None = None
@@ -166,7 +174,7 @@ class CorpusCard(Options):
     repeats: Literal["refuse", "first", "mean"] = "refuse"
     items: tuple[str, ...] = ()
     reversed_items: tuple[str, ...] = ()
-    item_range: tuple[float, float] = (1, 5)
+    item_range: tuple[float, float] | None = None
     item_score: Literal["mean", "sum"] = "mean"
 
     @field_validator("separator")
@@ -178,7 +186,21 @@ class CorpusCard(Options):
             raise ValueError("It must be one character, or tab")
         return separator
 
-    @field_validator("missing", mode="before")
+    @field_validator("item_range", mode="before")
+    @classmethod
+    def _range_from_text(cls, given: Any) -> Any:
+        """Accept the two ends as text with a comma between them, as they are on the command line."""
+        return given.split(",") if isinstance(given, str) else given
+
+    @field_validator("item_range")
+    @classmethod
+    def _lowest_first(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        """Refuse a range whose ends are in the wrong order, since no answer would lie in it."""
+        if ends and ends[0] >= ends[1]:
+            raise ValueError("Give the lowest answer, and then the highest")
+        return ends
+
+    @field_validator("missing", "real_values", mode="before")
     @classmethod
     def _codes_as_text(cls, given: Any) -> Any:
         """Accept one code or several, as numbers, as text, or as text with commas between the codes."""
@@ -189,6 +211,11 @@ class CorpusCard(Options):
 FLAGS = {
     name: mark for name, info in CorpusCard.model_fields.items() for mark in info.metadata if isinstance(mark, Flag)
 }
+
+
+def names_one_source(name: str) -> bool:
+    """Tell whether a field of `CorpusCard` names one file or one column, so that a second would replace the first."""
+    return name in FLAGS and FLAGS[name].metavar in ("FILE", "COLUMN") and not takes_several(name)
 
 
 def takes_several(name: str) -> bool:

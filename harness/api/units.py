@@ -134,11 +134,16 @@ class Units:
 
 def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
     """Return the column that each name stands for, or raise a `UserError` that lists the columns."""
-    known = {column_key(column): column for column in covariates.columns}
-    for name in names:
-        if column_key(name) not in known:
-            raise UserError(
-                f"The corpus has no covariate {name!r} with one value a unit. "
-                f"It has: {list_names(covariates) or 'none'}."
-            )
-    return [known[column_key(name)] for name in names]
+    return [_find_covariate(list(covariates.columns), name) for name in names]
+
+
+def _find_covariate(columns: list[str], name: str) -> str:
+    """Return the column of exactly this name, or else the only one whose name differs just in case or spacing."""
+    alike = [name] if name in columns else [column for column in columns if column_key(column) == column_key(name)]
+    if len(alike) > 1:
+        raise UserError(f"The covariate {name!r} could be any of {list_names(alike)}. Spell it as the table does.")
+    if not alike:
+        raise UserError(
+            f"The corpus has no covariate {name!r} with one value a unit. It has: {list_names(columns) or 'none'}."
+        )
+    return alike[0]

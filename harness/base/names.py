@@ -14,8 +14,12 @@ def slug(name: str, longest: int = 60) -> str:
 
 
 def column_key(name: str) -> str:
-    """Normalise a column's name for comparison, so that `User ID`, ` user_id` and `userid` are the same column."""
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+    """Normalise a column's name for comparison, so that `User ID`, ` user_id` and `userid` are the same column.
+
+    A separator between two digits still counts, so `q1_1` is not `q11`.
+    """
+    separated = re.sub(r"[\s_\-\ufeff]+", "_", name)
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", separated).casefold()
 
 
 def digest(value: Any) -> str:

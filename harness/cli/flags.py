@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 
 from ..api.context import log
-from ..api.corpora import FLAGS, CorpusCard, takes_several
+from ..api.corpora import FLAGS, CorpusCard, names_one_source, takes_several
 from ..base.errors import UserError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -26,8 +26,17 @@ def _parse_settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str
             raise UserError(f"--set takes plugin.option=value, such as corpus.outer_folds=10, not {shown!r}.")
     for key, count in Counter(pair.partition("=")[0] for pair in pairs).items():
         if count > 1:
+            owner, _, field = key.rpartition(".")
+            if owner == "corpus" and names_one_source(field.replace("-", "_")):
+                raise _given_twice(f"--set {key}", count, field)
             log.warning("--set %s is given %d times, and only the last counts.", key, count)
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _given_twice(flag: str, count: int, field: str) -> UserError:
+    """Make the error for a flag that chooses the data, and so must not lose any of its values."""
+    advice = "Join the files into one table." if field in ("messages", "outcomes") else "Give it once."
+    return UserError(f"{flag} is given {count} times, and this command takes only one. {advice}")
 
 
 def join_lists(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> str:
@@ -36,7 +45,10 @@ def join_lists(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...
 
 
 class Group(click.Group):
-    """A group of commands that warns when a flag that takes one value is given twice."""
+    """A group of commands that objects when a flag that takes one value is given twice.
+
+    A second task, corpus, file or column is refused. For any other flag the last value counts, with a warning.
+    """
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -48,6 +60,9 @@ class Group(click.Group):
             _, _, flags_in_order = command.make_parser(trial).parse_args(list(rest))
             for flag, count in Counter(flags_in_order).items():
                 if count > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+                    field = str(flag.name)
+                    if field in ("task", "data") or names_one_source(field):
+                        raise _given_twice(flag.opts[0], count, field)
                     log.warning("%s is given %d times, and only the last counts.", flag.opts[0], count)
         return name, command, rest
 

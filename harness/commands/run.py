@@ -93,7 +93,8 @@ def run(
         decimal: The decimal mark of your text files, "." or ",", where it is ambiguous.
         separator: The character between the cells of your text files, or "tab". By default the header shows it.
         quoting: With "off", every quotation mark in your text files is part of its text.
-        missing: Values that mean that there is no answer, such as -99.
+        missing: Values that mean that there is no answer, such as -99. "COLUMN=9" applies to that column only.
+        real_values: Values of the outcome or of a control that look like missing codes or mistakes, but are real.
 
     Returns:
         A `Result`. For a list of outcomes, a `StudyResult` that maps each outcome to its `Result`. For a dry run,

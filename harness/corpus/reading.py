@@ -1,7 +1,7 @@
 """Reads a corpus with its loader, and notes which units (people or posts) must be left out, and why."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,10 +14,13 @@ from ..api.context import Context
 from ..api.corpora import Corpus, CorpusCard
 from ..api.units import Units, Vectors, find_covariates
 from ..base.errors import UserError, WrongResult, first_line
+from ..base.names import column_key
 from ..base.plugin_errors import plugin_errors
 from .flow import describe_flow
 from .tables import loader, values
 from .tables.cells import as_text
+from .tables.codes import refuse_suspect_values
+from .tables.leaks import refuse_outcome_as_control
 from .texts import TextSpool
 
 
@@ -76,7 +79,7 @@ class SharedCorpus:
     """Read a user's tables once, for the runs of any number of their outcome columns."""
 
     def __init__(self, outcomes: Sequence[str]) -> None:
-        self._outcomes = outcomes
+        self.outcomes = outcomes
         self._corpora: list[Corpus] = []
         self._texts: TextSpool | None = None
 
@@ -85,8 +88,8 @@ class SharedCorpus:
         if card.loader:
             corpus = _call_loader(card.loader, card)
             return corpus, TextSpool(corpus.units["id"].tolist(), corpus.messages())
-        self._corpora = self._corpora or loader.load(card, self._outcomes)
-        corpus = self._corpora[self._outcomes.index(card.outcome) if self._outcomes else 0]
+        self._corpora = self._corpora or loader.load(card, self.outcomes)
+        corpus = self._corpora[self.outcomes.index(card.outcome) if self.outcomes else 0]
         self._texts = self._texts or TextSpool(corpus.units["id"].tolist(), corpus.messages())
         return corpus, self._texts
 
@@ -101,7 +104,8 @@ def read_corpus(
 ) -> Reading:
     """Read the card's corpus, and flag the units that lack text, an outcome or a control, or that the card excludes.
 
-    With `scored=False` nobody needs an outcome, as when a saved model only predicts.
+    A missing code or a wild value in the outcome or in a control is refused. With `scored=False`, as when a saved model
+    only predicts, nobody needs an outcome and no value is refused.
     """
     shared = shared or SharedCorpus([card.outcome] if scored else [])
     with context.progress("Reading the corpus", 1):
@@ -112,10 +116,16 @@ def read_corpus(
         context.warn(f"Blank messages were left out: {texts.blank_messages:,}. A mark such as NA is a blank.")
     table = corpus.units.reset_index(drop=True)
     table = table.assign(author=table.get("author", table["id"]), spool_row=np.arange(len(table)))
+    if card.loader:
+        table["outcome"] = values.with_codes_missing(table["outcome"], card.outcome, card.missing)
     if "source" in table:
         table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
     columns = pd.DataFrame() if corpus.covariates is None else corpus.covariates
     covariates = pd.DataFrame({name: _covariate(column, card) for name, column in columns.items()}, table.index)
+    for name, column in covariates.items():
+        covariates[name] = values.with_codes_missing(column, str(name), card.missing)
+    if scored:
+        _refuse_outcome_named_as_control(shared.outcomes, controls, covariates)
 
     left_out = {"without_text": texts.messages == 0}
     if scored:
@@ -125,21 +135,31 @@ def read_corpus(
         left_out["without_controls"] = covariates[find_covariates(covariates, controls)].isna().any(axis=1).to_numpy()
     if card.only_source:
         left_out["other_source"] = (table.get("source", table["id"]) != card.only_source.casefold()).to_numpy()
-    return Reading(card=card, corpus=corpus, table=table, covariates=covariates, texts=texts, left_out=left_out)
+    reading = Reading(card=card, corpus=corpus, table=table, covariates=covariates, texts=texts, left_out=left_out)
+    if scored:
+        _check_values(reading, controls)
+    return reading
 
 
-def warn_of_codes(
-    outcomes: Mapping[str, np.ndarray], units: Units, controls: tuple[str, ...], card: CorpusCard, context: Context
+def _refuse_outcome_named_as_control(
+    outcomes: Sequence[str], controls: Sequence[str], covariates: pd.DataFrame
 ) -> None:
-    """Warn where an outcome or a control in a user's table has a value, such as -99, that may mean "no answer"."""
-    columns = {**outcomes, **{name: units.covariate(name).to_numpy() for name in controls}}
-    for name, column in columns.items():
-        if column.dtype == float and card.loader is None and (codes := values.likely_codes(column)):
-            shown = [f"{code:.10g}" for code in codes]
-            context.warn(
-                f"{name} is {' or '.join(shown)} for {np.isin(column, codes).sum():,} units, far outside its other "
-                f"values. If that means no answer, pass --missing {' --missing '.join(shown)}"
-            )
+    """Refuse a control that has an outcome's name, unless it is exactly that of another column."""
+    for name in controls:
+        if name not in covariates and column_key(name) in map(column_key, outcomes):
+            raise UserError(f"{name} is both an outcome and a control. Leave it out of --outcome or of --controls.")
+
+
+def _check_values(reading: Reading, controls: tuple[str, ...]) -> None:
+    """Refuse missing codes and wild values among the analysed units, and a control that repeats the outcome."""
+    card, outcome = reading.card, reading.analysed["outcome"]
+    columns = reading.covariates.loc[outcome.index, find_covariates(reading.covariates, controls)]
+    refuse_outcome_as_control(outcome, columns, card.outcome)
+    # A score that is computed from items or from repeated answers is no code. Those were checked as they were read.
+    is_computed = card.loader is None and (card.items or card.repeats == "mean")
+    refuse_suspect_values(
+        ({} if is_computed else {card.outcome: outcome}) | {str(name): column for name, column in columns.items()}, card
+    )
 
 
 def _call_loader(name: str, card: CorpusCard) -> Corpus:

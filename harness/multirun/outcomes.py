@@ -15,9 +15,10 @@ from ..base.names import column_key
 from ..corpus.dataset import Dataset
 from ..corpus.flow import plural
 from ..corpus.reading import SharedCorpus
+from ..corpus.tables.loader import distinct_outcomes
 from ..output.sentences import join_with_and
 from ..planning.plan import make_plan, refuse_unused_options
-from ..planning.request import CORPUS, Request
+from ..planning.request import CORPUS, Request, resolve_task
 from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.record import title_of
@@ -32,17 +33,19 @@ NO_R = (None, None, None)
 
 def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -> Runner:
     """Plan a run for each outcome. The runs share one reading of the corpus's texts."""
-    # Names that differ only in case or spacing are the same column.
-    names = list({column_key(name): name for name in outcomes}.values())
+    names = list(dict.fromkeys(outcomes))
     if not names:
         raise UserError("Say which columns to predict: the list of outcomes is empty.")
     if "items" in request.options_of(CORPUS):
         raise UserError("A questionnaire's items make one score. Pass a single --outcome, or leave corpus.items out.")
-    if controlled := [name for name in names if column_key(name) in map(column_key, request.controls)]:
-        raise UserError(f"{controlled[0]} is both an outcome and a control. Make it one or the other.")
     requests = {
         name: request.model_copy(update={"options": request.options | {f"{CORPUS}.outcome": name}}) for name in names
     }
+    # Only the table can tell whether names such as PHQ and phq are two columns, or two spellings of one.
+    if len(set(map(column_key, names))) < len(names):
+        _, _, card = resolve_task(requests[names[0]], runtime.registry)
+        names = names if card.loader else distinct_outcomes(card, names)
+        requests = {name: requests[name] for name in names}
     runner = Runner(requests, runtime, partial(make_plan, shared=SharedCorpus(names)))
     refuse_unused_options(request, (plugin.entry for plan in runner.plans.values() for plugin in plan.plugins))
     return runner

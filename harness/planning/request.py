@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PlainValidator
 
-from ..api.corpora import FLAGS, CorpusCard, takes_several
+from ..api.corpora import FLAGS, CorpusCard, names_one_source, takes_several
 from ..api.options import Options
 from ..base.errors import UserError, did_you_mean, list_names
 from ..base.withheld_addresses import refuse_withheld_address, with_restored_addresses
@@ -57,6 +57,8 @@ class Request(Options):
             value = given.pop(name, ())
             # An empty tuple means that it was not given. The value may be a DataFrame, which `==` cannot test.
             if not (isinstance(value, tuple) and not value):
+                if names_one_source(name) and options.get(f"{CORPUS}.{name}", value) is not value:
+                    raise UserError(f"{FLAGS[name].name} and --set {CORPUS}.{name} are both given. Give only one.")
                 needs_list = takes_several(name) and isinstance(value, str | int | float)
                 options[f"{CORPUS}.{name}"] = [value] if needs_list else value
         if not isinstance(layers := given.get("layers", ""), str):

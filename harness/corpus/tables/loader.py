@@ -15,7 +15,9 @@ from . import values
 from .cells import label_of, shown
 from .delimited import SEPARATORS
 from .ids import checked_id, refuse_respelt_between, refuse_respelt_within
+from .leaks import refuse_outcome_as_id, refuse_outcome_as_text
 from .outcomes import Outcomes, read_outcomes
+from .persons import check_for_person_column
 from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is_kept
 from .source import SourceTable, read_table
 
@@ -34,8 +36,17 @@ def load(card: CorpusCard, outcomes: Sequence[str]) -> list[Corpus]:
     return _UserTables(card, outcomes).corpora()
 
 
+def distinct_outcomes(card: CorpusCard, names: Sequence[str]) -> list[str]:
+    """Return the names of outcome columns without those that are another spelling of an earlier one's column."""
+    posts = _open_messages(card, list(names) if card.outcomes is None else [])
+    table, _ = _open_outcomes(card, posts, list(names))
+    return table.distinct(names)
+
+
 def locate(source: Any, card: CorpusCard) -> Any:
     """Return the path of a file that the card names, which is relative to its folder. A DataFrame stays as it is."""
+    if isinstance(source, list | tuple):
+        raise UserError("The messages are one table, and so are the outcomes. Join your files into one.")
     return source if isinstance(source, pd.DataFrame) else (card.folder or Path()) / Path(source).expanduser()
 
 
@@ -49,7 +60,7 @@ class _UserTables:
         rows: The needed cells of the outcome table, indexed by row number.
         row_ids: The id that each of those rows is about. In a second table it is always a person's.
         message_rows: The needed cells of the table of messages, without repeats, indexed by row number.
-        message_ids: The unit's `id` and the `author` of each of those rows.
+        message_ids: The unit's `id` and the `author` of each of those rows, and the `count` of rows that it stands for.
     """
 
     def __init__(self, card: CorpusCard, outcomes: Sequence[str]) -> None:
@@ -59,6 +70,9 @@ class _UserTables:
         score_columns = list(card.items or outcomes) if outcomes else []
         self.posts = _open_messages(card, [] if self.two_tables else score_columns)
         self.table, id_column = _open_outcomes(card, self.posts, score_columns)
+        if len(self.table.distinct(score_columns)) < len(score_columns):
+            raise UserError("One column is listed twice in corpus.items. List each item once.")
+        refuse_outcome_as_id(self.table, score_columns, id_column)
 
         given = {"split": card.split_column, "fold": card.fold_column, "source": card.source_column}
         self.message_roles = {
@@ -78,6 +92,7 @@ class _UserTables:
         else:
             self.rows, self.message_ids = self.posts.distinct_rows(needed, self.covariates, card.keep)
             self.row_ids = self.message_ids["id"]
+        refuse_outcome_as_text(self.posts, self.rows[score_columns].set_axis(self.row_ids), two_tables=self.two_tables)
         if not card.exact_ids:
             refuse_respelt_within(self.message_ids["author"], self.posts.table.name)
         if not card.exact_ids and self.two_tables:
@@ -98,7 +113,8 @@ class _UserTables:
         if self.card.unit == "post":
             units["author"] = self.message_ids.set_index("id")["author"]
         # `distinct_rows` has dropped the covariates that vary within a unit.
-        covariates = _first_given(answers.filter(self.covariates), self.row_ids, lookup_ids)
+        covariates = _first_given(answers[self._unmistakable_covariates()], self.row_ids, lookup_ids)
+        id_warnings = self._check_row_numbers_as_ids(outcomes, covariates.set_axis(lookup_ids))
         return [
             Corpus(
                 units.reset_index(names="id").assign(outcome=outcome.by_id.reindex(lookup_ids).to_numpy()),
@@ -107,19 +123,47 @@ class _UserTables:
                 cronbach_alpha=outcome.cronbach_alpha,
                 classes=outcome.classes,
                 columns={} if _is_folder(self.card) else _chosen_columns(self.posts),
-                warnings=[*self.posts.warnings, *outcome.warnings],
+                warnings=[*self.posts.warnings, *id_warnings, *outcome.warnings],
             )
             for outcome in outcomes
         ]
 
     def _read_outcome(self, name: str, answers: pd.DataFrame) -> Outcomes:
         """Read one outcome from `answers`, which are the kept rows with the user's missing codes blanked."""
-        if not self.two_tables:
+        ids = self.row_ids
+        if not self.two_tables and self.card.repeats == "mean":
+            # Equal answers were read as one row. Where a unit's answers differ, each counts as often as it was given.
+            answers = answers[list(self.card.items or [name])]
+            has_several = answers.groupby(ids).transform("nunique").max(axis=1) > 1
+            counts = self.message_ids["count"][answers.index].where(has_several, 1)
+            answers = answers.loc[answers.index.repeat(counts)]
+        elif not self.two_tables:
             # Beside the messages, an answer counts once, however many of a unit's rows repeat it.
             columns = list(dict.fromkeys([*self.card.keep, *(self.card.items or [name]), *self.roles.values()]))
-            with_ids = pd.concat([self.row_ids.to_frame(), self.rows[columns]], axis=1, ignore_index=True)
+            with_ids = pd.concat([ids.to_frame(), self.rows[columns]], axis=1, ignore_index=True)
             answers = answers[~with_ids.loc[answers.index].duplicated()]
-        return read_outcomes(answers, self.row_ids, self.card.model_copy(update={"outcome": name}), self.table.name)
+        return read_outcomes(answers, ids, self.card.model_copy(update={"outcome": name}), self.table.name)
+
+    def _check_row_numbers_as_ids(self, outcomes: list[Outcomes], covariates: pd.DataFrame) -> list[str]:
+        """If the id column was guessed and only numbers the rows, look for the person in the other columns.
+
+        `covariates` are indexed as the outcomes are. Return any warnings.
+        """
+        guessed = self.posts.id_column == "id" and not self.card.id_column
+        if not guessed or self.message_ids["author"].nunique() < self.message_ids["count"].sum():
+            return []
+        table, columns = self.posts.table, covariates
+        if self.two_tables:
+            used = ["id", *self.posts.text_columns, *self.message_roles.values(), *POST_COLUMNS]
+            columns = table.frame(["id", *_other_columns(table, used)]).set_index("id")
+            columns = columns.join(covariates.drop(columns=columns.columns, errors="ignore")).fillna("")
+        return check_for_person_column(columns, [outcome.by_id for outcome in outcomes], table.file_name)
+
+    def _unmistakable_covariates(self) -> list[str]:
+        """List the covariates that were read, without any that would be found under the name of another column."""
+        covariates = [name for name in self.covariates if name in self.rows]
+        other_keys = set(map(column_key, set(self.table.columns) - {*covariates, *self.outcomes}))
+        return [name for name in covariates if column_key(name) not in other_keys]
 
     def _unit_ids(self) -> tuple[Any, Any]:
         """Return each unit's id, and the id under which the outcome table lists it."""
@@ -174,18 +218,16 @@ def _open_outcomes(card: CorpusCard, posts: Posts, score_columns: list[str]) -> 
 
 def _chosen_columns(posts: Posts) -> dict[str, str]:
     """Name the columns that are read as the id and as the text, as the file spells them, for the user to check."""
-
-    def spelling(name: str) -> str:
-        return "the row number" if name == ROW_NUMBER else posts.table.columns[posts.table.position(name)]
-
-    return {"id": spelling(posts.id_column), "text": ", ".join(map(spelling, posts.text_columns))}
+    id_column = "the row number" if posts.id_column == ROW_NUMBER else posts.table.spelling(posts.id_column)
+    return {"id": id_column, "text": ", ".join(map(posts.table.spelling, posts.text_columns))}
 
 
 def _other_columns(table: SourceTable, used: list[str]) -> list[str]:
     """List the columns that may be covariates: those that are not `used`, and have a name that no other has."""
-    counts = Counter(map(column_key, table.columns))
-    taken = {"", *map(column_key, used)}
-    return [name for name in table.columns if column_key(name) not in taken and counts[column_key(name)] == 1]
+    counts = Counter(table.columns)
+    # A name that the header does not spell exactly stands for any column whose name is alike.
+    taken = {"", *(column_key(name) for name in used if name not in counts)}
+    return [name for name in counts if counts[name] == 1 and name not in used and column_key(name) not in taken]
 
 
 def _first_given(rows: pd.DataFrame, row_ids: pd.Series, wanted_ids: Sequence[str]) -> pd.DataFrame:

@@ -8,6 +8,10 @@ from ...api.corpora import CorpusCard
 from ...base.errors import UserError
 from . import values
 from .cells import Labelled, label_of, shown
+from .codes import refuse_suspect_values
+
+# Unless a card declares `item_range`, every answer to a questionnaire's items must lie in this range.
+USUAL_ITEM_RANGE = (1, 5)
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,16 @@ def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: s
         return _from_items(rows, ids, card, table)
     cells = rows[card.outcome]
     if card.kind == "regression" or (card.kind is None and values.mostly_numbers(cells)):
-        return Outcomes(_one_per_unit(values.numbers(cells, table, card.decimal), ids, card, table))
+        scores = values.with_codes_missing(values.numbers(cells, table, card.decimal), card.outcome, card.missing)
+        if card.repeats == "mean":
+            # A mean would hide a code among a person's answers.
+            refuse_suspect_values({card.outcome: scores}, card)
+        return Outcomes(_one_per_unit(scores, ids, card, table))
     given = {cell for cell in cells if not values.is_missing(cell)}
     numbered = any(isinstance(cell, Labelled) for cell in given) and all(map(values.is_number, given))
+    if numbered:
+        # A label such as "Refused" would hide a code, and make it the lowest or the highest class.
+        refuse_suspect_values({card.outcome: cells[cells.isin(given)].map(str)}, card)
     classes = tuple(dict.fromkeys(map(label_of, sorted(given, key=float)))) if numbered else ()
     return Outcomes(_one_per_unit(values.labels(cells), ids, card, table), classes=classes)
 
@@ -58,8 +69,8 @@ def _from_items(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: str
     """Score a questionnaire as the sum or the mean of its items. Whoever lacks an item has no score."""
     if not set(card.reversed_items) <= set(card.items):
         raise UserError("Each of the card's reversed_items must be one of its items too.")
-    low, high = card.item_range
     answers = pd.DataFrame({item: values.numbers(rows[item], table, card.decimal) for item in card.items})
+    low, high = _item_range(answers, card)
     # Questionnaires code "no answer" as 0, -1 or 99, so an answer outside the scale counts as missing.
     outside = (answers < low) | (answers > high)
     items = answers.mask(outside)
@@ -76,6 +87,24 @@ def _from_items(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: str
             f"{answers.max().max():g}. If that is the scale, pass --set corpus.item_range=LOW,HIGH."
         )
     return outcomes
+
+
+def _item_range(answers: pd.DataFrame, card: CorpusCard) -> tuple[float, float]:
+    """Return the lowest and highest valid answer, and refuse to assume them where the scores would depend on it."""
+    if card.item_range:
+        return card.item_range
+    lowest, highest = answers.min().min(), answers.max().max()
+    low, high = USUAL_ITEM_RANGE
+    if lowest < low or highest > high:
+        cause = f"which is outside the usual {low} to {high}"
+    elif card.reversed_items:
+        cause = "and reversing an item needs the two ends of its scale"
+    else:
+        return low, high
+    raise UserError(
+        f"The items' answers run from {lowest:g} to {highest:g}, {cause}.\n"
+        "Pass --set corpus.item_range=LOW,HIGH, such as 0,3 for the PHQ-9. An answer outside it counts as missing."
+    )
 
 
 def cronbach_alpha(items: pd.DataFrame) -> float | None:

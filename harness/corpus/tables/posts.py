@@ -13,7 +13,6 @@ import pandas as pd
 
 from ...api.corpora import CorpusCard
 from ...base.errors import UserError
-from ...base.names import column_key
 from . import values
 from .cells import NestedCell, label_of
 from .ids import checked_id
@@ -25,9 +24,6 @@ ROW_NUMBER = "#"
 ID_COLUMNS = ("user_id", "person_id", "participant_id", "author_id", "author", "group_id", "id")
 TEXT_COLUMNS = ("message", "text", "status_update")
 POST_COLUMNS = ("message_id", "post_id")
-# These columns may name a person, and so may any whose name ends in "id".
-PERSON_COLUMNS = ("subject", "participant", "person", "user", "username", "patient", "respondent")
-SAMPLED_ROWS = 10_000
 
 
 def is_kept(cells: Sequence[str], keep: Mapping[str, str]) -> bool:
@@ -42,12 +38,10 @@ class Posts:
     def __init__(self, table: SourceTable, card: CorpusCard) -> None:
         self.table, self._card = table, card
         self.id_column = card.id_column or next(filter(table.has, ID_COLUMNS))
-        self.text_columns = list(card.text_columns) or [next(filter(table.has, TEXT_COLUMNS))]
+        self.text_columns = table.distinct(card.text_columns) or [next(filter(table.has, TEXT_COLUMNS))]
         self._per_post = card.unit == "post"
         self._post_column = next(filter(table.has, POST_COLUMNS), None)
         self.warnings: list[str] = []
-        if self.id_column == "id" and not card.id_column:
-            self._warn_if_ids_number_the_rows()
 
     def stream(self) -> Iterator[tuple[str, str]]:
         """Stream each message with its unit's id. A mark for "no answer", such as NA, is given as a blank message."""
@@ -65,6 +59,12 @@ class Posts:
                 for text in texts:
                     yield unit, "" if len(text) <= longest_mark and text.casefold() in marks else text
 
+    def first_texts(self, count: int, *, by_author: bool) -> pd.DataFrame:
+        """Return the text columns' cells in the first `count` rows, indexed by the id of the unit or of its author."""
+        rows = list(islice(self._rows(self.text_columns), count))
+        ids = [author if by_author else unit for _, unit, author, _ in rows]
+        return pd.DataFrame([cells for *_, cells in rows], ids, self.text_columns, dtype=object)
+
     def distinct_rows(
         self, columns: list[str], covariates: list[str], keep: Mapping[str, str]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -76,20 +76,26 @@ class Posts:
             keep: The card's filter. Its columns are read too, and covariates come only from rows that pass it.
 
         Returns:
-            Those rows, and a frame with the `id` of each row's unit and its `author`. Both are indexed by row number.
+            Those rows, and a frame with the `id` of each row's unit, its `author`, and the `count` of the table's rows
+            that it stands for. Both are indexed by row number.
         """
         columns = list(dict.fromkeys([*keep, *columns]))
         covariates = [name for name in covariates if name not in columns]
         post_column = [self._post_column] if self._post_column and not self._per_post else []
-        missing_marks = values.MISSING | {code.casefold() for code in self._card.missing}
+        missing_marks = [
+            values.MISSING | set(map(str.casefold, values.declared_for(name, self._card.missing)))
+            for name in covariates
+        ]
         first_seen: dict[tuple[str, ...], tuple[int, str]] = {}
+        counts: Counter[int] = Counter()
         covariates_of: dict[str, list[str]] = {}
         varying: set[str] = set()
         hashes_and_rows = array("q")
         for row, unit, author, cells in self._rows([*columns, *covariates, *post_column]):
             if post_column and (post_id := cells.pop()):
                 hashes_and_rows.extend((hash((author, post_id)), row))
-            first_seen.setdefault((unit, *cells[: len(columns)]), (row, author))
+            first_row, _ = first_seen.setdefault((unit, *cells[: len(columns)]), (row, author))
+            counts[first_row] += 1
             if covariates and is_kept(cells[: len(keep)], keep):
                 later = cells[len(columns) :]
                 if (known := covariates_of.setdefault(unit, later)) != later:
@@ -99,6 +105,7 @@ class Posts:
         row_numbers = [row for row, _ in first_seen.values()]
         id_pairs = [(unit, author) for (unit, *_), (_, author) in first_seen.items()]
         ids = pd.DataFrame(id_pairs, row_numbers, ["id", "author"], dtype=object)
+        ids["count"] = np.array([counts[row] for row in row_numbers], int)
         if self._per_post and len(repeats := ids.index[ids["id"].duplicated()]):
             raise UserError(
                 f"{self.table.name}, row {repeats[0]}: its {self._post_column} is used twice. Make it unique."
@@ -130,29 +137,12 @@ class Posts:
                 f"row {repeats[0]}. Each counts as a further message. If they are copies, delete them."
             )
 
-    def _warn_if_ids_number_the_rows(self) -> None:
-        """Warn if the column "id" differs in every row while another column seems to name the person.
 
-        Taking rows for people would put one person on both sides of the split.
-        """
-        keys = {name: column_key(name) for name in self.table.columns}
-        others = [name for name, key in keys.items() if (key.endswith("id") and key != "id") or key in PERSON_COLUMNS]
-        rows = [cells for _, cells in islice(self.table.rows(["id", *others]), SAMPLED_ROWS)]
-        distinct = pd.DataFrame(rows, columns=["id", *others], dtype=object).nunique()
-        repeating = [name for name in others if 1 < distinct[name] < len(rows)]
-        if distinct["id"] == len(rows) and repeating:
-            self.warnings.append(
-                f"The column id of {self.table.file_name} differs in every row, so each row is taken for a person, "
-                f"while {repeating[0]} repeats. If that names the person, pass --id-column {repeating[0]}; "
-                "if not, --id-column id."
-            )
-
-
-def _merge(known: list[str], later: list[str], missing_marks: frozenset[str]) -> Iterator[int]:
+def _merge(known: list[str], later: list[str], missing_marks: list[frozenset[str]]) -> Iterator[int]:
     """Fill the missing cells of `known` from `later`, in place, and yield each position at which the two disagree."""
-    for position, (old, new) in enumerate(zip(known, later, strict=True)):
-        if old != new and new.casefold() not in missing_marks:
-            if old.casefold() in missing_marks:
+    for position, (old, new, marks) in enumerate(zip(known, later, missing_marks, strict=True)):
+        if old != new and new.casefold() not in marks:
+            if old.casefold() in marks:
                 known[position] = new
             elif not values.same_label(old, new):
                 yield position

@@ -72,6 +72,17 @@ class SourceTable:
             raise UserError(_no_column_message(self.name, column, self.columns))
         return found[0]
 
+    def spelling(self, column: str) -> str:
+        """Return a column's name as the file spells it. Raise `UserError` as `position` does."""
+        return self.columns[self.position(column)]
+
+    def distinct(self, columns: Sequence[str]) -> list[str]:
+        """Return the names without those that find the same column as an earlier one."""
+        first_names: dict[int, str] = {}
+        for column in columns:
+            first_names.setdefault(self.position(column), column)
+        return list(first_names.values())
+
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Stream the rows below the header, without the blank ones.
 

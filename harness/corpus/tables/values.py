@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from .cells import Labelled, label_of, shown
+from ...base.names import column_key
+from .cells import Labelled, as_text, label_of, shown
 
 SPREADSHEET_ERRORS = ("#null!", "#value!", "#div/0!", "#ref!", "#name?", "#num!")
 # The cells, in lower case, that always mean "no answer".
@@ -19,8 +20,7 @@ MAX_NUMBER_CHARACTERS = 400
 LARGEST = 1e150
 UNICODE_MINUS = "\u2212"
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
-# Surveys often code "no answer" as a number such as 7, -9, 98, 666 or 999.
-_MISSING_CODE = re.compile(r"-?(9*[7-9]|9+[0-9]|6{2,}|7{2,}|8{2,})")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # Besides a point or a comma, spaces and apostrophes may separate thousands.
 _SPACER = r"[ '\u00a0\u202f\u2019]"
 # The pattern of a number, for each decimal mark.
@@ -49,15 +49,40 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
     return not flags or 2 * sum(flags) > len(flags)
 
 
+def declared_for(column: str, declared: Sequence[str]) -> list[str]:
+    """List the values of `--missing` or `--real-value` that apply to a column. "COLUMN=VALUE" applies to one only."""
+    pairs = (entry.rpartition("=") for entry in declared)
+    return [*declared, *(value for name, _, value in pairs if name and column_key(name) == column_key(column))]
+
+
+def as_floats(cells: Iterable[str]) -> list[float]:
+    """Return those of the cells that are plain numbers, such as "-99" or "2.5", as floats."""
+    return [float(cell) for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+
+
 def without_codes(cells: pd.DataFrame, codes: Sequence[str]) -> pd.DataFrame:
     """Blank each cell that holds one of the user's `codes` for a missing value. "-99" also stands for "-99.0"."""
-    known = {_without_zero_fraction(code).casefold() for code in codes}
-    if not known:
+    if not codes:
         return cells
+    known = [{_without_zero_fraction(code).casefold() for code in declared_for(name, codes)} for name in cells.columns]
     rows = [
-        ["" if _without_zero_fraction(cell).casefold() in known else cell for cell in row] for row in cells.to_numpy()
+        [
+            "" if _without_zero_fraction(cell).casefold() in marks else cell
+            for cell, marks in zip(row, known, strict=True)
+        ]
+        for row in cells.to_numpy()
     ]
     return pd.DataFrame(rows, cells.index, cells.columns, dtype=object)
+
+
+def with_codes_missing(column: pd.Series, name: str, codes: Sequence[str]) -> pd.Series:
+    """Mark the user's `codes` as missing in a column that is already read, as numbers or as the names of classes."""
+    if not codes:
+        return column
+    if pd.api.types.is_numeric_dtype(column):
+        return column.mask(column.isin(as_floats(declared_for(name, codes))))
+    cells = pd.DataFrame({name: map(as_text, column.to_numpy(object, na_value=""))}, column.index, dtype=object)
+    return column.mask(without_codes(cells, codes)[name] == "")
 
 
 def numbers(cells: pd.Series, table: str, decimal: str | None) -> pd.Series:
@@ -117,27 +142,6 @@ def covariate(cells: Sequence[str], decimal: str | None) -> np.ndarray:
     # The commonest spelling comes last, and so replaces the others.
     spellings = {name.casefold(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
     return np.array([spellings[names[cell].casefold()] if cell in names else None for cell in cells], object)
-
-
-def likely_codes(scores: np.ndarray) -> list[float]:
-    """Return the values, such as -99 or 999, that look like codes for "no answer".
-
-    Such a value has the digits of a usual code. It also lies at least the other scores' range away from them, or
-    is negative where they are not.
-    """
-    distinct = np.unique(scores[~np.isnan(scores)])
-    has_code_digits = np.array([bool(_MISSING_CODE.fullmatch(f"{value:.10g}")) for value in distinct], bool)
-    ordinary = distinct[~has_code_digits]
-    if len(ordinary) < 2:
-        return []
-    low, high = ordinary.min(), ordinary.max()
-    codes = []
-    for value in sorted(distinct[has_code_digits], key=abs):
-        if value >= 2 * high - low or value <= 2 * low - high or value < 0 <= low:
-            codes.append(float(value))
-        else:
-            low, high = min(low, value), max(high, value)
-    return codes
 
 
 def _without_zero_fraction(cell: str) -> str:

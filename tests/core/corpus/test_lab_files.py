@@ -16,7 +16,7 @@ import xarray
 
 import harness
 from harness import UserError
-from harness.corpus.tables import packages, values
+from harness.corpus.tables import packages
 from support import bench, bench_json, dataset_of, refusal
 
 MEAN = ("--outcome", "score", "--head", "mean")
@@ -149,31 +149,6 @@ def test_no_error_quotes_a_text(table, header, flags):
     assert not any(text[:12] in said for text in table["message"])
 
 
-def test_missing_codes_are_declared_or_else_named(table):
-    coded = table.assign(
-        score=table["score"].mask(table.index < 12, -99), age=table["age"].mask(table.index >= 236, 999)
-    )
-    said = warnings_of(coded, controls=["age"])
-    assert all(part in said for part in ("score is -99 for 3 units", "--missing -99", "age is 999 for 1 units"))
-    coded.to_csv("a.csv", index=False)
-    same(load("a.csv", missing=[-99, "999"], controls=["age"]), load(table[12:236]))
-    assert bench_json("run", "--messages", "a.csv", *MEAN, "--missing", "-99")["flow"]["analysed"] == 57
-
-
-@pytest.mark.parametrize(
-    ("scores", "codes"),
-    [
-        (range(1, 10), []),
-        (range(101), []),
-        (range(-9, 10), []),
-        ([*range(1, 6), 9], [9]),
-        ([*range(28), -9, 88, 99], [-9, 88, 99]),
-    ],
-)
-def test_which_values_look_like_codes(scores, codes):
-    assert values.likely_codes(np.array(scores, float)) == codes
-
-
 def test_marks_for_no_answer_are_neither_a_class_nor_writing(table):
     same(load(table.assign(score=table["score"].astype(object).mask(table.index < 160, "#NULL!"))), load(table[160:]))
     marked = load(table.assign(message=["NA", "NULL", "N/A", "\\N"] * 3 + list(table["message"][12:])))
@@ -190,11 +165,8 @@ def test_two_spellings_of_an_id_in_one_file_are_refused_unless_they_are_meant(ta
     assert load(table, options={"corpus.exact_ids": True}).flow["analysed"] == 61
 
 
-def test_a_row_number_as_the_id_and_repeated_messages_are_warnings(table):
+def test_repeated_messages_are_a_warning(table):
     assert warnings_of(table) == ""
-    numbered = table.rename(columns={"message_id": "id", "user_id": "subject_id"})
-    assert "pass --id-column subject_id" in warnings_of(numbered)
-    assert warnings_of(numbered, id_column="id") == ""
     assert "3 rows of The DataFrame repeat their person's message_id, first row 242" in warnings_of(
         pd.concat([table, table[:3]])
     )
@@ -219,12 +191,49 @@ def test_keep_takes_covariates_and_the_split_from_the_kept_rows(tables, apart):
 def test_a_questionnaire(tables):
     answers = np.random.default_rng(0).integers(4, size=(60, 3))
     given = {"messages": tables[0], "outcomes": tables[1][["user_id"]].join(pd.DataFrame(answers, columns=list("abc")))}
-    said = warnings_of(**given, outcome=None, options={"corpus.items": "a,b,c"})
+    for undeclared in ({}, {"corpus.reversed_items": "c"}):
+        with pytest.raises(UserError, match=r"(?s)run from 0 to 3.*corpus.item_range=LOW,HIGH"):
+            dataset_of(**given, options={"corpus.items": "a,b,c"} | undeclared)
+    said = warnings_of(**given, outcome=None, options={"corpus.items": "a,b,c", "corpus.item_range": "1,5"})
     assert f"{(answers == 0).any(axis=1).sum()} of 60 people have no score" in said
-    assert "item_range, 1 to 5. The answers run from 0 to 3" in said
     options = {"items": "a,b,c", "reversed_items": "c", "item_range": "0,3", "item_score": "sum"}
     found = dataset_of(**given, options={f"corpus.{name}": value for name, value in options.items()})
     assert found.y.tolist() == (answers[:, 0] + answers[:, 1] + 3 - answers[:, 2]).tolist()
+
+
+def test_items_within_the_usual_range_need_no_declared_one_unless_they_are_reversed(tables):
+    answers = np.random.default_rng(0).integers(1, 5, size=(60, 3))
+    tables[0].merge(tables[1][["user_id"]].join(pd.DataFrame(answers, columns=list("abc")))).to_csv("a.csv")
+    Path("a.toml").write_text('schema_version = 1\n[corpora.a]\nmessages = "a.csv"\nitems = ["a", "b", "c"]')
+    assert dataset_of("a.toml").y == pytest.approx(answers.mean(axis=1))
+    run = ("run", "--task", "a.toml", "--head", "mean", "--set")
+    assert "corpus.item_range" in refusal(*run, "corpus.reversed_items=c")
+    assert "lowest answer, and then the highest" in refusal(*run, "corpus.item_range=4,1")
+    assert "listed twice" in refusal(*run, "corpus.items=a,b,A")
+
+
+@pytest.mark.parametrize("options", [{}, {"corpus.items": "mood,other"}])
+def test_the_mean_of_repeated_answers_counts_every_row(tables, options):
+    moods = np.random.default_rng(0).choice([1, 1, 1, 2, 5], 240)
+    diary = tables[0].assign(mood=moods, other=moods, day=tables[0].index % 4)
+    expected = diary.groupby("user_id")["mood"].mean().tolist()
+    given = {"outcome": "mood", "options": {"corpus.repeats": "mean"} | options}
+    assert dataset_of(messages=diary, **given).y.tolist() == expected
+    assert dataset_of(messages=tables[0], outcomes=diary.drop(columns="message"), **given).y.tolist() == expected
+
+
+@pytest.mark.parametrize("command", [["run"], ["words"], ["study", "layers"], ["predict", "model"]])
+@pytest.mark.parametrize("flag", ["--messages", "--outcomes", "--id-column", "--split-column", "--task"])
+def test_a_second_file_or_column_is_refused(command, flag):
+    assert f"{flag} is given 2 times" in refusal(*command, flag, "a", flag, "b")
+
+
+def test_a_second_file_or_outcome_is_refused_however_it_is_given(files):
+    assert "--outcome is given 2 times" in refusal("words", *files, "--outcome", "score", "--outcome", "age")
+    assert "are both given" in refusal("run", *files, *MEAN, "--set", "corpus.messages=more.csv")
+    assert "Join the files" in refusal("run", *MEAN, "--set", "corpus.messages=a", "--set", "corpus.messages=b")
+    with pytest.raises(UserError, match="Join your files"):
+        load(["messages.csv", "more.csv"])
 
 
 def test_a_repeated_flag_adds_up_or_is_a_warning(files):

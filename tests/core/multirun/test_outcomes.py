@@ -80,3 +80,19 @@ def test_any_name_gets_a_folder_of_its_own(table):
     table = table.assign(**{"tables": table["score"], "a/b": table["age"], "a:b": table["noise"]})
     results = harness.run(messages=table, outcome=["tables", "a/b", "a:b"], head="mean", out="out")
     assert len({result.folder for result in results.values()} - {Path("out/tables")}) == 3
+
+
+@pytest.mark.parametrize("names", [["q1_1", "q11"], ["PHQ", "phq"], ["気分", "不安"]])
+def test_outcomes_with_alike_names_get_a_run_and_a_model_each(table, names):
+    table = table.rename(columns=dict(zip(["score", "noise"], names, strict=True)))
+    results = harness.run(messages=table, outcome=names, head="mean", out="out", save_model="models")
+    assert len({result.folder.name.casefold() for result in results.values()}) == 2
+    for name in names:
+        scores = table.groupby("user_id")[name].first()
+        assert harness.Result.load(results[name].folder).predictions["observed"].tolist() == pytest.approx(list(scores))
+        model = harness.load_model(Path("models", results[name].folder.name))
+        assert model.predict(table)["predicted"][0] == pytest.approx(scores.mean())
+
+
+def test_two_spellings_of_one_outcome_are_one_run(table):
+    assert list(harness.run(messages=table, outcome=["score", "Score", "age"], head="mean")) == ["score", "age"]
