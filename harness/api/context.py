@@ -1,7 +1,7 @@
 """The services that a run offers its plugins: a device, progress bars, warnings and scratch files."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +55,7 @@ class Context:
         self._on_progress = on_progress or (lambda progress: None)
         self._open_bars: list[Progress] = []
         self._warning_prefix = f"{run_name}: " if run_name else ""
+        self._shown: set[str] = set()
 
     @cached_property
     def device(self) -> str:
@@ -101,7 +102,9 @@ class Context:
         message = mask_secrets(message)
         if message not in self.warnings:
             self.warnings.append(message)
-            log.warning("%s%s", self._warning_prefix, message)
+            if message not in self._shown:
+                self._shown.add(message)
+                log.warning("%s%s", self._warning_prefix, message)
 
     @contextmanager
     def progress(self, label: str, total: float) -> Iterator[Progress]:
@@ -157,3 +160,22 @@ class QuietContext(Context):
 
     def warn(self, message: str) -> None:
         """Ignore the warning."""
+
+
+@contextmanager
+def collecting_warnings(context: Context) -> Iterator[list[str]]:
+    """Put the warnings that are given within this block into a new list, and not into the context's own.
+
+    They are still shown to the user, once each.
+    """
+    earlier, context.warnings = context.warnings, []
+    context._shown.update(earlier)
+    try:
+        yield context.warnings
+    finally:
+        context.warnings = earlier
+
+
+def keep_warnings(context: Context, warnings: Iterable[str]) -> None:
+    """Add warnings that the user has seen already to those that the context keeps for the record."""
+    context.warnings += [warning for warning in dict.fromkeys(warnings) if warning not in context.warnings]

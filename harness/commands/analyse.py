@@ -44,7 +44,8 @@ def analyse(
         A new result that holds the added findings. If the run has a folder, they are saved there too.
 
     Raises:
-        UserError: The run's corpus has changed or cannot be found, or the arguments cannot be used.
+        UserError: The run's corpus has changed or cannot be found, an analysis needs models that no longer give the
+            run's predictions, or the arguments cannot be used.
         Exception: An analysis raised it. Its attribute `result` holds all that finished.
 
     Example:

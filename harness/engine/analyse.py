@@ -71,7 +71,10 @@ class Analyses:
                 failures.append(
                     AnalysisFailure(line if line.startswith(entry.title) else f"{entry.title} failed: {line}", error)
                 )
-                continue
+                if self._context.warnings == result.record.warnings:
+                    continue
+                # The warnings that it gave before it failed are kept.
+                merged = result
             seconds = round(result.record.seconds + time.monotonic() - started, 2)
             record = merged.record.model_copy(update={"warnings": list(self._context.warnings), "seconds": seconds})
             before, result = result, replace(merged, record=record)

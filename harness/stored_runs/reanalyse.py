@@ -1,6 +1,6 @@
 """Adds analyses to a finished run. No model is loaded or fitted unless one of them asks for it."""
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,8 @@ from ..planning.runtime import Runtime
 from ..results.contents import PREDICTIONS
 from ..results.folder import Result
 from ..saved_models.external import SavedModelFitter
+from .refits import CheckedRefits
 from .replay import plan_again, stored_request
-
-# How far a refitted model's predictions may lie from the stored ones, in SDs of the outcome or as a probability.
-# It is far more than the rounding that differs between machines.
-REFIT_TOLERANCE = 1e-3
 
 
 def request_with_analyses(result: Result, added: Request, tables: dict[str, Any]) -> Request:
@@ -60,24 +57,14 @@ def reanalyse(result: Result, request: Request, added: Request, runtime: Runtime
         source = "stored features" if plan.pooled else "the texts"
         log.info("%s %s again, from %s.", "Applying" if plan.saved else "Fitting", plan.head.name, source)
 
-    def refit(
-        split: Dataset, stored: pd.DataFrame, fold: Fold, *, seed: int | None = None, controls: bool = True
-    ) -> Fit:
-        """Fit a fold. If the run made the same fit, warn unless this one gives the stored predictions."""
+    def fit_again(fold: Fold, *, seed: int | None = None, controls: bool = True) -> Fit:
         announce_once()
-        fit = fitter(fold, seed=seed, controls=controls)
-        run_made_it = seed is None and controls and any(fold is run_fold for run_fold in split.folds)
-        if run_made_it and _predicts_differently(fit, stored, split):
-            context.warn(
-                "The models that were fitted again do not give the stored predictions, so a model, a plugin or "
-                "the device has changed. What was added describes the new ones."
-            )
-        return fit
+        return fitter(fold, seed=seed, controls=controls)
 
     runs = []
     for split, stored_frame in zip(plan.dataset.splits(), [result.predictions, *result.further_splits], strict=False):
         frame = _indexed_by_dataset_row(stored_frame, split)
-        runs.append(run_of(split, fitter.units, frame, partial(refit, split, frame)))
+        runs.append(run_of(split, fitter.units, frame, CheckedRefits(fit_again, split, frame, context)))
     return Analyses(analyses, fitter.units, plan.dataset, context).add_to(result, runs)
 
 
@@ -87,10 +74,3 @@ def _indexed_by_dataset_row(predictions: pd.DataFrame, dataset: Dataset) -> pd.D
     if not np.array_equal(np.sort(rows), dataset.tested):
         raise UserError(f"The ids in {PREDICTIONS} are no longer those of the corpus. Run it again.")
     return predictions.set_axis(pd.Index(rows)).sort_index()
-
-
-def _predicts_differently(fit: Fit, stored: pd.DataFrame, dataset: Dataset) -> bool:
-    """Tell whether a fit's predictions differ from the stored ones by more than rounding can explain."""
-    columns = [f"p_{name}" for name in dataset.classes] or "predicted"
-    largest_difference = abs(stored.loc[fit.fold.test, columns].to_numpy() - fit.predictions).max()
-    return bool(largest_difference > REFIT_TOLERANCE * (1 if dataset.classes else dataset.y.std()))

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..api.context import keep_warnings
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
 from ..planning.inline import files_of
@@ -71,8 +72,7 @@ def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
             "This run was made from a DataFrame, so its texts cannot be read again. "
             f"To analyse it, give harness.analyse the same {' and '.join(lacking)}."
         )
-    # A context does not repeat a warning that it holds, so the corpus's warnings are not shown a second time.
-    runtime.context.warnings += result.record.warnings
+    keep_warnings(runtime.context, result.record.warnings)
     facts = result.record.corpus_facts
     saved = request.model and StoredModel.load(request.directory / request.model)
     if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:

@@ -8,9 +8,18 @@ import pandas as pd
 import pytest
 
 import harness
-from support import bench, live_run, refusal, table_rows
+from support import ROOT, bench, live_run, refusal, table_rows
 
 FAULTY = Path(__file__).with_name("faulty.py")
+FITS_EVERYONE = """
+import harness
+class Everyone(harness.Analysis):
+    def analyse(self, run):
+        return harness.Findings(notes=[f"It trained on {len(run.refit(run.everyone).training.y)}."])
+@harness.hookimpl
+def register_analyses():
+    yield harness.Plugin("everyone", "", Everyone)
+"""
 
 
 @pytest.fixture
@@ -54,11 +63,38 @@ def test_one_that_needs_the_models_fits_them_again_and_says_so(command):
     assert_alike("direct", "later")
 
 
-def test_models_that_no_longer_give_the_predictions_are_a_warning(command, files):
+@pytest.mark.parametrize("analysis", ["influence", "learning-curve", "everyone"])
+def test_models_that_no_longer_give_the_predictions_are_refused(command, analysis):
+    Path("everyone.py").write_text(FITS_EVERYONE)
     bench(*command, "--controls", "age", "--out", "run")
+    before = Path("run/record.json").read_bytes()
     outcomes = pd.read_csv("outcomes.csv", dtype=str)
     outcomes.assign(age=outcomes["age"].to_numpy()[::-1]).to_csv("outcomes.csv", index=False)
-    assert "do not give the stored predictions" in bench("analyse", "run", *flags("influence")).stderr
+    said = bench("analyse", "run", *flags(analysis), "--plugin", "everyone.py", status=2).stderr
+    assert "do not give the stored predictions" in said
+    assert Path("run/record.json").read_bytes() == before
+    assert "calibration_slope" in harness.analyse("run", "calibration").metrics
+
+
+def test_a_released_run_with_classes_is_given_the_models_of_its_own_probabilities(monkeypatch):
+    for folder in ("release", "release-0.2"):
+        shutil.copytree(ROOT / "tests/fixtures" / folder, folder)
+    monkeypatch.chdir("release-0.2")
+    monkeypatch.setenv("BENCH_CACHE_DIR", "store")
+    stored = harness.Result.load("classes")
+    probabilities = stored.predictions.filter(like="p_").to_numpy()
+
+    class Agrees(harness.Analysis):
+        def analyse(self, run):
+            (fit,) = run.fits
+            test = run.units.take(fit.fold.test)
+            for predicted in (fit.predictions, fit.predictor.predict(test), run.refit(fit.fold, seed=0).predictions):
+                np.testing.assert_allclose(predicted, probabilities, atol=1e-3)
+            return harness.Findings(notes=["They agree."])
+
+    added = harness.analyse("classes", ["subgroups", "agrees"], plugins=[harness.Plugin("agrees", "", Agrees)])
+    assert "They agree." in added.record.notes
+    pd.testing.assert_frame_equal(added.predictions, stored.predictions)
 
 
 def test_an_analysis_that_is_run_again_replaces_its_own_findings(command):
