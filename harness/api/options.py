@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from ..base.addresses import public_addresses
 from ..base.errors import UserError, did_you_mean, list_names
@@ -15,7 +16,8 @@ _INCIDENTAL = object()
 Incidental = Annotated[T, _INCIDENTAL]
 Incidental.__doc__ = """A type annotation for an encoder's option that does not change its features, such as a timeout.
 
-The default fingerprint leaves such an option out, so stored features are still used after it changes.
+The default fingerprint leaves such an option out, so stored features are still used after it changes. If it names a
+file or a folder, such as a cache, the contents of that do not count either.
 
 Example:
     >>> class ServiceOptions(harness.Options):
@@ -95,5 +97,10 @@ def public_values(options: Options) -> dict[str, Any]:
 def deciding_values(options: Options) -> dict[str, Any]:
     """Return the options that decide an encoder's features, as JSON: none that is incidental, and secrets masked."""
     secrets = secret_fields(type(options))
-    incidental = {name for name, field in type(options).model_fields.items() if _INCIDENTAL in field.metadata}
+    incidental = {name for name, field in type(options).model_fields.items() if is_incidental(field)}
     return options.model_dump(mode="json", exclude={*secrets, *incidental}) | dict.fromkeys(secrets, MASK)
+
+
+def is_incidental(field: FieldInfo) -> bool:
+    """Tell whether an option was declared as `Incidental`."""
+    return _INCIDENTAL in field.metadata

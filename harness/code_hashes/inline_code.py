@@ -1,21 +1,46 @@
-"""Hashes inline code, which is code that has no source file, such as a class in a notebook's cell.
+"""Hashes an encoder that has no source file, such as a class in a notebook's cell, for the key of its features.
 
-The hash covers the bytecode, and the global and enclosed variables that the code reads. It is part of the key of
-stored features, so any change in what is hashed here makes users encode their texts again.
+The hash covers the bytecode, and the global and enclosed variables that the code reads. Stores and saved models hold
+the hash that `_plain_strings` gives for code that reads only plain data, so any change in that function makes users
+encode their texts again, and locks them out of their models. Whatever it cannot describe is left to `ValueHash`.
 """
 
 import hashlib
 import sys
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
-from uuid import uuid4
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from .modules import is_users_module
+from .values import ValueHash, attributes_of, globals_read, users_modules_imported
 
 _HASHED_BY_REPR = (str, bytes, int, float, complex, type(None), type(...), range, PurePath)
-# An object that cannot be inspected, such as a loaded model, gets a random token that lasts as long as the process.
-# This maps the object's id to the object and its token. Holding the object stops Python from reusing that id.
-_opaque_objects: dict[int, tuple[Any, str]] = {}
+# The objects of these packages hold no more than `_members` lists.
+_PLAIN_PACKAGES = {"builtins", "functools", "pathlib", "numpy"}
+
+
+class InlineHashes(NamedTuple):
+    """What identifies an encoder that has no source file."""
+
+    code: str
+    """The hash of its code and of the variables that it reads."""
+    variables: str | None
+    """A hash of all the variables' contents, if `code` leaves some out, such as the files of the user's modules."""
+    uninspected: list[str]
+    """The classes of the objects that it reads and that could not be inspected."""
+
+
+class _NotPlain(Exception):
+    """The code reads an object that is no plain data."""
+
+
+# This maps the `ValueHash` that an encoder had after it was used to the hashes that it had before.
+_hashes_before_use: dict[str, InlineHashes] = {}
 
 
 def is_inline(cls: type) -> bool:
@@ -25,9 +50,38 @@ def is_inline(cls: type) -> bool:
     return not getattr(sys.modules.get(cls.__module__), "__file__", None) or not all(map(Path.is_file, files))
 
 
-def code_hash(value: Any) -> str:
-    """Return the SHA-256 of a class, a function or any other value, and of all that it refers to."""
-    return hashlib.sha256("\0".join(_strings_to_hash(value, {})).encode(errors="backslashreplace")).hexdigest()
+def inline_hashes(cls: type) -> InlineHashes:
+    """Hash a class and all that it refers to."""
+    whole = ValueHash(cls)
+    if whole.hex in _hashes_before_use:
+        return _hashes_before_use[whole.hex]
+    seen: dict[int, Any] = {}
+    try:
+        code = _plain_hash(cls, seen)
+    except _NotPlain:
+        return InlineHashes(whole.hex, None, sorted(whole.uninspected))
+    if _has_aliases(list(seen.values())) or any(map(_holds_more, seen.values())):
+        return InlineHashes(code, whole.hex, sorted(whole.uninspected))
+    return InlineHashes(code, None, [])
+
+
+@contextmanager
+def ignoring_own_changes(cls: type) -> Iterator[None]:
+    """Keep an inline encoder's hashes as they are, whatever it does to its variables within this block.
+
+    It may fill a cache, or leave its last settings in a tokenizer. Neither makes it another encoder, and a new
+    process would not have those changes.
+    """
+    before = inline_hashes(cls) if is_inline(cls) else None
+    try:
+        yield
+    finally:
+        if before:
+            _hashes_before_use[ValueHash(cls).hex] = before
+
+
+def _plain_hash(value: Any, seen: dict[int, Any]) -> str:
+    return hashlib.sha256("\0".join(_plain_strings(value, seen)).encode(errors="backslashreplace")).hexdigest()
 
 
 def _is_importable(value: Any) -> bool:
@@ -36,16 +90,10 @@ def _is_importable(value: Any) -> bool:
     return value.__module__ != "__main__" and getattr(module, value.__name__, None) is value
 
 
-def _names_used(code: CodeType) -> Iterator[str]:
-    """Yield the global and attribute names that the code uses, including those of its nested functions."""
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_used(constant)
-
-
-def _strings_to_hash(value: Any, seen: dict[int, Any]) -> Iterator[str]:
-    """Describe a value, and then its members, as strings. `seen` holds what was visited, so that cycles end."""
+def _plain_strings(value: Any, seen: dict[int, Any]) -> Iterator[str]:
+    """Describe a value, and then its members, as strings. `seen` gains all that is visited, so that cycles end."""
+    is_new = id(value) not in seen
+    seen[id(value)] = value
     if isinstance(value, _HASHED_BY_REPR):
         yield repr(value)
     elif isinstance(value, ModuleType):
@@ -53,12 +101,11 @@ def _strings_to_hash(value: Any, seen: dict[int, Any]) -> Iterator[str]:
     elif isinstance(value, type | FunctionType) and _is_importable(value):
         yield f"{value.__module__}.{value.__name__}"
     elif isinstance(value, set | frozenset):
-        yield from sorted(map(code_hash, value))
-    elif id(value) not in seen:
-        seen[id(value)] = value
+        yield from sorted(_plain_hash(member, {}) for member in value)
+    elif is_new:
         yield type(value).__name__
         for member in _members(value):
-            yield from _strings_to_hash(member, seen)
+            yield from _plain_strings(member, seen)
 
 
 def _members(value: Any) -> list[Any]:
@@ -70,20 +117,42 @@ def _members(value: Any) -> list[Any]:
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, FunctionType):
-        used = {name: value.__globals__[name] for name in _names_used(value.__code__) if name in value.__globals__}
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, enclosed]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, globals_read(value), enclosed]
     if isinstance(value, type):
-        attributes = {
-            name: member
-            for name, member in vars(value).items()
-            if callable(member) or not name.startswith(("__", "_abc"))
-        }
-        return [value.__bases__, attributes]
+        return [value.__bases__, attributes_of(value)]
     # Methods, properties, partial functions and decorated functions each wrap a function under one of these names.
     wrapped = [getattr(value, name) for name in ("__func__", "fget", "func", "__wrapped__") if hasattr(value, name)]
     if wrapped:
         return [*wrapped, *(getattr(value, name, None) for name in ("__self__", "args", "keywords"))]
     if type(value).__module__ == "numpy" and hasattr(value, "dtype") and not value.dtype.hasobject:
         return [value.shape, str(value.dtype), hashlib.sha256(value.tobytes()).hexdigest()]
-    return [_opaque_objects.setdefault(id(value), (value, uuid4().hex))[1]]
+    raise _NotPlain
+
+
+def _holds_more(value: Any) -> bool:
+    """Tell whether a value that `_plain_strings` visited could change without a change in those strings."""
+    if isinstance(value, ModuleType):
+        return is_users_module(value.__name__)
+    if isinstance(value, type | FunctionType) and _is_importable(value):
+        return is_users_module(value.__module__)
+    if isinstance(value, type):
+        return issubclass(value, BaseModel)
+    if isinstance(value, FunctionType):
+        return any(not name.startswith("__") for name in vars(value))
+    if isinstance(value, CodeType):
+        return any(users_modules_imported(value))
+    if isinstance(value, set | frozenset) and any(map(callable, value)):
+        return True
+    # A subclass of a container may have a default, attributes and methods.
+    return type(value) not in (Counter, OrderedDict) and type(value).__module__.partition(".")[0] not in _PLAIN_PACKAGES
+
+
+def _has_aliases(visited: list[Any]) -> bool:
+    """Tell whether one object has two names or places. `_plain_strings` does not say which object the second holds."""
+    functions = [value for value in visited if isinstance(value, FunctionType) and not _is_importable(value)]
+    variables = {name: value for function in functions for name, value in globals_read(function).items()}
+    groups = [variables.values(), *(value for value in visited if isinstance(value, list))]
+    groups += [value.values() for value in visited if isinstance(value, dict)]
+    ids = ([id(item) for item in group if isinstance(item, list | tuple | dict | FunctionType)] for group in groups)
+    return any(len(set(of_group)) < len(of_group) for of_group in ids)

@@ -1,5 +1,6 @@
 """Makes a run's record from its plan and its fits, and the signature by which a finished run is recognised."""
 
+import pkgutil
 import platform
 import sys
 from collections.abc import Sequence
@@ -13,16 +14,20 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from ..api.context import keep_warnings
 from ..api.methods import Model
+from ..api.option_files import option_file_hashes
 from ..api.options import public_values
 from ..api.runs import Fit
 from ..base.addresses import public_addresses, public_text
 from ..base.names import PACKAGE, digest
 from ..base.plugin_errors import plugin_errors
 from ..base.withheld_addresses import with_hashed_addresses
+from ..code_hashes.run_code import code_hashes, personbench_hash
+from ..code_hashes.values import ValueHash
 from ..corpus.tables.loader import locate
 from ..features.encoding import Features
-from ..planning.inline import InlinePlugin
+from ..planning.inline import INLINE_PACKAGE, files_of
 from ..planning.plan import ConfiguredPlugin, Plan
 from ..planning.privacy import shareable
 from ..planning.request import CORPUS
@@ -53,26 +58,29 @@ version = cache(metadata.version)
 def signature(plan: Plan, features: Features | None) -> str:
     """Hash all that decides a run's result. A stored run that has the same signature need not be made again."""
     dataset = plan.dataset
-    plugins = [
-        (plugin.entry.name, plugin.entry.version, _with_file_hashes(public_values(plugin.options)))
-        for plugin in plan.plugins
-    ]
+    plugins = [(plugin.entry.name, plugin.entry.version, public_values(plugin.options)) for plugin in plan.plugins]
     unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
     return digest(
         [
             version(PACKAGE),
+            personbench_hash(),
             plan.task.name,
             plan.task.version,
             with_hashed_addresses(dataset.card.model_dump(mode="json", exclude={"messages", "outcomes", "folder"})),
             dataset.corpus_hash(),
             unit_facts,
+            # A record also says who was left out, and what was odd about the corpus.
+            [dataset.flow, list(dataset.corpus.warnings), int(dataset.texts.blank_messages)],
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
             features.store.key if features else None,
             with_hashed_addresses(to_jsonable_python(plugins)),
+            # The key of the store covers the files that the encoder's options name.
             [
-                source.code_hashes() if isinstance(source, InlinePlugin) else _with_file_hashes(source)
-                for source in plan.request.plugins
+                option_file_hashes(plugin.options, plugin.entry.factory())
+                for plugin in plan.plugins
+                if plugin is not plan.encoder
             ],
+            _hashes_of_outside_code(plan),
             plan.request.controls,
             plan.request.seed,
             plan.request.splits,
@@ -81,13 +89,21 @@ def signature(plan: Plan, features: Features | None) -> str:
     )
 
 
-def _with_file_hashes(value: Any) -> Any:
-    """Replace each path of a file with a hash of the file's contents, at any depth."""
-    if isinstance(value, dict):
-        return {key: _with_file_hashes(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_with_file_hashes(item) for item in value]
-    return digest(value.read_bytes().hex()) if isinstance(value, Path) and value.is_file() else value
+def _hashes_of_outside_code(plan: Plan) -> list[Any]:
+    """Hash the code of the run's loader and of each of its plugins, whether installed, a file or inline."""
+    pieces: list[Any] = list(files_of(plan.request.plugins))
+    if loader := plan.dataset.card.loader:
+        pieces += [loader, pkgutil.resolve_name(loader)]
+    inline = []
+    for plugin in plan.plugins:
+        entry, card = plugin.entry, plugin.entry.card
+        # With workers, this machine may be unable to import the encoder.
+        factory = card.factory if plugin is plan.encoder else entry.factory()
+        pieces += filter(None, [entry.module, card.factory, factory, card.options])
+        if entry.package == INLINE_PACKAGE:
+            # An inline card may hold values that no file shows, such as the arguments of a partial function.
+            inline.append([ValueHash(factory).hex, sorted(card.needs), sorted(card.provides)])
+    return [*code_hashes(pieces), *inline]
 
 
 def layers_name(plan: Plan, features: Features | None) -> str | None:
@@ -117,6 +133,8 @@ def make_record(
     dataset, card = plan.dataset, plan.dataset.card
     with plugin_errors(plan.head.entry.title):
         fit_records = [_fit_record(fit) for fit in fits]
+    if features:
+        keep_warnings(plan.runtime.context, features.warnings(stored=plan.pooled))
     return Record(
         task=plan.task.name,
         task_version=plan.task.version,

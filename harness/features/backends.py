@@ -4,16 +4,23 @@ A unit is whatever gets one prediction, a person or a post, and is given to an e
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
-from ..api.context import Context
+from ..api.context import Context, collecting_warnings
 from ..api.encoders import Encoder, MessageEncoder
-from ..base.errors import UserError
+from ..api.option_files import option_file_hashes
+from ..base.errors import UserError, list_names
 from ..base.plugin_errors import plugin_errors
 from ..base.withheld_addresses import with_hashed_addresses
+from ..code_hashes.inline_code import ignoring_own_changes, inline_hashes
+from ..code_hashes.source_files import INLINE_CODE
 from .shards import Shard, ShardPlan
+
+# These parts are added to an encoder's own fingerprint, but only where they apply, so that other keys stay the same.
+OPTION_FILES, INLINE_VARIABLES = "option files", "global variables"
 
 Shape = tuple[int | str, int | str]
 """An encoder's number of layers and its width. "layers" or "width" stands for one that only encoding would reveal."""
@@ -39,14 +46,24 @@ class Encoded(NamedTuple):
     tally: Mapping[str, Sequence[int]]
     """The encoder's counts for each finished unit, such as its number of tokens, by name."""
     error: BaseException | None = None
+    warnings: Sequence[str] = ()
+    """The warnings that the encoder gave about these units' texts."""
 
 
 class LocalEncoding:
-    """Call an encoder's methods, so that any exception is reported as that encoder's. It is built on first use."""
+    """Call an encoder's methods, so that any exception is reported as that encoder's. It is built on first use.
+
+    Attributes:
+        loading_warnings: The warnings that the encoder gave as it loaded or described its model. A run whose features
+            are stored would not hear those. The context has the others, such as those of building the encoder.
+    """
 
     def __init__(self, recipe: Recipe, context: Context) -> None:
         self.recipe, self.context = recipe, context
         self.title = f"The encoder {recipe.name}"
+        self.loading_warnings: list[str] = []
+        self._has_encoded = False
+        self._first_file_hashes: dict[str, list[str]] | None = None
 
     @cached_property
     def encoder(self) -> Encoder[Any]:
@@ -61,7 +78,54 @@ class LocalEncoding:
     def fingerprint(self) -> Mapping[str, Any]:
         """Return all that decides the encoder's numbers. Stored features are reused while it stays the same."""
         with plugin_errors(self.title):
-            return {"class": type(self.encoder).__name__, **with_hashed_addresses(dict(self.encoder.fingerprint()))}
+            stated = {"class": type(self.encoder).__name__, **with_hashed_addresses(dict(self.encoder.fingerprint()))}
+            added = {
+                OPTION_FILES: self._option_files(),
+                INLINE_VARIABLES: self._inline_variables() if INLINE_CODE in repr(stated) else None,
+            }
+        return stated | {name: part for name, part in added.items() if part}
+
+    def _option_files(self) -> dict[str, list[str]]:
+        """Hash the files that the options name.
+
+        If one was edited since this was first asked, the encoder may hold either version. Both then count, so that
+        its features are not stored under the key of one.
+        """
+        hashes = option_file_hashes(self.encoder.options, type(self.encoder))
+        first = self._first_file_hashes = hashes if self._first_file_hashes is None else self._first_file_hashes
+        return (
+            hashes if hashes == first else {name: first.get(name, []) + hashes.get(name, []) for name in first | hashes}
+        )
+
+    def _inline_variables(self) -> str | None:
+        """Hash what the hash of an inline encoder's code leaves out, and warn of anything that cannot be hashed."""
+        hashes = inline_hashes(type(self.encoder))
+        if hashes.uninspected:
+            self.context.warn(
+                f"{self.title} reads an object that cannot be inspected ({list_names(hashes.uninspected)}). A change "
+                "within it goes unnoticed, and no other process can use these features or load a model of them. "
+                "Make that object within the encoder, or give the encoder a fingerprint()."
+            )
+        return hashes.variables
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        """Call the encoder in a way that may load its model, and keep its warnings among `loading_warnings`."""
+        # Building the encoder is no part of this, since every run does that.
+        _ = self.encoder
+        with plugin_errors(self.title), collecting_warnings(self.context) as warnings:
+            yield
+        self.add_loading_warnings(warnings)
+
+    def show(self, warnings: Iterable[str]) -> None:
+        """Show the user warnings that were given elsewhere. The context, which runs may share, does not keep them."""
+        with collecting_warnings(self.context):
+            for warning in warnings:
+                self.context.warn(warning)
+
+    def add_loading_warnings(self, warnings: Sequence[str]) -> None:
+        """Add to `loading_warnings` those that it lacks."""
+        self.loading_warnings = list(dict.fromkeys([*self.loading_warnings, *warnings]))
 
     def shape(self) -> Shape:
         """Return as much of the shape as the encoder states.
@@ -70,14 +134,19 @@ class LocalEncoding:
         """
         if type(self.encoder).shape is Encoder.shape:
             return 1 if self._averages_messages else "layers", "width"
-        with plugin_errors(self.title):
+        with self._loading(), ignoring_own_changes(type(self.encoder)):
             layers, width = self.encoder.shape()
         return int(layers), int(width)
 
     def describe(self) -> Mapping[str, Any]:
         """Return the encoder's facts for the run's record."""
-        with plugin_errors(self.title):
+        with self._loading(), ignoring_own_changes(type(self.encoder)):
             return self.encoder.describe()
+
+    def count_tokens(self, units: Iterable[list[str]]) -> int:
+        """Return the number of tokens in these units."""
+        with self._loading(), ignoring_own_changes(type(self.encoder)):
+            return sum(map(self.encoder.count_tokens, units))
 
     def tally(self, units: list[list[str]]) -> Mapping[str, Sequence[int]]:
         """Return the encoder's counts for each unit, by name."""
@@ -86,13 +155,24 @@ class LocalEncoding:
 
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
         """Encode the plan's shards one by one. The plan is told how long each took, so that it can size the next."""
-        with plugin_errors(self.title):
-            plan.expect_pace(self.encoder.expected_pace() or 0)
-        for shard in plan:
-            started = time.monotonic()
-            encoded = self.encode_shard(plan.texts(shard))
-            plan.record_time(shard, time.monotonic() - started)
-            yield shard, encoded
+        with ignoring_own_changes(type(self.encoder)):
+            with self._loading():
+                plan.expect_pace(self.encoder.expected_pace() or 0)
+            for shard in plan:
+                started = time.monotonic()
+                encoded = self.encode_shard(plan.texts(shard))
+                plan.record_time(shard, time.monotonic() - started)
+                yield shard, encoded
+        self._warn_of_changed_files()
+
+    def _warn_of_changed_files(self) -> None:
+        """Warn if a file that an option names has changed since the fingerprint was taken."""
+        first = self._first_file_hashes or {}
+        if changed := [name for name, hashes in self._option_files().items() if hashes != first.get(name)]:
+            self.context.warn(
+                f"{self.title}: what its option {list_names(changed)} names has changed during the run, so the next "
+                "run will encode again. If the encoder only writes there, type that option as harness.Incidental."
+            )
 
     def encode_all(self, units: list[list[str]]) -> Any:
         """Return the features of all these units, from one call of the encoder."""
@@ -100,7 +180,24 @@ class LocalEncoding:
             return self.encoder.encode(units)
 
     def encode_shard(self, units: list[list[str]]) -> Encoded:
-        """Encode and tally these units.
+        """Encode and tally these units, and collect the encoder's warnings about them.
+
+        An encoder may load its model in its first call. So if that call gives warnings, it is made a second time.
+        The warnings that are not repeated came from loading, and are not about these texts.
+        """
+        _ = self.encoder
+        is_first, self._has_encoded = not self._has_encoded, True
+        with collecting_warnings(self.context) as warnings:
+            encoded = self._encode_and_tally(units)
+        if warnings and is_first and not encoded.error:
+            # If the second call fails, the first one's features are still good.
+            with suppress(Exception), collecting_warnings(self.context) as repeated:
+                if not self._encode_and_tally(units).error:
+                    self.add_loading_warnings([warning for warning in warnings if warning not in repeated])
+        return encoded._replace(warnings=[warning for warning in warnings if warning not in self.loading_warnings])
+
+    def _encode_and_tally(self, units: list[list[str]]) -> Encoded:
+        """Call the encoder for these units.
 
         A `MessageEncoder` finishes one unit at a time. If it fails or is interrupted, the finished units are
         returned with the error, so that they are stored and a paid service is not asked for them again.

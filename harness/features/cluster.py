@@ -105,11 +105,10 @@ class ClusterEncoding(LocalEncoding):
                     return
                 future = self._calls.first_finished(running)
                 shard = running.pop(future)
-                encoded, seconds, tokens, warnings = future.result()
+                encoded, seconds, tokens = self._value_of(future)
                 plan.record_time(shard, seconds)
                 self.context.advance(0, tokens=tokens)
-                for warning in warnings:
-                    self.context.warn(warning)
+                self.show(encoded.warnings)
                 yield shard, encoded
         finally:
             for future in running:
@@ -132,6 +131,15 @@ class ClusterEncoding(LocalEncoding):
         """Have some worker call `function` with its `LocalEncoding`, and wait for the result."""
         future = self._submit(function)
         try:
-            return self._calls.first_finished([future]).result()
+            return self._value_of(self._calls.first_finished([future]))
         finally:
             future.cancel()
+
+    def _value_of(self, future: Future[worker.Reply]) -> Any:
+        """Return what a finished call gave, and pass on the warnings that came with it."""
+        reply = future.result()
+        for warning in reply.warnings:
+            self.context.warn(warning)
+        self.show(reply.loading_warnings)
+        self.add_loading_warnings(reply.loading_warnings)
+        return reply.value

@@ -17,12 +17,13 @@ from ..base.names import digest
 from .backends import LocalEncoding, Shape
 from .shards import KeyedTexts, ShardPlan
 from .store import EncoderStore, Manifest
+from .stored_warnings import StoredWarnings
 
 TALLIED_AT_ONCE = 64
 SLOW_TO_WRITE_BYTES = 8_000_000
 
-EncodedShard = tuple[list[bytes], np.ndarray, dict[str, np.ndarray]]
-"""Some units' keys, their features as `[unit, layer, width]`, and the encoder's counts for each, by name."""
+EncodedShard = tuple[list[bytes], np.ndarray, dict[str, np.ndarray], Sequence[str]]
+"""Some units' keys, their features as `[unit, layer, width]`, the encoder's counts for each, and its warnings."""
 
 
 def store_key(fingerprint: Mapping[str, Any]) -> str:
@@ -106,6 +107,34 @@ class Features:
             sums.update({name: int(sum(counts)) for name, counts in tally.items()})
         return dict(sums)
 
+    def warnings(self, *, stored: bool) -> list[str]:
+        """Show and list the encoder's warnings that hold for these units, whether it gave them now or in another run.
+
+        With `stored`, the units' features are read from the store, so what it said as it encoded them counts too.
+        """
+        rows = dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True))
+        kept = StoredWarnings(self.store.folder)
+        about_units = (
+            kept.about_units(rows, lambda keys: self._ask_again([rows[key] for key in keys])) if stored else []
+        )
+        about_encoder = [*kept.about_the_encoder(), *self.backend.loading_warnings]
+        warnings = list(dict.fromkeys([*self.backend.context.warnings, *about_encoder, *about_units]))
+        self.backend.show(warnings)
+        return warnings
+
+    def _ask_again(self, rows: list[int]) -> list[str] | None:
+        """Return the warnings that the encoder gives about these stored units, or None if it cannot be run now."""
+        log.info("Encoding %d stored units again, to see whether an earlier warning is about them.", len(rows))
+        plan = ShardPlan(rows, self._texts, unit_bytes=self._unit_bytes)
+        # The run has its features, so it must not fail because a model or a service is out of reach.
+        with suppress(Exception):
+            return [warning for *_, warnings in self._encode(plan, self.known_shape) for warning in warnings]
+        return None
+
+    @property
+    def _unit_bytes(self) -> int:
+        return self.manifest.layers * self.manifest.width * np.float32().itemsize
+
     @cached_property
     def _fingerprint(self) -> dict[str, Any]:
         return dict(self.backend.fingerprint())
@@ -127,16 +156,16 @@ class Features:
         if not missing:
             return self.store
         self._create_store(self.manifest)
-        plan = ShardPlan(list(missing.values()), self._texts, unit_bytes=layers * width * np.float32().itemsize)
+        plan = ShardPlan(list(missing.values()), self._texts, unit_bytes=self._unit_bytes)
         sizes = {key: int(self._texts.sizes[row]) for key, row in missing.items()}
         progress = self.backend.context.progress(f"Encoding with {self.backend.recipe.name}", sum(sizes.values()))
         with progress as bar, ThreadPoolExecutor(1) as writer:
             finished_bytes, last_write = 0, writer.submit(lambda: None)
             try:
-                for keys, features, tally in self._encode(plan, (layers, width)):
+                for keys, features, tally, warnings in self._encode(plan, (layers, width)):
                     # A large shard is written while the next is encoded, but only one at a time.
                     last_write.result()
-                    last_write = writer.submit(self._write, keys, features, tally)
+                    last_write = writer.submit(self._write, keys, features, tally, warnings)
                     if features.nbytes < SLOW_TO_WRITE_BYTES:
                         last_write.result()
                     # The encoder may have moved the bar part of the way itself.
@@ -149,17 +178,24 @@ class Features:
     def _encode(self, plan: ShardPlan, shape: Shape) -> Iterator[EncodedShard]:
         """Encode and check the plan's shards. If the encoder fails, yield all that it finished, and then raise."""
         title, errors = self.backend.title, []
-        for shard, (units, features, tally, error) in self.backend.encode(plan):
+        for shard, (units, features, tally, error, warnings) in self.backend.encode(plan):
             if error:
                 errors.append(error)
                 plan.stop()
             if units:
                 counts = {name: checked_numbers(tally[name], (units,), f"{title}'s tally()") for name in tally}
-                yield self._keys(shard[:units]), checked_numbers(features, (units, *shape), title, np.float32), counts
+                checked = checked_numbers(features, (units, *shape), title, np.float32)
+                yield self._keys(shard[:units]), checked, counts, warnings
         if errors:
             raise errors[0]
 
-    def _write(self, keys: list[bytes], features: np.ndarray, tally: Mapping[str, Any]) -> None:
+    def _write(
+        self, keys: list[bytes], features: np.ndarray, tally: Mapping[str, Any], warnings: Sequence[str]
+    ) -> None:
+        """Store a shard. Its warnings go first, so that an interruption cannot leave its features without them."""
+        kept = StoredWarnings(self.store.folder)
+        kept.add(self.backend.loading_warnings)
+        kept.add(warnings, keys)
         self.store.write(keys, features, tally)
         self.encoded += len(keys)
 

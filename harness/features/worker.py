@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..api.context import Context
 from ..base.errors import UserError
@@ -36,37 +36,46 @@ class OpaqueTexts:
         self.texts = texts
 
 
-def call(order: EncoderOrder, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Return `function(encoding, *arguments)`, where `encoding` is this worker's `LocalEncoding` for the order."""
+class Reply(NamedTuple):
+    """What a function returned on a worker, and the warnings that the worker's encoder has given so far."""
+
+    value: Any
+    warnings: list[str]
+    loading_warnings: list[str]
+
+
+def call(order: EncoderOrder, function: Callable[..., Any], *arguments: Any) -> Reply:
+    """Call `function(encoding, *arguments)`, where `encoding` is this worker's `LocalEncoding` for the order."""
     from distributed import get_worker
 
     worker = get_worker()
     try:
         with _encoder_lock:
-            return function(_build(order, worker.name if order.share_gpus else None), *arguments)
+            encoding = _build(order, worker.name if order.share_gpus else None)
+            value = function(encoding, *arguments)
+            return Reply(value, list(encoding.context.warnings), encoding.loading_warnings)
     except UserError as error:
         raise UserError(f"The worker {worker.address} on {socket.gethostname()} cannot encode. {error}") from None
 
 
+@lru_cache(maxsize=1)
 def identify(encoding: LocalEncoding) -> tuple[Mapping[str, Any], str]:
     """Return the encoder's fingerprint on this worker, and the kind of its device, such as "cuda"."""
     return encoding.fingerprint(), encoding.device.partition(":")[0]
 
 
-def encode(
-    encoding: LocalEncoding, fingerprint: Mapping[str, Any], shard: OpaqueTexts
-) -> tuple[Encoded, float, int, list[str]]:
+def encode(encoding: LocalEncoding, fingerprint: Mapping[str, Any], shard: OpaqueTexts) -> tuple[Encoded, float, int]:
     """Encode a shard, if this worker's encoder has the expected `fingerprint`.
 
-    Return the result, the seconds that it took, the number of tokens, and the encoder's warnings so far.
+    Return the result, the seconds that it took, and the number of tokens.
     """
-    if encoding.fingerprint() != fingerprint:
-        raise UserError("Its model or precision differs from another worker's. Use workers that are alike.")
+    if identify(encoding)[0] != fingerprint:
+        raise UserError("Its model, files or precision differ from another worker's. Use workers that are alike.")
     started = time.monotonic()
     # Nobody sees this progress bar. It only counts the tokens that the encoder reports.
     with encoding.context.progress("shard", 0) as bar:
         encoded = encoding.encode_shard(shard.texts)
-    return encoded, time.monotonic() - started, bar.tokens, encoding.context.warnings
+    return encoded, time.monotonic() - started, bar.tokens
 
 
 @lru_cache(maxsize=1)

@@ -12,7 +12,6 @@ from ..api.tokens import count_words
 from ..base.errors import UserError
 from ..base.names import digest, slug
 from ..base.outputs import prepare_folder
-from ..base.plugin_errors import plugin_errors
 from ..base.staging import clear_leftovers
 from ..engine.fit import backend_for
 from ..engine.job import Job
@@ -104,15 +103,13 @@ class Runner:
         features = self._joined_features(unfinished)
         if features is None:
             return Cost(runs=len(unfinished), finished_runs=len(finished))
-        units = messages = words = tokens = 0
+        units = messages = words = 0
         for texts in features.unencoded():
             units += 1
             messages += len(texts)
             words += sum(map(count_words, texts))
-            # With workers, this machine may not have the model, so it cannot count tokens.
-            if self._runtime.pool is None:
-                with plugin_errors(features.backend.title):
-                    tokens += features.encoder.count_tokens(texts)
+        # With workers, this machine may not have the model, so it cannot count tokens.
+        tokens = features.backend.count_tokens(features.unencoded()) if units and self._runtime.pool is None else 0
         layers, width = features.known_shape
         features_per_unit = layers * width if isinstance(layers, int) and isinstance(width, int) else None
         return Cost(
@@ -130,6 +127,9 @@ class Runner:
         if out:
             self._prepare_folders(out)
         results = {} if savers else self._finished_in(out)
+        for name, result in results.items():
+            for warning in result.record.warnings:
+                self.plans[name].runtime.context.warn(warning)
         unfinished = {name: job for name, job in self.jobs.items() if name not in results}
         jobs = list(unfinished.values())
         if len(jobs) > 1 and (features := self._joined_features(jobs)):
@@ -153,9 +153,15 @@ class Runner:
         }
 
     def warnings(self, results: Mapping[str, Result]) -> list[str]:
-        """List the warnings that the runs share, and then those of each run, after its name."""
-        of_runs = [f"{name}: {warning}" for name, result in results.items() for warning in result.record.warnings]
-        return [*self._runtime.context.warnings, *of_runs]
+        """List the warnings that all the runs share, and then the others of each run, after its name."""
+        by_run = {name: result.record.warnings for name, result in results.items()}
+        first, *others = by_run.values()
+        in_all = [warning for warning in first if others and all(warning in other for other in others)]
+        shared = list(dict.fromkeys([*self._runtime.context.warnings, *in_all]))
+        return [
+            *shared,
+            *(f"{name}: {warning}" for name in by_run for warning in by_run[name] if warning not in shared),
+        ]
 
     @cached_property
     def _backend(self) -> LocalEncoding | None:

@@ -13,7 +13,6 @@ from ..api.encoders import Encoder
 from ..api.hooks import Plugin
 from ..api.methods import Head, Strategy
 from ..base.errors import UserError
-from ..code_hashes.inline_code import code_hash
 
 HOOKS_BY_CLASS = {
     Encoder: "register_encoders",
@@ -36,10 +35,6 @@ class InlinePlugin:
     """Tells inline plugins apart, as a file's name does for plugin files."""
     hook: str
     cards: Callable[[], Any]
-
-    def code_hashes(self) -> list[str]:
-        """Hash the code of each card, so that a run's signature changes when the user edits it."""
-        return [code_hash(card.factory if isinstance(card, Plugin) else card) for card in self.cards()]
 
 
 def plugin_source(given: Any) -> Path | InlinePlugin:

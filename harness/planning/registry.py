@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,6 +54,8 @@ class RegistryEntry:
     version: str
     claimed: str | None = None
     """The name that the user gave, if it is not registered and matched the pattern in the card's `claims`."""
+    module: str | None = None
+    """The name of the module whose hook gave the card, if that module is installed."""
 
     @property
     def name(self) -> str:
@@ -129,7 +132,7 @@ class Registry:
             package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
             try:
                 if package not in self._disabled:
-                    self._add(point.load(), package, version)
+                    self._add(point.load(), package, version, point.module)
             except Exception as error:
                 log.warning("The plugin %s of %s failed to load: %s", point.name, package, describe_exception(error))
         for plugin in self.extra_plugins:
@@ -141,7 +144,7 @@ class Registry:
             except Exception as error:
                 raise UserError(f"The plugin file {plugin} failed to load: {describe_exception(error)}") from error
 
-    def _add(self, module: object, package: str, version: str) -> None:
+    def _add(self, module: object, package: str, version: str, module_name: str | None = None) -> None:
         """Call one module's hooks and add their cards. If any hook fails, none of the module's cards is added."""
         # Each module has a manager to itself, so that an error can be traced to its package.
         manager = pluggy.PluginManager(ENTRY_POINT)
@@ -149,7 +152,9 @@ class Registry:
         manager.register(module)
         manager.check_pending()
         entries = [
-            RegistryEntry(kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version)
+            RegistryEntry(
+                kind, _toml_plugin(Path(card)) if kind in TOML_KINDS else card, package, version, module=module_name
+            )
             for kind, hook in HOOKS.items()
             for cards in getattr(manager.hook, hook)()
             for card in cards
@@ -211,8 +216,10 @@ def _as_module(plugin: InlinePlugin) -> object:
 def _import_file(file: Path) -> object:
     """Run a Python file as a new module, and return the module."""
     spec = importlib.util.spec_from_file_location(f"bench_plugin_{file.stem}", file)
-    if spec is None or spec.loader is None:
+    if spec is None or not isinstance(spec.loader, SourceFileLoader):
         raise ImportError("it is not a .py file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Python's compiled copy is not used, because it misses an edit within the same second that keeps the file's size.
+    vars(module)["__cached__"] = None
+    exec(spec.loader.source_to_code(file.read_bytes(), spec.loader.path), vars(module))
     return module
