@@ -23,6 +23,7 @@ from ..planning.runtime import Runtime
 from ..results.folder import Result
 from ..results.record import title_of
 from ..results.study import StudyResult
+from .gains import summarise_gains
 from .overall import SIGNIFICANCE_LEVEL
 from .runner import Runner
 
@@ -52,24 +53,12 @@ def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -
 
 
 def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyResult:
-    """Test each outcome's correlation with its predictions, with Holm's correction for the number of outcomes."""
+    """Say how well each outcome is predicted, and how specific each one's model is."""
     datasets = {name: plan.dataset for name, plan in runner.plans.items()}
     frames = {name: _as_scores(results[name], dataset) for name, dataset in datasets.items() if _has_order(dataset)}
-    tests = {name: tested_correlation(frame) for name, frame in frames.items()}
-    correlations = {name: r for name, (r, _) in tests.items()}
-    p_values = {name: p for name, (_, p) in tests.items()}
-    holm = {
-        name: holm_p
-        for name, holm_p in zip(p_values, Inference.holm(list(p_values.values())), strict=True)
-        if not np.isnan(p_values[name])
-    }
-    findings = Findings(
-        question=f"Which of {join_with_and(list(results))} can this method predict from what people wrote?",
-        answer=_answer(correlations, holm),
-        tables=[_outcomes_table(results, correlations, p_values, holm), _crossed_table(frames, datasets)],
-        figures=[_figure(correlations)] if holm else [],
-    )
     first = next(iter(results.values())).record
+    findings = summarise_gains(results) if first.controls else _test_correlations(results, frames)
+    findings += Findings(tables=[_crossed_table(frames, datasets, with_controls=bool(first.controls))])
     methods = dict.fromkeys(result.record.method for result in results.values())
     return StudyResult.of(
         "outcomes",
@@ -79,6 +68,24 @@ def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyRe
         warnings=runner.warnings(results),
         results=results,
         run_folders=list(runner.run_folders.values()),
+    )
+
+
+def _test_correlations(results: Mapping[str, Result], frames: Mapping[str, pd.DataFrame]) -> Findings:
+    """Test each outcome's correlation with its predictions, with Holm's correction for the number of outcomes."""
+    tests = {name: tested_correlation(frame) for name, frame in frames.items()}
+    correlations = {name: r for name, (r, _) in tests.items()}
+    p_values = {name: p for name, (_, p) in tests.items()}
+    holm = {
+        name: holm_p
+        for name, holm_p in zip(p_values, Inference.holm(list(p_values.values())), strict=True)
+        if not np.isnan(p_values[name])
+    }
+    return Findings(
+        question=f"Which of {join_with_and(list(results))} can this method predict from what people wrote?",
+        answer=_answer(correlations, holm),
+        tables=[_outcomes_table(results, correlations, p_values, holm)],
+        figures=[_figure(correlations)] if holm else [],
     )
 
 
@@ -151,7 +158,9 @@ def _outcomes_table(
     )
 
 
-def _crossed_table(frames: Mapping[str, pd.DataFrame], datasets: Mapping[str, Dataset]) -> Table:
+def _crossed_table(
+    frames: Mapping[str, pd.DataFrame], datasets: Mapping[str, Dataset], *, with_controls: bool
+) -> Table:
     """Make the table that correlates each outcome's predictions with every observed outcome."""
     rows = []
     for (name, frame), other in product(frames.items(), frames):
@@ -168,7 +177,8 @@ def _crossed_table(frames: Mapping[str, pd.DataFrame], datasets: Mapping[str, Da
         rows=rows,
         note="Does a model measure its own outcome, or only what the outcomes share? Each row correlates one model's "
         "predictions with an observed outcome. A specific model has its highest r against its own. One that does as "
-        "well against another outcome reads what they have in common, as is likely where the outcomes' own r is high.",
+        "well against another outcome reads what they have in common, as is likely where the outcomes' own r is high."
+        + (" These predictions come from the controls and language together." if with_controls else ""),
     )
 
 

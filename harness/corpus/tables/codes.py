@@ -64,7 +64,9 @@ def _refusal(name: str, column: pd.Series, found: list[float], *, for_one_column
     others = column[~column.isin(found)]
     rest = "names" if others.isna().any() else f"from {others.min():.10g} to {others.max():.10g}"
     for_one_column = for_one_column or any(0 <= value < SMALLEST_UNUSUAL_CODE for value in found)
-    missing = ",".join(f"{name}={value}" if for_one_column else value for value in written)
+    # Commas separate the values of --missing, so it cannot name a column that has one.
+    prefix = f"{name}=" if for_one_column and "," not in name else ""
+    missing = ",".join(prefix + value for value in written)
     return UserError(
         f"The column {name!r} is {' or '.join(written)} for {len(column) - len(others):,} of its {len(column):,} "
         f"values, and the others are {rest}. That looks like a code for no answer, or a mistake.\n"

@@ -96,3 +96,24 @@ def test_outcomes_with_alike_names_get_a_run_and_a_model_each(table, names):
 
 def test_two_spellings_of_one_outcome_are_one_run(table):
     assert list(harness.run(messages=table, outcome=["score", "Score", "age"], head="mean")) == ["score", "age"]
+
+
+def test_with_controls_the_summary_gives_what_they_predict_and_what_language_adds(table, tiny):
+    random = np.random.default_rng(0)
+    known = random.normal(size=120)
+    table = table.assign(known=known.repeat(4), follows=(known + random.normal(scale=0.3, size=120)).repeat(4))
+    given = {"messages": table, "encoder": tiny, "controls": "known", "split_column": "part"}
+    results = harness.run(**given, outcome=["score", "follows", "gender"], options={"logistic.alphas": "10"}, out="out")
+    people = table.drop_duplicates("user_id")
+    train, test = (people[people["part"] == part] for part in ("train", "test"))
+    errors = np.polyval(np.polyfit(train["known"], train["follows"], 1), test["known"]) - test["follows"]
+    r = test["known"].corr(test["follows"])
+    row = table_rows(results, "outcomes")[1]
+    assert (row["r, controls"], row["controls"]) == pytest.approx((r, np.mean(errors**2)), abs=1e-3)
+    assert row["gain"] == pytest.approx(row["controls"] - results["follows"].metrics["mse"].value)
+    of_score, of_follows, of_gender = results.record.answer.split("For ")[1:]
+    assert "a significant gain" in of_score
+    assert f"{r:.2f} from the controls alone" in of_follows
+    assert "a significant gain" not in of_follows
+    assert "macro-F1" in of_gender
+    assert "from what people wrote" not in Path("out/report.html").read_text()
