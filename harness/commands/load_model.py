@@ -77,7 +77,7 @@ class SavedModel:
             The frame's `attrs` hold the `flow` of units, the `warnings`, and the `file` that was written.
 
         Raises:
-            UserError: The data or the arguments cannot be used.
+            UserError: The data or the arguments cannot be used, or nobody could be scored.
         """
         if corpus.get("outcome") is not None:
             raise UserError("predict() takes no outcome. To test the model on one, call validate().")
@@ -114,7 +114,7 @@ class SavedModel:
         out: Out = None,
         **corpus: Any,
     ) -> Result:
-        """Test the model, unchanged, on people whose outcome is known.
+        """Test the model, unchanged, on people whose outcome is known. Its own training people are left out.
 
         Args:
             messages: Their texts: a DataFrame, a file or a folder of files.
@@ -128,10 +128,11 @@ class SavedModel:
             **corpus: The corpus arguments of `run`.
 
         Returns:
-            The result of a run in which everyone is tested.
+            The result of a run in which everyone else is tested.
 
         Raises:
-            UserError: The data or the arguments cannot be used.
+            UserError: The data or the arguments cannot be used, nobody is left to test, or the outcome is plainly on
+                another scale than the model's.
             Exception: An analysis raised it. Its attribute `result` holds all that finished.
         """
         if (path := self._chosen_path(out)) and path.suffix.lower() in FORMATS:

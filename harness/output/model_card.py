@@ -17,6 +17,10 @@ REDUCED = (
     "than others, most of all those in a rare class or with an extreme score, and it holds summaries of them, such as "
     "the counts and ranges above. Share it only where your data agreement allows."
 )
+REAL_SHARES = (
+    "Its probabilities are for people among whom each class is as common as it was in training. The predicted class is "
+    "the one whose probability is highest relative to its training share, so it is not always the likeliest one."
+)
 
 
 def describe_outcome(record: ModelRecord) -> str:
@@ -79,7 +83,11 @@ def model_card(record: ModelRecord) -> str:
     }
     metrics = [metric for metric in record.metrics.values() if metric.value is not None]
     intervals = describe_intervals(record)
-    weighted = "The built-in classifiers weigh all classes the same, so a rare one's probability reads high."
+    final_fit = (
+        "is the one that was tested, and was trained on none of the test people"
+        if record.test_set_held_out
+        else "was then fitted once more, on everyone"
+    )
     form = "method" if record.private else "reduced form"
     paragraphs = [
         f"# A model of {markdown_text(record.title or record.outcome)}",
@@ -87,10 +95,11 @@ def model_card(record: ModelRecord) -> str:
         *([f"> **Private: do not share.** {PRIVATE}"] if record.private else []),
         "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in facts.items() if value),
         "## How well it does",
-        f"These are the {form}'s scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model was "
-        "then fitted once more, on everyone. It may do worse on other people, prompts or lengths of text.",
+        f"These are the {form}'s scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model "
+        f"{final_fit}. It may do worse on other people, prompts or lengths of text.",
         markdown_grid(table_of_metrics(metrics, baseline="without reading")),
-        f"Its {intervals}." if intervals else weighted,
+        *([f"Its {intervals}."] if intervals else []),
+        *([REAL_SHARES] if record.class_shares else []),
         *([] if record.private else ["## What it can reveal", REDUCED]),
         "## Scoring new people",
         "```console\nbench predict THIS_FOLDER --messages FILE --out predicted.csv"

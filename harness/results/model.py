@@ -56,6 +56,20 @@ class Scale(Stored):
     sd: float
 
 
+class ControlRange(Stored):
+    """The values of a numeric control for which a model gives a score.
+
+    Attributes:
+        sds_below: How far below the training mean a value may lie, as a round number of training SDs.
+        sds_above: How far above it a value may lie.
+        never_negative: Whether no training value was negative. A negative whole number is then a missing code.
+    """
+
+    sds_below: float
+    sds_above: float
+    never_negative: bool
+
+
 class TrainedOn(Stored):
     """Facts about the corpus that a model was trained on. None of them is about an individual.
 
@@ -79,12 +93,16 @@ class ModelRecord(Versioned):
     Attributes:
         scale: The training scores' distribution, or None for classes.
         classes: Each class's number of training units, in the order of the classes.
+        class_shares: The shares by which the fit's probabilities are converted, if it weighed all classes equally.
+            A model of release 0.2 has none, and its probabilities stay as they were.
         baseline: The prediction that ignores the texts: the mean score, or the index of the commonest class.
         revision: The revision of the encoder's weights, if it states one.
         fingerprint: A hash of each part of the encoder's fingerprint.
+        control_ranges: The range of each numeric control, by its name. A model of release 0.2 has none.
         summary: What the head's training settled on, such as its penalty.
         private: Whether the training labels may be recoverable from it. Only a reduced model is not private.
         evaluation: The split on which `metrics` were measured, in words.
+        test_set_held_out: Whether the corpus had a test set of its own, which the model was not trained on.
         metrics: The held-out scores of the form that was saved. A reduced model's are not its run's.
         margins: What to add to a predicted score to get the two ends of its prediction interval.
         values: The parts of the fitted state that are not arrays. The arrays are in the file of weights.
@@ -101,6 +119,7 @@ class ModelRecord(Versioned):
     min_words: int
     scale: Scale | None
     classes: dict[str, int]
+    class_shares: list[float] | None = None
     ordered: bool
     baseline: float
     trained_on: TrainedOn
@@ -111,10 +130,12 @@ class ModelRecord(Versioned):
     layers: list[int]
     head: SavedPlugin
     controls: list[str]
+    control_ranges: dict[str, ControlRange] = Field(default_factory=dict)
     seed: int
     summary: dict[str, Any]
     private: bool
     evaluation: str
+    test_set_held_out: bool = False
     metrics: dict[str, Metric]
     margins: tuple[float, float] | None
     versions: dict[str, str]

@@ -1,49 +1,68 @@
 """External validation, which tests a saved model on another corpus.
 
 It is an ordinary run with a single fold, in which everyone is tested and the saved model stands in for a trained one.
+The people whom the model was trained on are left out.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
+from ..api.context import Context
 from ..api.methods import Selection, Training
 from ..api.runs import Fit, Fold
 from ..base.errors import UserError
 from ..base.plugin_errors import plugin_errors
 from ..corpus.dataset import dataset_from_reading
+from ..corpus.reading import Reading
+from ..corpus.tables.codes import refuse_suspect_values
+from ..corpus.tables.leaks import refuse_outcome_as_control
 from ..engine.fit import Fitter
+from ..features.training_keys import TrainingKeys, has_training_keys
 from ..planning.plan import MISSING_NEEDS, Plan, analyses_for
 from ..planning.request import Request
 from ..planning.runtime import Runtime
 from ..results.model import StoredModel
+from .control_ranges import without_far_controls
+from .outcome_scale import check_outcome_scale
 from .portable import refuse_another_encoder
-from .scoring import head_and_encoder_of, predictions_of, read_corpus_for, restore_predictor
+from .scoring import (
+    controls_in,
+    head_and_encoder_of,
+    is_training_corpus,
+    predictions_of,
+    read_corpus_for,
+    refuse_if_nobody_is_left,
+    restore_predictor,
+    what_is_needed,
+)
+from .training_people import by_training_people
 
 # An analysis that provides this capability runs by default in every external validation that meets its needs.
 EXTERNAL = "external-validation"
+OTHER_PEOPLE = "Pass other people's texts as --messages. The model's card has its scores on held-out people."
 
 
-def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Plan:
-    """Plan a run that tests a saved model on everyone in the request's corpus."""
+def external_plan(
+    saved: StoredModel, request: Request, runtime: Runtime, tested_ids: Collection[str] | None = None
+) -> Plan:
+    """Plan a run that tests a saved model on those in the request's corpus whom it can fairly be tested on.
+
+    A finished run is planned again with its `tested_ids`, because the store that chose them may have changed since.
+    """
     record, registry, context = saved.record, runtime.registry, runtime.context
     if request.other_scale and record.classes:
         raise UserError("--other-scale is for scores, and this model predicts classes.")
     head, encoder = head_and_encoder_of(record, request, registry)
     asked = [registry.find("analysis", name) for name in request.analyses]
     task, corpus, reading = read_corpus_for(saved, request, registry, context, scored=True)
+    if tested_ids is None:
+        reading = _with_testable_units(reading, saved, context)
+    else:
+        reading = reading.without("not_tested", ~reading.table["id"].isin(tested_ids).to_numpy())
     dataset = dataset_from_reading(reading, context)
     dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
-    if absent := [name for code, name in enumerate(dataset.classes) if code not in dataset.y]:
-        context.warn(f"Nobody here is in the class {absent[0]!r}, which counts as 0 in the macro averages.")
-    if (scale := record.scale) and not request.other_scale:
-        # The scale is suspect if the outcome's range is under half or over twice the model's, or its mean is outside.
-        span, low, high = scale.highest - scale.lowest, dataset.y.min(), dataset.y.max()
-        if not span / 2 <= high - low <= 2 * span or not scale.lowest <= dataset.y.mean() <= scale.highest:
-            context.warn(
-                f"The outcome runs from {low:g} to {high:g}, and the model's from {scale.lowest:g} to "
-                f"{scale.highest:g}. If it is on another scale, pass --other-scale."
-            )
     capabilities = {dataset.kind, *([] if request.other_scale else ["same-scale"]), *(["encoder"] if encoder else [])}
     automatic = [
         entry
@@ -63,6 +82,42 @@ def external_plan(saved: StoredModel, request: Request, runtime: Runtime) -> Pla
         analyses=analyses_for(analyses, capabilities, request, registry),
         saved=saved,
     )
+
+
+def _with_testable_units(reading: Reading, saved: StoredModel, context: Context) -> Reading:
+    """Leave out the model's training people, and those whose controls it cannot use. Refuse if nobody is left."""
+    record, card = saved.record, reading.card
+    if keys := TrainingKeys.stored(record.checksum):
+        same_corpus = is_training_corpus(reading.texts, record)
+        trained = by_training_people(reading.units(), keys, same_corpus=same_corpus, posts=card.unit == "post")
+        if (trained & (reading.reasons == "")).any():
+            reading = reading.without("in_training", trained)
+            refuse_if_nobody_is_left(reading, OTHER_PEOPLE)
+    reading = without_far_controls(reading, saved, context)
+    refuse_if_nobody_is_left(reading, f"{what_is_needed(record, card.min_words)} A test needs an outcome too.")
+    # What lies within a control's limits may still be a missing code, as 99 is among ages of 18 to 65.
+    controls = controls_in(reading, record).loc[reading.analysed.index]
+    refuse_outcome_as_control(reading.analysed["outcome"], controls, card.outcome)
+    refuse_suspect_values({str(name): column for name, column in controls.items()}, card)
+    return reading
+
+
+def check_validation(plan: Plan) -> None:
+    """Refuse a new validation whose training people could not be left out, or whose outcome has another scale."""
+    assert plan.saved is not None
+    record, dataset, context = plan.saved.record, plan.dataset, plan.runtime.context
+    if not has_training_keys(record.checksum):
+        if is_training_corpus(dataset.texts, record):
+            raise UserError(
+                "This is the corpus that the model was trained on, and this store has no keys by which to leave its "
+                f"training people out.\n{OTHER_PEOPLE}"
+            )
+        context.warn(
+            "This store has no keys of the model's training texts, so its training people could not be left out. "
+            "If any of them are here, the model will seem better than it is."
+        )
+    if record.scale and not dataset.other_scale:
+        check_outcome_scale(dataset.y, record.scale, record.trained_on.units, context)
 
 
 class SavedModelFitter(Fitter):
@@ -91,6 +146,7 @@ class SavedModelFitter(Fitter):
             selection=Selection(predictor.layers) if predictor.layers else None,
             model=predictor.model,
             predictions=predictions_of(saved, predictor, self.units, self._context),
-            from_controls=predictor.controls.predict(self.units) if predictor.controls else None,
+            from_controls=predictor.from_controls(self.units),
             controls=predictor.controls,
+            class_shares=predictor.class_shares,
         )

@@ -16,9 +16,18 @@ from ..planning.plan import refuse_unused_options
 from ..planning.request import Request
 from ..planning.runtime import Runtime
 from ..results.model import StoredModel
-from .external import SavedModelFitter, external_plan
+from .control_ranges import without_far_controls
+from .external import SavedModelFitter, check_validation, external_plan
 from .portable import refuse_another_encoder
-from .scoring import head_and_encoder_of, predictions_of, read_corpus_for, restore_predictor
+from .scoring import (
+    head_and_encoder_of,
+    is_training_corpus,
+    predictions_of,
+    read_corpus_for,
+    refuse_if_nobody_is_left,
+    restore_predictor,
+    what_is_needed,
+)
 
 
 @dataclass(frozen=True)
@@ -52,30 +61,47 @@ class LoadedModel:
         """Return the job that tests the model against the outcomes of the request's corpus."""
         plan = external_plan(self._saved, request, self._run_runtime())
         refuse_unused_options(request, (plugin.entry for plugin in plan.plugins))
+        check_validation(plan)
         return Job(plan, backend=self._backend, fitter=SavedModelFitter)
 
     def _run_runtime(self) -> Runtime:
         """Return a runtime for one use of the model. It starts with the warnings that loading the model gave."""
         runtime = self._runtime.for_run()
         runtime.context.warnings += self._runtime.context.warnings
+        if self._assumes_equal_classes():
+            runtime.context.warn(
+                "This model's probabilities assume that all classes are equally common, so a rare class's are too "
+                "high. Save the model again to get probabilities for the training people's real shares."
+            )
         return runtime
 
+    def _assumes_equal_classes(self) -> bool:
+        """Tell whether the fit weighed all classes equally, and was saved without the shares that correct for that."""
+        is_weighted = "equal-classes" in self._head.entry.card.provides or self.record.controls
+        return bool(self.record.classes and is_weighted and self.record.class_shares is None)
+
     def scores(self, request: Request) -> ScoredCorpus:
-        """Score everyone in the request's corpus. Whoever cannot be scored gets a row that gives the reason."""
+        """Score everyone in the request's corpus, and raise a `UserError` if nobody can be scored.
+
+        Whoever cannot be scored gets a row that gives the reason.
+        """
         registry, context = self._runtime.registry, self._run_runtime().context
         refuse_unused_options(request, self._entries)
         _, _, reading = read_corpus_for(self._saved, request, registry, context, scored=False)
+        reading = without_far_controls(reading, self._saved, context)
+        refuse_if_nobody_is_left(reading, what_is_needed(self.record, reading.card.min_words))
+        if is_training_corpus(reading.texts, self.record):
+            context.warn(
+                "This is the corpus that the model was trained on, so it will seem better than it is on new people."
+            )
         # An empty reason means that the unit was not left out.
         rows = np.flatnonzero(reading.reasons == "")
         features = Features(self._backend, reading.texts, rows) if self._backend else None
         units = reading.units(features).take(rows)
         predicted = np.full((len(reading.table), len(self.record.classes) or 1), np.nan)
-        if len(rows):
-            # The tally is made only for its warning about unknown tokens.
-            token_tally(features, context, stored=bool(self.record.layers))
-            predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)
-        else:
-            context.warn("Nobody could be scored.")
+        # The tally is made only for its warning about unknown tokens.
+        token_tally(features, context, stored=bool(self.record.layers))
+        predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)
         return ScoredCorpus(self._table(reading, predicted), reading, context.warnings)
 
     def _table(self, reading: Reading, predicted: Any) -> pd.DataFrame:
@@ -88,7 +114,7 @@ class LoadedModel:
             scores = predicted[:, 0]
             columns = {"predicted": scores, "low": scores + record.margins[0], "high": scores + record.margins[1]}
         else:
-            names = np.array(list(record.classes), object)[np.nan_to_num(predicted).argmax(axis=1)]
+            names = np.array(list(record.classes), object)[self._predictor.classes_of(np.nan_to_num(predicted))]
             columns = {"predicted": np.where(reading.reasons == "", names, np.array(None))}
             columns |= {f"p_{name}": predicted[:, code] for code, name in enumerate(record.classes)}
         reasons = [describe_step(reason, card.unit, card.min_words) for reason in reading.reasons]

@@ -25,20 +25,19 @@ GIVEN_AWAY = "whom a saved model would give away"
 OR_PRIVATE = "A head's exact model can be saved as it is, and is then marked private."
 
 
-def refuse_rare_values(dataset: Dataset, controls: Sequence[str]) -> None:
-    """Raise `UserError` if few people have a class or a control's value, or if the controls set one person apart."""
-    units = dataset.units()
-    if dataset.classes and (people := _people_by_value(dataset.y, units)).min() < FEWEST_PEOPLE:
+def refuse_rare_values(dataset: Dataset, rows: np.ndarray, controls: Sequence[str]) -> None:
+    """Raise `UserError` if few people have a class or a control's value, or if the controls set one person apart.
+
+    `rows` are those of the dataset that the model is trained on.
+    """
+    units, y = dataset.units().take(rows), dataset.y[rows]
+    if dataset.classes and (people := _people_by_value(y, units)).min() < FEWEST_PEOPLE:
         raise UserError(
             f"The class {dataset.classes[int(people.argmin())]!r} has under {FEWEST_PEOPLE} people, {GIVEN_AWAY}. "
             f"Merge it with another.\n{OR_PRIVATE}"
         )
     # A head keeps fewer numbers when few scores differ, but it cannot tell that from the residuals of the controls.
-    if (
-        controls
-        and not dataset.classes
-        and _people_unlike_most(dataset.y, units) < SMALLEST_SHARE * len(set(units.authors))
-    ):
+    if controls and not dataset.classes and _people_unlike_most(y, units) < SMALLEST_SHARE * len(set(units.authors)):
         raise UserError(
             f"Under {SMALLEST_SHARE:.0%} of the people have another score than the commonest, and a saved model with "
             f"controls would give them away. Leave --controls out, or predict classes.\n{OR_PRIVATE}"

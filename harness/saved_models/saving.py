@@ -1,5 +1,7 @@
 """Saves a run's method as a model, by fitting it once more on everyone.
 
+If the corpus has a test set of its own, the run's own model is saved instead, so that the test people stay held out.
+
 If the head promises a reduced form that is safe to share, that form is saved. Its predictions differ a little from
 the run's, so it is tested again on the run's folds. Any other model is saved as it is, and marked private.
 """
@@ -12,24 +14,26 @@ import numpy as np
 import pandas as pd
 
 from ..api.findings import Metric
-from ..api.runs import Fit
+from ..api.runs import Fit, Fold
 from ..base.errors import UserError, WrongResult, list_names
 from ..base.plugin_errors import plugin_errors
 from ..engine.analyse import BOARD_METRICS, AnalysedRun
 from ..engine.findings import findings_from
 from ..engine.job import Job
-from ..engine.predictions import baseline_of, predictions_frame, run_of
+from ..engine.predictions import baseline_of, frame_of_fits, run_of
 from ..engine.recording import summary_of
 from ..output.cells import describe_split
 from ..output.model_card import PRIVATE, model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
 from ..results.model import COVERAGE, ModelRecord, Scale, StoredModel, TrainedOn
+from .control_ranges import control_ranges
 from .drift import training_statistics
 from .folder import check_model_folder, make_model_folder, write_model
 from .portable import fingerprint_hashes, saved_plugin
 from .rare_values import refuse_rare_values
 from .scoring import restore_predictor
+from .training_people import training_keys
 
 # A head provides this capability if its models can be saved and restored.
 SAVING = "saving"
@@ -56,8 +60,29 @@ class ModelSaver:
             job.fitter.head.check_saving()
             self._private = not job.fitter.head.promises_reduction()
         if not self._private:
-            refuse_rare_values(plan.dataset, plan.request.controls)
+            refuse_rare_values(plan.dataset, self._training_rows, plan.request.controls)
         check_model_folder(folder, out)
+
+    @property
+    def _has_test_set(self) -> bool:
+        """Whether the corpus has a test set of its own. Cross-validation has several folds instead."""
+        return len(self._job.plan.dataset.folds) == 1
+
+    @property
+    def _fold(self) -> Fold:
+        """The fold that the saved model is fitted on."""
+        dataset = self._job.plan.dataset
+        return dataset.folds[0] if self._has_test_set else dataset.everyone
+
+    @property
+    def _given_rows(self) -> np.ndarray:
+        """The rows that the head is given with their labels, for training or for validation."""
+        return np.union1d(self._fold.train, self._fold.validation)
+
+    @property
+    def _training_rows(self) -> np.ndarray:
+        """The rows that the model is said to be trained on. Validation rows count only if the head needs them."""
+        return self._given_rows if "validation" in self._job.plan.head.entry.card.needs else self._fold.train
 
     def execute(self) -> AnalysedRun:
         """Make the run, and then save the model. The model is saved even if an analysis failed."""
@@ -65,20 +90,20 @@ class ModelSaver:
         analysed = self._job.execute(self._out)
         result = analysed.result
         if self._private:
-            self._save(result, result.predictions, result.record.metrics)
+            self._save(result, analysed.fits, result.predictions, result.record.metrics)
             self._context.warn(f"The model in {self._folder} is private. {PRIVATE}")
         else:
             self._save(result, *self._test_reduced(analysed.fits, result))
         return analysed
 
-    def _test_reduced(self, fits: Sequence[Fit], result: Result) -> tuple[pd.DataFrame, dict[str, Metric]]:
-        """Reduce the fit of each of the run's folds. Return their held-out predictions, and the metrics of those."""
+    def _test_reduced(self, fits: Sequence[Fit], result: Result) -> tuple[list[Fit], pd.DataFrame, dict[str, Metric]]:
+        """Reduce the fit of each of the run's folds. Return those fits, their held-out predictions, and the metrics."""
         job, reduced = self._job, []
         with self._context.progress("Testing the saved form", len(fits)):
             for fit in fits:
                 reduced.append(job.fitter.reduced(fit))
                 self._context.advance()
-        predictions = predictions_frame(job.plan.dataset, [fit.predictions for fit in reduced])
+        predictions = frame_of_fits(job.plan.dataset, reduced)
         run = run_of(job.plan.dataset, job.units, predictions, job.fitter, reduced)
         metrics: dict[str, Metric] = {}
         for plugin in job.plan.analyses:
@@ -86,20 +111,25 @@ class ModelSaver:
             if BOARD_METRICS in plugin.entry.card.provides and plugin.entry.name not in result.record.unfinished:
                 analyse = partial(plugin.build(self._context).analyse, run)
                 metrics |= findings_from(plugin.entry, analyse).metrics
-        return predictions, metrics
+        return reduced, predictions, metrics
 
-    def _save(self, result: Result, held_out: pd.DataFrame, metrics: dict[str, Metric]) -> None:
-        """Fit the method on everyone, check that the stored form of that model predicts the same, and write it.
+    def _fit_on_everyone(self) -> Fit:
+        """Fit the method on all analysed units, in the form that is saved."""
+        fitter = self._job.fitter
+        with self._context.progress("Fitting on everyone", 1):
+            fit = fitter(self._fold)
+            return fit if self._private else fitter.reduced(fit)
 
-        `held_out` and `metrics` are the held-out predictions and scores of the form that is saved.
+    def _save(self, result: Result, fits: Sequence[Fit], held_out: pd.DataFrame, metrics: dict[str, Metric]) -> None:
+        """Make the final model, check that its stored form predicts the same, and write it.
+
+        `fits` are the run's fits in the form that is saved, and `held_out` and `metrics` their predictions and scores.
         """
         job, title = self._job, self._job.plan.head.entry.title
-        with self._context.progress("Fitting on everyone", 1):
-            fit = job.fitter(job.plan.dataset.everyone)
-            if not self._private:
-                fit = job.fitter.reduced(fit)
+        fit = fits[0] if self._has_test_set else self._fit_on_everyone()
         with plugin_errors(title):
-            parts = {"model": fit.model.save(), "usual": training_statistics(fit.predictor, job.units)}
+            usual = training_statistics(fit.predictor, job.units.take(self._training_rows))
+            parts = {"model": fit.model.save(), "usual": usual}
             record = self._record(result, fit, held_out, metrics)
         stored = StoredModel.of(record, parts | {"controls": fit.controls.save() if fit.controls else {}}, title)
         sample = job.units.take(np.arange(min(len(job.units), CHECKED_UNITS)))
@@ -108,13 +138,15 @@ class ModelSaver:
             after = restore_predictor(stored, job.fitter.head).predict(sample)
         if before.shape != after.shape or not np.allclose(before, after, rtol=1e-6, atol=1e-6):
             raise WrongResult(f"{title}'s restore() gives a model that predicts otherwise, so none is saved.")
+        # The keys go first, so that no model is left without them if a write fails.
+        training_keys(job.units.take(self._given_rows)).store(stored.record.checksum)
         write_model(stored, self._folder, model_card(stored.record))
 
     def _record(self, result: Result, fit: Fit, held_out: pd.DataFrame, metrics: dict[str, Metric]) -> ModelRecord:
         """Describe the model: what it predicts, what it was trained on, its plugins, and its held-out results."""
-        plan, features, units = self._job.plan, self._job.features, self._job.units
+        plan, features, units = self._job.plan, self._job.features, self._job.units.take(self._training_rows)
         run, corpus = result.record, result.record.corpus_facts
-        dataset, y = plan.dataset, plan.dataset.y
+        dataset, y = plan.dataset, plan.dataset.y[self._training_rows]
         return ModelRecord(
             outcome=corpus.outcome,
             title="" if "outcome" in plan.request.options_of(CORPUS) else run.task_title,
@@ -123,6 +155,7 @@ class ModelSaver:
             min_words=corpus.min_words,
             scale=None if dataset.classes else Scale(lowest=y.min(), highest=y.max(), mean=y.mean(), sd=y.std(ddof=1)),
             classes={name: int((y == code).sum()) for code, name in enumerate(dataset.classes)},
+            class_shares=None if fit.class_shares is None else fit.class_shares.tolist(),
             ordered=dataset.ordered,
             baseline=baseline_of(y, dataset.classes),
             trained_on=TrainedOn(
@@ -142,10 +175,12 @@ class ModelSaver:
             layers=list(fit.training.layers),
             head=saved_plugin(plan.head),
             controls=run.controls,
+            control_ranges=control_ranges(fit.training.units, run.controls),
             seed=run.seed,
             summary=summary_of(fit.model),
             private=self._private,
             evaluation=describe_split(run),
+            test_set_held_out=self._has_test_set,
             metrics=metrics,
             margins=None if dataset.classes else _margins(held_out),
             versions=run.versions,

@@ -3,18 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..api.arrays import checked_numbers
 from ..api.context import Context
 from ..api.corpora import CorpusCard
 from ..api.methods import Head
 from ..api.runs import Predictor
-from ..api.units import Units
-from ..base.errors import UserError
+from ..api.units import Units, find_covariates
+from ..base.errors import UserError, list_names
 from ..base.plugin_errors import plugin_errors
 from ..corpus.cards import TaskCard
 from ..corpus.covariates import in_unknown_category
+from ..corpus.flow import describe_flow
 from ..corpus.reading import Reading, read_corpus
+from ..corpus.texts import TextSpool
 from ..engine.controls import Controls
 from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import Registry
@@ -37,9 +40,11 @@ def head_and_encoder_of(
 
 
 def restore_predictor(saved: StoredModel, head: Head[Any]) -> Predictor:
-    """Rebuild the fitted controls and the head's model from what was saved."""
-    controls = Controls(**saved.part("controls")) if saved.record.controls else None
-    return Predictor(controls, tuple(saved.record.layers), head.restore(saved.part("model")))
+    """Rebuild the fitted controls, the head's model and the classes' shares from what was saved."""
+    record = saved.record
+    controls = Controls(**saved.part("controls")) if record.controls else None
+    class_shares = None if record.class_shares is None else np.array(record.class_shares)
+    return Predictor(controls, tuple(record.layers), head.restore(saved.part("model")), class_shares)
 
 
 def read_corpus_for(
@@ -60,16 +65,39 @@ def read_corpus_for(
     card = card.model_copy(update=changes | {"split_column": None, "fold_column": None})
     if card.unit != record.unit:
         context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
-    reading = read_corpus(card, tuple(record.controls), context, scored=scored)
+    # The reader is not told the controls, since it would refuse the whole corpus for one person's wild value.
+    reading = read_corpus(card, (), context, scored=scored)
     if record.controls:
+        reading = reading.without("without_controls", controls_in(reading, record).isna().any(axis=1).to_numpy())
         unknown = in_unknown_category(reading.units(), saved.part("controls")["levels"])
         if (unknown & (reading.reasons == "")).any():
             reading = reading.without("unknown_category", unknown)
-    if reading.texts.whole_hash == record.trained_on.texts_hash:
-        context.warn(
-            "This is the corpus that the model was trained on, so it will seem better than it is on new people."
-        )
     return task, corpus, reading
+
+
+def controls_in(reading: Reading, record: ModelRecord) -> pd.DataFrame:
+    """Return the columns of a model's controls, with a row for every unit that was read."""
+    return reading.covariates[find_covariates(reading.covariates, tuple(record.controls))]
+
+
+def is_training_corpus(texts: TextSpool, record: ModelRecord) -> bool:
+    """Tell whether these are all the texts of the corpus that the model was trained on, and no others."""
+    return texts.whole_hash == record.trained_on.texts_hash
+
+
+def refuse_if_nobody_is_left(reading: Reading, advice: str) -> None:
+    """Raise a `UserError` that counts the reasons, if every unit of a corpus was left out."""
+    if not reading.flow["analysed"]:
+        reasons = {step: count for step, count in reading.flow.items() if count or step == "read"}
+        flow = describe_flow(reasons, reading.card.unit, reading.card.min_words)
+        raise UserError(f"Nobody could be scored: {flow}.\n{advice}")
+
+
+def what_is_needed(record: ModelRecord, min_words: int) -> str:
+    """Say what a person needs to be scored by this model."""
+    text = f"at least {min_words:,} words" if min_words else "some text"
+    controls = f", and {list_names(map(repr, record.controls))} coded as in training" if record.controls else ""
+    return f"The model needs {text}{controls}."
 
 
 def _outcome_fields(record: ModelRecord, card: CorpusCard) -> dict[str, Any]:

@@ -51,19 +51,21 @@ def recovered_scores(model, alpha, units):
 
 
 def save_both_forms(arguments, folder):
-    """Yield the record and the model of the exact form and then of the reduced one, and the job that has the texts."""
+    """Yield the record and the model of the exact form and then of the reduced one, with its training units and y."""
     job = job_for(arguments)
+    dataset = job.plan.dataset
     for form in ("exact", "reduced"):
         options = arguments.get("options", {}) | {f"{arguments['head']}.save": form}
         harness.run(**arguments | {"options": options}, save_model=folder / form)
         saved = StoredModel.load(folder / form)
-        yield saved.record, restore_predictor(saved, job.fitter.head).model, job
+        rows = (dataset.folds[0] if saved.record.test_set_held_out else dataset.everyone).train
+        yield saved.record, restore_predictor(saved, job.fitter.head).model, job.units.take(rows), dataset.y[rows]
 
 
 def measure_scores(arguments, folder):
     cells = []
-    for record, model, job in save_both_forms(arguments, folder):
-        y, guess = job.plan.dataset.y, recovered_scores(model, record.summary["alpha"], job.units)
+    for record, model, units, y in save_both_forms(arguments, folder):
+        guess = recovered_scores(model, record.summary["alpha"], units)
         hits = np.mean(abs(guess - y) < HIT_WITHIN * y.std())
         cells.append(
             f"r {record.metrics['r'].value:.3f}, {hits:.1%} read back, guess r {np.corrcoef(guess, y)[0, 1]:.2f}"
@@ -73,8 +75,8 @@ def measure_scores(arguments, folder):
 
 def measure_classes(arguments, folder):
     cells = []
-    for record, model, job in save_both_forms(arguments, folder):
-        y, (x, slopes) = job.plan.dataset.y, features_and_slopes(model, job.units)
+    for record, model, units, y in save_both_forms(arguments, folder):
+        x, slopes = features_and_slopes(model, units)
         guess = unit_weights(x, slopes[:, 1] - slopes[:, 0]) > 0
         # Open-Ridge's calibration may flip the sign, and whoever guesses can try both.
         right = max(np.mean(guess == y), np.mean(guess != y))
@@ -88,9 +90,9 @@ def measure_rare_class(arguments, folder):
 
     For comparison, count the members among the same number of people whom held-out predictions rank highest.
     """
-    (exact, _, _), (record, model, job) = save_both_forms(arguments, folder)
-    y, x = job.plan.dataset.y, model.scaled_features(job.units)
-    members, guess = int(y.sum()), recovered_scores(model, record.summary["alpha"], job.units)
+    (exact, *_), (record, model, units, y) = save_both_forms(arguments, folder)
+    x = model.scaled_features(units)
+    members, guess = int(y.sum()), recovered_scores(model, record.summary["alpha"], units)
     basis = np.linalg.svd(x, full_matrices=False)[0]
     kept = np.flatnonzero(abs(basis.T @ (guess - guess.mean())) > 1e-6).max() + 1
     sums = np.column_stack([basis[:, :kept], np.ones(len(y))]).T

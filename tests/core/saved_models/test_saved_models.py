@@ -74,7 +74,7 @@ def test_every_head_predicts_the_same_with_an_empty_store(waves, tiny, run_progr
         method["options"] = {"corpus.inner_folds": 3, **method.get("options", {})}
         harness.run(messages="wave1.csv", save_model=name, **method)
         training = job_for("wave1.csv", method)
-        fit = training.fitter(training.plan.dataset.everyone)
+        fit = training.fitter(training.plan.dataset.folds[0])
         predictor = (training.fitter.reduced(fit) if training.fitter.head.promises_reduction() else fit).predictor
         expected[name] = predictor.predict(job_for("wave2.csv", method).units)
         given[name] = {"encoder": method["encoder"], "options": LEXICON if name == "open-ridge" else {}}
@@ -85,7 +85,7 @@ def test_every_head_predicts_the_same_with_an_empty_store(waves, tiny, run_progr
     )
     run_program(program, monkeypatch)
     for name, predictions in expected.items():
-        found = numbers(pd.read_csv(f"{name}.csv", dtype={"id": str}))
+        found = numbers(pd.read_csv(f"{name}.csv", dtype={"id": str}, keep_default_na=False))
         np.testing.assert_allclose(found.reshape(predictions.shape), predictions, atol=1e-6, rtol=0, err_msg=name)
         assert sorted(path.name for path in Path(name).iterdir()) == ["README.md", "model.json", "weights.safetensors"]
     trained = [name for name in load_file("finetune/weights.safetensors") if name.startswith("model/")]
@@ -160,7 +160,7 @@ def test_external_validation_is_an_ordinary_run(model):
     assert str(Path.cwd()) not in Path("tested/record.json").read_text()
 
     pd.read_csv("wave2.csv").eval("percent = 10 * score").to_csv("wave3.csv")
-    assert "--other-scale" in bench(*model, "--messages", "wave3.csv", "--outcome", "percent").stderr
+    assert "--other-scale" in refusal(*model, "--messages", "wave3.csv", "--outcome", "percent")
     other = saved.validate("wave3.csv", outcome="percent", other_scale=True, out="other")
     assert ("mse" in other.metrics, other.metrics["r"].value > 0.3) == (False, True)
     assert "--other-scale" in refusal("compare", "other", "tested")
@@ -217,7 +217,8 @@ def test_no_byte_of_a_saved_model_is_private(tiny, monkeypatch):
         "c": {"encoder": home / "encoder", "head": "finetune", "outcome": "risk", "options": QUICK},
         "d": {"encoder": "keyed", "plugins": [home / "keyed.py"], "options": keyed},
     }
-    inner = table["score"][table["score"].between(table["score"].min(), table["score"].max(), "neither")].unique()
+    training_scores = table["score"][table["part"] == "train"]
+    inner = set(table["score"]) - {training_scores.min(), training_scores.max()}
     planted = ["patient", "zyxwort", "clinic-77", "ward-9", "private-words", "qwterm", "qwcategory", "-secret"]
     planted += [str(Path.cwd()), *table["message"], *(f"{score:.7f}"[:-1] for score in inner)]
     planted = [text.encode(encoding) for text in planted for encoding in ("utf-8", "utf-16-le", "utf-32-le")]
@@ -228,7 +229,9 @@ def test_no_byte_of_a_saved_model_is_private(tiny, monkeypatch):
         )
         content = b"".join(path.read_bytes() for path in Path(name).iterdir())
         assert [secret for secret in planted if secret in content] == []
-        assert not any({60, 240} & set(array.shape) for array in load_file(f"{name}/weights.safetensors").values())
+        assert not any(
+            {45, 60, 180, 240} & set(array.shape) for array in load_file(f"{name}/weights.safetensors").values()
+        )
     assert "tired" in Path("b/model.json").read_text()
 
     moved = Path(shutil.move(home, "elsewhere"))

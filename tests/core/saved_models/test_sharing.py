@@ -207,6 +207,7 @@ ROW = np.arange(PEOPLE)
 )
 def test_a_numeric_control_that_singles_people_out_is_refused(columns, said, unit):
     run = [*write_tables(**columns), *WORDS, "--outcome", "score", "--controls", ",".join(columns), "--unit", unit]
+    run += ["--real-value", "400"]
     if said:
         assert said in refusal(*run)
         assert not Path("model").exists()
