@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ..memory import is_out_of_memory
+
 # The names that various architectures give to an attention module's query, key and value layers.
 PROJECTIONS = (("query", "key", "value"), ("q_proj", "k_proj", "v_proj"), ("q_lin", "k_lin", "v_lin"), ("q", "k", "v"))
 
@@ -76,7 +78,12 @@ def fuse_projections(model: nn.Module, is_unchanged: Callable[[], bool]) -> None
             all_linear = all(type(layer) is nn.Linear for layer in layers)
             # The layers must read inputs of one width, and either all or none of them must have a bias.
             if all_linear and len({(layer.in_features, layer.bias is None) for layer in layers}) == 1:
-                fused = _FusedProjections(layers)
+                try:
+                    fused = _FusedProjections(layers)
+                except RuntimeError as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    continue  # These layers work as they are, only more slowly.
                 for index, layer in enumerate(layers):
                     vars(layer)["forward"] = partial(fused.output_of, index)
                 patched += layers

@@ -9,6 +9,7 @@ import torch
 
 from harness import UserError
 
+from ..memory import is_out_of_memory
 from ..streams import in_streams
 from .accelerator import is_accelerator, without_cudnn_attention
 
@@ -68,11 +69,13 @@ class BatchRunner:
             try:
                 with torch.no_grad(), without_cudnn_attention(self._device):
                     return [(rows, forward(rows))]
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if len(rows) == 1:
                     raise UserError(
-                        "The device has too little memory for even one message. Pass --device cpu, or a smaller "
-                        "--set encoder.window."
+                        "The device has too little memory for even one message. Pass --device cpu, or, unless the "
+                        "model is an st: one, a smaller --set encoder.window."
                     ) from error
                 self.budget = tokens // 2
         return [part for half in np.array_split(rows, 2) for part in self._run_within_memory(forward, half, lengths)]

@@ -14,6 +14,8 @@ CONFIG, MODULES = "config.json", "modules.json"
 # These are all the files that transformers reads. Any other, such as a README, may change without the features being
 # made again.
 MODEL_FILES = re.compile(r".*\.(json|txt|model|safetensors|bin|codes|spm|tokenizer|tiktoken)|tokenizer\.model\..+")
+# A sentence-transformers model may also put each text into a chat template. Reading a model by layers never does.
+TEMPLATE_FILES = ("chat_template.jinja", "additional_chat_templates/*.jinja")
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,10 @@ def locate(model: str, revision: str | None, *, with_modules: bool = False) -> C
     if folder.is_dir():
         if not any((folder / name).is_file() for name in index_files):
             raise UserError(f"{folder} has no {CONFIG}. Save the model there with save_pretrained().")
-        modules = sentence_modules(str(folder), None) if with_modules else []
-        nested = [path for module in modules if module.get("path") for path in (folder / module["path"]).rglob("*")]
-        return Checkpoint(str(folder), None, _hash_model_files(folder, [*folder.iterdir(), *nested]))
+        paths = [path for path in folder.iterdir() if MODEL_FILES.fullmatch(path.name)]
+        if with_modules:
+            paths += _files_of_modules(folder)
+        return Checkpoint(str(folder), None, _hash_files(folder, paths))
     if model.startswith((".", "~")) or folder.is_absolute():
         raise UserError(f"There is no model folder {model}.")
     # A full commit hash identifies the files already, so the hub need not be asked.
@@ -81,11 +84,20 @@ def _hub_file(model: str, name: str, revision: str | None) -> Path | None:
             return None
 
 
-def _hash_model_files(folder: Path, paths: list[Path]) -> str:
-    """Hash the names within `folder`, and the contents, of those of `paths` that transformers would read."""
+def _files_of_modules(folder: Path) -> list[Path]:
+    """List the files that sentence-transformers reads besides those that transformers does: modules and templates."""
+    subfolders = [folder / module["path"] for module in sentence_modules(str(folder), None) if module.get("path")]
+    paths = [path for subfolder in subfolders for path in subfolder.rglob("*") if MODEL_FILES.fullmatch(path.name)]
+    for pattern in TEMPLATE_FILES:
+        paths += [*folder.glob(pattern), *(path for subfolder in subfolders for path in subfolder.rglob(pattern))]
+    return paths
+
+
+def _hash_files(folder: Path, paths: list[Path]) -> str:
+    """Hash these files' names within `folder`, and their contents."""
     digest = hashlib.sha256()
     for path in sorted(set(paths)):
-        if MODEL_FILES.fullmatch(path.name) and path.is_file():
+        if path.is_file():
             digest.update(path.relative_to(folder).as_posix().encode())
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())

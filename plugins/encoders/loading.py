@@ -7,6 +7,8 @@ from typing import Any
 
 from harness import UserError
 
+from ..memory import is_out_of_memory
+
 # Some of the libraries' messages go on to list hundreds of architectures.
 MAX_REASON_CHARACTERS = 500
 # Every call that loads weights takes these arguments. On a GPU, transformers would otherwise download kernels, which
@@ -27,6 +29,10 @@ def loading(model: str, what: str = "model") -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if is_out_of_memory(error):
+            raise UserError(
+                f"The device has too little memory for the model {model!r}. Pass --device cpu, or a smaller model."
+            ) from error
         # transformers would advise an argument that a user of personbench cannot pass.
         if "trust_remote_code" in str(error):
             raise UserError(NEEDS_REMOTE_CODE.format(model)) from error
@@ -46,15 +52,12 @@ def _original_cause(error: BaseException) -> str:
 
 
 def refuse_missing_weights(model: str, config: Any, missing: Iterable[str]) -> None:
-    """Raise a `UserError` if `missing` names a weight that encoding uses. transformers would make it random."""
-    # Encoding uses no pooler, and no second half of an encoder-decoder. A model that is only a decoder may name all its
-    # weights "decoder.", and those are used.
-    unused = ("pooler.", "decoder.") if getattr(config, "is_encoder_decoder", False) else ("pooler.",)
-    if lacking := sorted(name for name in missing if not name.startswith(unused)):
+    """Raise a `UserError` if the checkpoint lacks any weight that the output uses. `missing` names those."""
+    if lacking := sorted(missing):
         # `auto_map` names the model's own classes, which the weights were probably saved from.
         if getattr(config, "auto_map", None):
             raise UserError(NEEDS_REMOTE_CODE.format(model))
-        raise UserError(f"{model} lacks {len(lacking)} weights, such as {lacking[0]}; they would be random.")
+        raise UserError(f"{model} lacks {len(lacking)} weights, such as {lacking[0]}; transformers would make them up.")
 
 
 def refuse_unembedded(model: str, config: Any, tokenizer: Any, highest_id: int) -> None:

@@ -17,6 +17,7 @@ from .checkpoint import Checkpoint
 from .loading import NO_HUB_KERNELS, loading, refuse_missing_weights, refuse_unembedded
 from .onednn import multiply_with_onednn
 from .options import TransformerOptions
+from .probes import Probe
 from .windows import Windower
 
 DEFAULT_WINDOW = 512
@@ -62,27 +63,20 @@ class Network:
         Each of the two is used only if the model then still gives the same states for a short text.
         """
         windows, _ = self.windower.first_windows([PROBE])
-        inputs, _ = self.windower.inputs(windows, np.array([0, 0]), self.device)
 
-        def states(arguments: dict[str, Any]) -> torch.Tensor:
+        def states(*, with_mask: bool = True) -> torch.Tensor:
+            inputs, _ = self.windower.inputs(windows, np.array([0, 0]), self.device)
+            arguments = inputs if with_mask else _without_mask(inputs)
             with torch.no_grad(), without_cudnn_attention(self.device):
-                return torch.stack(model(**arguments, output_hidden_states=True).hidden_states).float()
-
-        def is_unchanged(arguments: dict[str, Any]) -> bool:
-            # The tolerance allows for a few rounding errors in the model's number type.
-            tolerance = max(4 * torch.finfo(getattr(torch, self._dtype)).eps, 1e-5)
-            try:
-                return bool((states(arguments) - expected).norm() <= tolerance * expected.norm())
-            except (RuntimeError, TypeError, ValueError, AttributeError):
-                return False
+                return torch.stack(model(**arguments, output_hidden_states=True).hidden_states)
 
         try:
-            expected = states(inputs)
+            probe = Probe(states, getattr(torch, self._dtype))
         except RuntimeError:
-            # The layers differ in shape. `hidden_states` refuses such a model later, and gives the reason.
+            # The memory is full, or the layers differ in shape. If that stops the encoding too, it gives the reason.
             return
-        fuse_projections(model, partial(is_unchanged, inputs))
-        self._always_needs_mask = not is_unchanged(_without_mask(inputs))
+        fuse_projections(model, partial(probe.agrees_with, states))
+        self._always_needs_mask = not probe.agrees_with(partial(states, with_mask=False))
 
     def load(self, dtype: str) -> Any:
         """Load a new, frozen copy of the model onto the device, with weights of this type and no speed-ups."""
@@ -96,12 +90,17 @@ class Network:
                 **NO_HUB_KERNELS,
                 **self._hub_arguments,
             )
-        refuse_missing_weights(self._source, self.config, report["missing_keys"])
+        # Encoding uses no pooler, and no second half of an encoder-decoder. A model that is only a decoder may name all
+        # its weights "decoder.", and those are used.
+        unused = ("pooler.", "decoder.") if getattr(self.config, "is_encoder_decoder", False) else ("pooler.",)
+        missing = [name for name in report["missing_keys"] if not name.startswith(unused)]
+        refuse_missing_weights(self._source, self.config, missing)
         # XLNet's attention weights ignore `dtype`, so the weights are converted here. Converting the whole model would
         # also convert its buffers, such as rotary frequencies, which must keep their precision.
         for weight in model.parameters():
             weight.data = weight.data.to(getattr(torch, dtype))
-        return self._without_decoder(model).eval().requires_grad_(False).to(self.device)
+        with loading(self._source):
+            return self._without_decoder(model).eval().requires_grad_(False).to(self.device)
 
     def count_parameters(self) -> int:
         """Count the model's parameters without loading its weights."""

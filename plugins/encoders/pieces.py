@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from harness import UserError
+
+from .prefixes import Tokenise, prefixed_ids, well_formed
 
 # A cut is moved by up to this many characters to fall on a space. In a script without spaces, it stays where it is.
 SPACE_SEARCH_CHARACTERS = 40
@@ -17,7 +19,8 @@ class Piece(NamedTuple):
 
     Attributes:
         text: A message or a part of one, without the model's prompt.
-        tokens: The number of its tokens, with those of the prompt and without special ones.
+        tokens: The number of its tokens, with those of the prompt and without special ones. It is 0 if the
+            tokenizer drops all of the text itself.
         unknown: How many of those tokens the tokenizer does not know.
     """
 
@@ -27,19 +30,23 @@ class Piece(NamedTuple):
 
 
 class Cutter:
-    """Cuts texts into pieces of at most `room` tokens. `measure` counts the tokens of each of a list of texts."""
+    """Cuts texts into pieces that have at most `room` tokens, with those of the `prompt` that goes before each."""
 
-    def __init__(self, measure: Callable[[list[str]], list[Piece]], room: float) -> None:
-        self._measure, self._room = measure, room
-        self._prompt_tokens = measure([""])[0].tokens
+    def __init__(self, tokenise: Tokenise, unknown_id: int | None, prompt: str, room: float) -> None:
+        self._tokenise, self._unknown_id, self._prompt, self._room = tokenise, unknown_id, prompt, room
+        self._prompt_tokens = len(tokenise([prompt])[0])
         if 2 * self._prompt_tokens > room:
             raise UserError(f"The prefix has {self._prompt_tokens} tokens: over half of the model's window.")
 
     def cut(self, texts: Sequence[str]) -> list[list[Piece]]:
         """Return the pieces of each text. A text that fits is a single piece."""
-        # Tokenizers refuse lone surrogates, such as half of an emoji, so those are replaced.
-        measured = self._measure([text.encode(errors="replace").decode() for text in texts]) if texts else []
-        return [list(self._cut_to_fit(piece)) for piece in measured]
+        return [list(self._cut_to_fit(piece)) for piece in self._measure([well_formed(text) for text in texts])]
+
+    def without_dropped(self, units: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Return each unit's messages, less those of which the tokenizer leaves nothing."""
+        distinct = list({text for unit in units for text in unit})
+        kept = {piece.text for piece in self._measure(distinct) if piece.tokens}
+        return [[text for text in unit if text in kept] for unit in units]
 
     def tally(self, units: Sequence[Sequence[str]]) -> dict[str, list[int]]:
         """Count the tokens, unknown tokens and cut messages in each unit's list of messages."""
@@ -51,6 +58,14 @@ class Cutter:
             "unknown_tokens": [sum(piece.unknown for pieces in unit for piece in pieces) for unit in by_unit],
             "cut_messages": [sum(len(pieces) > 1 for pieces in unit) for unit in by_unit],
         }
+
+    def _measure(self, texts: list[str]) -> list[Piece]:
+        """Count each text's tokens."""
+        id_lists = prefixed_ids(self._tokenise, self._prompt, texts)
+        return [
+            Piece(text, len(ids), sum(token == self._unknown_id for token in ids))
+            for text, ids in zip(texts, id_lists, strict=True)
+        ]
 
     def _cut_to_fit(self, piece: Piece) -> Iterator[Piece]:
         """Yield the piece if it fits, and otherwise parts of about equal length, so that no part is tiny.
@@ -66,7 +81,8 @@ class Cutter:
         edges = sorted({0, size, *(_nearest_space(text, size * number // count) for number in range(1, count))})
         parts = [part for start, stop in pairwise(edges) if (part := text[start:stop].strip())]
         for measured in self._measure(parts):
-            yield from self._cut_to_fit(measured)
+            if measured.tokens:
+                yield from self._cut_to_fit(measured)
 
 
 def _nearest_space(text: str, position: int) -> int:

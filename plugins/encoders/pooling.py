@@ -1,7 +1,7 @@
 """Averages a transformer's token states, in every layer, over each unit's messages.
 
 A unit is a person or a post, given as a list of messages. Each distinct message is run through the model once, however
-many units hold it, and the sums are kept on the model's device until the end.
+many units hold it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,8 +15,9 @@ from scipy import sparse
 
 from harness import Context
 
-from .accelerator import is_accelerator, to_device
+from .accelerator import is_accelerator
 from .network import Network
+from .totals import Totals
 from .windows import Windower, Windows
 
 # Messages are tokenised in chunks of about this many characters.
@@ -35,15 +36,12 @@ def pool(
     """Return the units' features `[unit, layer, width]`, and the counts that `tally_tokens` would give.
 
     If `pooling` is "words", a unit's features are the mean of its tokens' states. If it is "messages", they are the
-    mean of its messages' means. A unit that has no token at all gets zeros.
+    mean of its messages' means. A message without tokens of its own counts in neither. A unit that has no other gets
+    zeros, and a count of 0 tokens, by which a run knows to leave it out.
     """
     messages, uses = _distinct_messages(units)
     characters = np.array([len(message) for message in messages], int)
-    # A float32 sum of 50,000 messages would lose digits, but Apple's MPS has no float64.
-    precision = "float32" if network.device.type == "mps" else "float64"
-    totals = torch.zeros(
-        len(units), network.depth + 1, network.width, dtype=getattr(torch, precision), device=network.device
-    )
+    totals = Totals((len(units), network.depth + 1, network.width), network.device)
     total_weights, tallies = np.zeros(len(units)), []
     # The model and the tokenizer are loaded here, before several threads ask for them at once.
     _, windower = network.model, network.windower
@@ -57,16 +55,12 @@ def pool(
         characters_per_token = characters[chunk] @ chunk_uses.sum(axis=1) / max(windows.lengths.sum(), 1)
         sum_states = partial(_sums_over_tokens, network, windows)
         for rows, sums in network.runner.run(sum_states, windows.lengths + windower.specials):
-            _add_to_totals(totals, sums, weights[rows].astype(precision).tocoo())
+            totals.add(sums, weights[rows])
             tokens = int(windows.lengths[rows].sum())
             context.advance(tokens * characters_per_token, tokens=tokens)
 
-    if not total_weights.all():
-        context.warn("Some units hold only characters that the tokenizer drops. Their features are zeros.")
-    totals /= to_device(np.where(total_weights, total_weights, 1).astype(precision), network.device)[:, None, None]
-    return totals.float().cpu().numpy(), {
-        name: np.sum([tally[name] for tally in tallies], axis=0) for name in tallies[0]
-    }
+    counts = {name: np.sum([tally[name] for tally in tallies], axis=0) for name in tallies[0]}
+    return totals.means(total_weights), counts
 
 
 def _distinct_messages(units: Sequence[Sequence[str]]) -> tuple[list[str], Any]:
@@ -110,15 +104,6 @@ def _sums_over_tokens(network: Network, windows: Windows, rows: np.ndarray) -> t
     start = network.windower.leading_specials
     text_states = (layer * is_text[..., None] if padded else layer[:, start : start + lengths[0]] for layer in layers)
     return torch.stack([states.sum(1, dtype=torch.float32) for states in text_states], 1)
-
-
-def _add_to_totals(totals: torch.Tensor, sums: torch.Tensor, weights: Any) -> None:
-    """Add each window's `sums` to the `totals` of the units that hold it. `weights` is sparse, `[window, unit]`."""
-    entries = weights.row.astype(np.int64), weights.col.astype(np.int64), weights.data
-    # Many units may hold the same message. To bound the memory, each step adds only as many rows as the batch has.
-    for start in range(0, weights.nnz, len(sums)):
-        window, unit, weight = (to_device(array[start : start + len(sums)], totals.device) for array in entries)
-        totals.index_add_(0, unit, sums[window] * weight[:, None, None])
 
 
 def _tokenised_chunks(

@@ -1,6 +1,6 @@
 """The encoder for `st:ID`. The sentence-transformers library is imported only when the model is needed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -39,8 +39,18 @@ class SentenceEncoder(MessageEncoder[SentenceOptions]):
         return int(self.tally([messages])["tokens"][0])
 
     def tally(self, units: Sequence[Sequence[str]]) -> Mapping[str, Sequence[int]]:
-        """Count each unit's tokens, its unknown tokens, and its messages that are too long to be read at once."""
+        """Count each unit's tokens, its unknown tokens, and its messages that are too long to be read at once.
+
+        A message whose own text the tokenizer drops entirely counts no tokens, not even the prompt's.
+        """
         return self._model.cutter.tally(units)
+
+    def _means(self, units: Sequence[Sequence[str]]) -> Iterator[Any]:
+        """Average only the messages of which the tokenizer leaves something. A unit that has none gets zeros."""
+        import numpy as np
+
+        for mean in super()._means(self._model.cutter.without_dropped(units)):
+            yield np.zeros(self._model.width) if mean is None else mean
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:

@@ -48,7 +48,7 @@ class SplitTransformer:
         lengths = np.maximum(windows.lengths + network.windower.specials, 1)
         # The model is loaded here, before several threads ask for it at once.
         for rows, batch in network.runner.run(partial(self._run_batch, network.model, windows), lengths):
-            for row, padded_states in zip(rows, batch.float().cpu().numpy(), strict=True):
+            for row, padded_states in zip(rows, batch.cpu().float().numpy(), strict=True):
                 unit = int(windows.messages[row])
                 yield unit, padded_states[: lengths[row]], bool(was_cut[unit])
 

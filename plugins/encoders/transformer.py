@@ -81,7 +81,7 @@ class TransformerEncoder(Encoder[TransformerOptions]):
 
         Returns:
             A float32 array `[unit, layer, width]`, where layer 0 is the input embedding. A unit that has no tokens gets
-            zeros, with a warning.
+            zeros.
 
         Raises:
             UserError: The model cannot be loaded, lacks weights, does not fit its tokenizer or the device's memory,
@@ -154,7 +154,8 @@ class TransformerEncoder(Encoder[TransformerOptions]):
 
         Returns:
             Three arrays with a count for each unit: "tokens", "unknown_tokens", and "cut_messages", which are the
-            messages that need more than one window.
+            messages that need more than one window. A message whose own text the tokenizer drops entirely counts no
+            tokens, not even the prefix's.
         """
         from .pooling import tally_tokens
 

@@ -19,6 +19,7 @@ from tokenizers.models import Unigram
 from harness import UserError
 
 from .accelerator import to_device
+from .prefixes import prefixed_ids
 
 # The fast way of tokenising is used only if it agrees with the usual way on these awkward texts.
 PROBES = ["  Hello,  wörld!\n今日は \U0001f614 ", "don't </s> [SEP] <pad> <|endoftext|>", "", "word " * 600]
@@ -73,13 +74,12 @@ class Windower:
             raise UserError(f"The prefix has {len(self._prefix_ids)} tokens: over half of the window of {window}.")
 
     def cut(self, messages: Sequence[str], *, evenly: bool = False) -> Windows:
-        """Tokenise messages and cut them into consecutive windows. A blank message has no window.
+        """Tokenise messages and cut them into consecutive windows.
 
-        Every window but a message's last is full, unless `evenly` asks for as many windows of about equal length.
+        A message that is blank, or that the tokenizer drops entirely, has no window. Every window but a message's last
+        is full, unless `evenly` asks for as many windows of about equal length.
         """
-        # Tokenizers refuse lone surrogates, such as half of an emoji, so those are replaced.
-        texts = [self._prefix + text.encode(errors="replace").decode() if text.strip() else "" for text in messages]
-        ids = self._tokenise(texts)
+        ids = prefixed_ids(self._tokenise, self._prefix, messages)
         rooms = np.full(len(ids), self.window - self.specials)
         if evenly:
             rooms[:] = [self._even_room(len(message_ids)) for message_ids in ids]

@@ -1,5 +1,6 @@
 """The transformer encoder gives the same features as a plain use of transformers, with every speed-up."""
 
+import itertools
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from harness import UserError
 from harness_plugins.encoders import accelerator, batches, network, pooling, register_encoders
-from plain_encoding import PEOPLE, encoder_of, mean_of_messages, mean_of_words, plain_states
+from plain_encoding import PEOPLE, encoder_of, mean_of_messages, mean_of_words, plain_states, sentence_encoder_of
 from support import ARCHITECTURES
 
 
@@ -82,8 +83,23 @@ def test_blank_and_broken_text(tiny):
     features = encoder.encode([["sad", "", "  "], ["sad"], [""], ["half an emoji \ud83d"]])
     np.testing.assert_allclose(features[0], features[1], atol=1e-6)
     assert not features[2].any()
-    assert any("features are zeros" in warning for warning in encoder.context.warnings)
     assert np.isfinite(features).all()
+
+
+@pytest.mark.parametrize("prefix", ["", "today so "])
+@pytest.mark.parametrize("pooled", ["words", "messages"])
+@pytest.mark.parametrize(("architecture", "dropped"), [("bert", "\u200b\x01 \u200b"), ("albert", "\u0301")])
+def test_a_message_that_the_tokenizer_drops_counts_as_no_text(models, architecture, dropped, pooled, prefix):
+    encoder = encoder_of(models(architecture), pooling=pooled, prefix=prefix)
+    units = [["sad", "the bus"], ["sad", dropped, "the bus"], [dropped, " "]]
+    tokens = encoder.tally(units)["tokens"].tolist()
+    assert tokens[0] == tokens[1] > tokens[2] == 0
+    assert "model" not in vars(encoder._network)
+    features = encoder.encode(units)
+    np.testing.assert_allclose(features[1], features[0], atol=1e-6)
+    assert encoder.tally(units)["tokens"].tolist() == tokens
+    assert not encoder.encode(units[2:]).any()
+    assert encoder.context.warnings == []
 
 
 def test_the_fingerprint_follows_what_decides_the_numbers(tiny):
@@ -121,20 +137,62 @@ def test_every_card_describes_its_encoder():
         assert "{unit}" in (card.methods(card.options(model="any")) if callable(card.methods) else card.methods)
 
 
-def test_running_out_of_memory_halves_the_batch(tiny):
+FULL_CUDA = torch.OutOfMemoryError("Tried to allocate 2.00 GiB")
+FULL_MPS = RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB, max allowed: 9.07 GB).")
+
+
+def failing(function, error, calls):
+    """Wrap a function so that it raises `error` at the calls with these numbers, counted from 0."""
+    numbers = itertools.count()
+
+    def wrapped(*arguments, **keywords):
+        if next(numbers) in calls:
+            raise error
+        return function(*arguments, **keywords)
+
+    return wrapped
+
+
+@pytest.mark.parametrize("error", [FULL_CUDA, FULL_MPS])
+def test_running_out_of_memory_halves_the_batch(tiny, error):
     encoder = encoder_of(tiny)
     expected = encoder.encode(PEOPLE)
     room = [40]
 
     def small_device(module, args, kwargs):
         if kwargs["input_ids"].numel() > room[0]:
-            raise torch.OutOfMemoryError
+            raise error
 
     encoder._network.model.register_forward_pre_hook(small_device, with_kwargs=True)
     np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-5)
     assert encoder._network.runner.budget < 100
     room[0] = 1
     with pytest.raises(UserError, match="too little memory"):
+        encoder.encode(PEOPLE)
+
+
+@pytest.mark.parametrize("error", [FULL_CUDA, FULL_MPS])
+def test_pooling_goes_on_wherever_the_memory_runs_out(tiny, error, monkeypatch):
+    encoder = encoder_of(tiny)
+    expected = encoder.encode(PEOPLE)
+    for owner, name, call in ((torch, "zeros", 0), (torch.Tensor, "index_add_", 1), (torch.Tensor, "div_", 0)):
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, failing(getattr(owner, name), error, [call]))
+            np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("error", [FULL_CUDA, FULL_MPS])
+def test_a_model_that_does_not_fit_the_device_is_refused(tiny, sentence_model, error, monkeypatch):
+    monkeypatch.setattr(torch.nn.Module, "to", failing(torch.nn.Module.to, error, range(99)))
+    for encoder in (encoder_of(tiny), sentence_encoder_of(sentence_model)):
+        with pytest.raises(UserError, match=r"too little memory for the model .* Pass --device cpu"):
+            encoder.encode(PEOPLE)
+
+
+def test_another_error_is_not_taken_for_a_full_device(tiny):
+    encoder = encoder_of(tiny)
+    encoder._network.model.register_forward_pre_hook(failing(None, RuntimeError("shapes differ"), [0]))
+    with pytest.raises(RuntimeError, match="shapes differ"):
         encoder.encode(PEOPLE)
 
 
@@ -165,6 +223,11 @@ def watched(encoder):
     return calls
 
 
+def shortcuts_of(encoder):
+    is_fused = any("forward" in vars(module) for module in encoder._network.model.modules())
+    return ["fused"] * is_fused + ["no mask"] * (not encoder._network._always_needs_mask)
+
+
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, "llama", "opt"])
 def test_a_gpus_shortcuts_give_plain_transformers_vectors(models, architecture, as_on_a_gpu):
     expected = mean_of_words(plain_states(models(architecture)), PEOPLE)
@@ -172,10 +235,11 @@ def test_a_gpus_shortcuts_give_plain_transformers_vectors(models, architecture, 
     calls = watched(encoder)
     np.testing.assert_allclose(encoder.encode(PEOPLE), expected, atol=1e-5)
     assert any("attention_mask" not in call for call in calls)
-    assert any("forward" in vars(module) for module in encoder._network.model.modules()) == (architecture != "xlnet")
+    assert ("fused" in shortcuts_of(encoder)) == (architecture != "xlnet")
     in_bfloat16 = encoder_of(models(architecture), batch_tokens=120)
     in_bfloat16._dtype = "bfloat16"
     rounded = torch.from_numpy(in_bfloat16.encode(PEOPLE))
+    assert shortcuts_of(in_bfloat16) == shortcuts_of(encoder)
     assert torch.cosine_similarity(torch.tensor(np.array(expected)), rounded, dim=2).min() > 0.999
 
 
@@ -185,6 +249,24 @@ def test_a_shortcut_that_differs_from_the_library_is_not_taken(tiny, as_on_a_gpu
     monkeypatch.setattr(
         network, "_without_mask", lambda inputs: inputs | {"attention_mask": inputs["attention_mask"].tril()}
     )
+    np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), mean_of_words(plain_states(tiny), PEOPLE), atol=1e-5)
+
+
+def test_rounding_in_bfloat16_does_not_hide_a_wrong_shortcut(tiny, as_on_a_gpu, monkeypatch):
+    output_of, encoder = accelerator._FusedProjections.output_of, encoder_of(tiny)
+    encoder._dtype = "bfloat16"
+    # The queries are 10% too large, which moves the states by less than bfloat16 lets pass.
+    monkeypatch.setattr(
+        accelerator._FusedProjections,
+        "output_of",
+        lambda self, index, states: output_of(self, index, states) * (1 if index else 1.1),
+    )
+    assert shortcuts_of(encoder) == ["no mask"]
+
+
+def test_a_shortcut_for_which_there_is_no_memory_is_left_out(tiny, as_on_a_gpu, monkeypatch):
+    fuse = failing(accelerator._FusedProjections, FULL_CUDA, [1, 2])
+    monkeypatch.setattr(accelerator, "_FusedProjections", fuse)
     np.testing.assert_allclose(encoder_of(tiny).encode(PEOPLE), mean_of_words(plain_states(tiny), PEOPLE), atol=1e-5)
 
 

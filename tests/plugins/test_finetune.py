@@ -241,6 +241,15 @@ def test_what_cannot_work_is_refused_before_training(tiny, tables, files):
     assert "'high' is missing from the test set" in refusal(*command, "--head", "finetune", "--split-column", "part")
 
 
+def test_a_full_device_is_refused_with_the_option_that_helps(run, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("MPS backend out of memory")
+
+    monkeypatch.setattr(Classifier, "forward", fail)
+    with pytest.raises(harness.UserError, match=r"too little memory for fine-tuning\. Lower finetune\.batch_size"):
+        run()
+
+
 def test_the_prefix_reaches_the_frozen_layers(tiny):
     _, prefixed, _ = next(split_of(tiny, prefix="today ").states([["sad"]], every_window=False))
     _, expected, _ = next(split_of(tiny).states([["today sad"]], every_window=False))

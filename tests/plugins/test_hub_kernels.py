@@ -72,5 +72,4 @@ def test_fine_tuning_asks_for_no_kernel(modernbert, models, architecture, blocks
 
 
 def test_a_sentence_model_asks_for_no_kernel(sentence_modernbert):
-    # This model has a projection, so its transformer is loaded twice.
     assert sentence_encoder_of(sentence_modernbert).encode([["sad"]]).shape == (1, 1, 12)

@@ -12,6 +12,7 @@ from rich.filesize import decimal
 from harness import Analysis, Findings, Fit, Run, Table, UserError
 
 from ...classes import balanced_weights
+from ...memory import refusing_a_full_device
 from ...protocols import Differentiable, LeavesOneOut
 from ..options import InfluenceOptions
 from .breakdowns import error_table, source_findings
@@ -83,6 +84,7 @@ class Influence(Analysis[InfluenceOptions]):
         """Score one fold, and keep only the summary."""
         return summarise_fold(run, fit, self.scores(run, fit), self.context, keep_pairs=keep_pairs)
 
+    @refusing_a_full_device("the influence analysis")
     def scores(self, run: Run, fit: Fit) -> InfluenceScores:
         """Compute the influence in one fold: exactly for a regression, and from gradients for a classifier."""
         model = fit.model

@@ -15,6 +15,7 @@ from harness import Context, Head, Model, Training, Units, UserError
 
 from ...classes import balanced_weights, confusion, macro_f1
 from ...examples import Examples, in_batches
+from ...memory import refusing_a_full_device
 from ...protocols import Splittable
 from ..options import FinetuneOptions
 from .states import TokenStates
@@ -23,6 +24,7 @@ DROPOUT = 0.1
 INITIAL_WEIGHT_SD = 0.02
 # All else that a saved model holds is a weight.
 SAVED_SETTINGS = ("classes", "every_window")
+within_memory = refusing_a_full_device("fine-tuning", "Lower finetune.batch_size, or pass --device cpu.")
 
 
 class Classifier(nn.Module):
@@ -117,6 +119,7 @@ class Finetuned(Model):
         """Return the classifier's input for these units."""
         return self.trainer.cache.examples(units)
 
+    @within_memory
     def predict(self, units: Units) -> np.ndarray:
         """Return probabilities `[unit, class]`, and note for the summary how many of these texts were cut short."""
         examples = self.examples(units)
@@ -144,6 +147,7 @@ class Finetuned(Model):
         """Return each unit's mean frozen state. A saved model uses these to notice texts unlike its training texts."""
         return self.trainer.cache.means(units)
 
+    @within_memory
     def without(self, training: Training, dropped: np.ndarray) -> "Finetuned":
         """Train again for the same number of epochs, with no weight on the units that the mask `dropped` marks."""
         with self.trainer.context.progress("Retraining", self.epoch):
@@ -163,6 +167,7 @@ class RestoredFinetuned(Model):
     def __init__(self, trainer_for: Callable[[Units], Trainer], saved: Mapping[str, Any]) -> None:
         self._trainer_for, self._saved = trainer_for, saved
 
+    @refusing_a_full_device("this fine-tuned model")
     def predict(self, units: Units) -> np.ndarray:
         """Return probabilities `[unit, class]`."""
         trainer = self._trainer_for(units)
@@ -194,6 +199,7 @@ class Finetune(Head[FinetuneOptions]):
 
     _trainer: Trainer | None = None
 
+    @within_memory
     def fit(self, training: Training) -> Model:
         """Train for all the epochs, and return the model of the first epoch with the best validation macro-F1."""
         # The head's card asks for a validation set, so a run always gives it one.
