@@ -148,7 +148,7 @@ class CorpusCard(Options):
     ] = ()
     real_values: Annotated[
         tuple[str, ...],
-        Flag("--real-value", "VALUE", "One that only looks like a code or a mistake. Repeats.", for_loaders_too=True),
+        Flag("--real-value", "VALUE", "A value that only looks like a mistake. Repeats.", for_loaders_too=True),
     ] = ()
 
     kind: Kind | None = None

@@ -37,7 +37,7 @@ def refuse_outcome_as_text(posts: Posts, answers: pd.DataFrame, *, two_tables: b
         return
     texts = posts.first_texts(COMPARED_ROWS, by_author=two_tables)
     answers = answers[answers.index.isin(texts.index)]
-    for name, text_column in product(answers, texts):
+    for name, text_column in product(answers.columns, texts.columns):
         given = {(unit, cell) for unit, cell in answers[name].items() if not values.is_missing(cell)}
         answered = {unit for unit, _ in given}
         written = {

@@ -49,7 +49,7 @@ def check_for_person_column(columns: pd.DataFrame, outcomes: Sequence[pd.Series]
     cause = f"The column id of {file_name} differs in every row"
     for outcome in outcomes:
         of_each_row = outcome.reindex(columns.index)
-        if found := [name for name in columns if _looks_like_the_person(columns[name], of_each_row)]:
+        if found := [name for name in columns.columns if _looks_like_the_person(columns[name], of_each_row)]:
             name = max(found, key=lambda name: (_is_named_like_a_person(name), columns[name].nunique()))
             raise UserError(
                 f"{cause}, while {name!r} repeats with the same outcome, as a person's id would. Taking rows for "
@@ -57,7 +57,7 @@ def check_for_person_column(columns: pd.DataFrame, outcomes: Sequence[pd.Series]
                 f"If that column names the person, pass --id-column {shlex.quote(name)}. If each row is another "
                 "person, pass --id-column id."
             )
-    for name in filter(_is_named_like_a_person, columns):
+    for name in filter(_is_named_like_a_person, columns.columns):
         if 1 < columns[name].nunique() < len(columns):
             return [
                 f"{cause}, so each row is taken for a person, while {name} repeats. If that names the person, pass "
