@@ -82,7 +82,7 @@ def _sharing_messages(writing: _Writing, keys: TrainingKeys) -> np.ndarray:
     pairs = shared.groupby(["person", "writer"], as_index=False).agg(words=("words", "sum"), messages=("key", "size"))
     shorter = np.minimum(writing.people["words"].to_numpy()[pairs["person"]], keys.words[pairs["writer"]])
     share = np.where(pairs["messages"] == 1, SHARE_IN_ONE_MESSAGE, SHARE_IN_SEVERAL_MESSAGES)
-    return pairs["person"][pairs["words"] >= np.maximum(share * shorter, DISTINCTIVE_WORDS)].to_numpy()
+    return np.asarray(pairs["person"][pairs["words"] >= np.maximum(share * shorter, DISTINCTIVE_WORDS)])
 
 
 def _with_short_training_texts(people: pd.DataFrame, keys: TrainingKeys, same_corpus: bool) -> np.ndarray:
