@@ -1,6 +1,7 @@
 """How often intervals cover the truth, and tests reject, under cross-validation. See `simulated` for the data.
 
-The last row is one cell again, through `harness.run` and `harness.compare`, with alpha chosen by the inner folds.
+The first table's last row is one cell again, through `harness.run` and `harness.compare`, with alpha chosen by the
+inner folds. The second table is of the AUC, with 10 cases among 100 people.
 """
 
 import argparse
@@ -17,12 +18,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import harness
-from benchmarks.simulated import LEVEL, SIGNALS, Cell, ids, rates
+from benchmarks.simulated import LEVEL, SIGNALS, AucCell, Cell, auc_rates, ids, rates
 
 ENCODER = Path(__file__).with_name("written_features.py")
 CHECKED = Cell(100, "weak", posts=False, classes=False, equal_methods=2)
 COLUMNS = ["mean r", "MSE", "r", "slope", "r_between", "r_within", "macro-F1"]
 COLUMNS += ["plain pairs", "pairs", "power", "boards", "board power"]
+AUC_COLUMNS = ["true AUC", "mean AUC", "width", "covered", "covered on one split"]
 
 
 def real_run(cell, sample, method, **arguments):
@@ -69,13 +71,11 @@ def row(cell, figures, note=""):
     return f"| {' | '.join(map(str, [*words, *numbers]))} |"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=500)
-    count, started = parser.parse_args().data_sets, time.monotonic()
+def print_scores(count):
+    signals = ["none", "weak", "strong"]
     cells = [
         Cell(people, signal, posts, classes)
-        for classes, posts, people, signal in product([False, True], [False, True], [100, 500], SIGNALS)
+        for classes, posts, people, signal in product([False, True], [False, True], [100, 500], signals)
     ]
     print(f"| people | signal | units | outcome | {' | '.join(COLUMNS)} |\n|--:|---|---|---|{'--:|' * len(COLUMNS)}")
     with ProcessPoolExecutor(initializer=one_thread) as pool:
@@ -83,7 +83,32 @@ def main():
             print(row(cell, figures), flush=True)
         real = pd.DataFrame(list(pool.map(real_trial, range(count), chunksize=10)))
     print(row(CHECKED, real.astype(float).mean().to_dict(), ", by `harness.run`"))
-    print(f"\n{count} data sets a cell, in {time.monotonic() - started:.0f} s")
+
+
+def print_auc(count):
+    cells = [
+        AucCell(signal, posts, classes) for classes, posts, signal in product([False, True], [False, True], SIGNALS)
+    ]
+    print(f"| signal | units | outcome | {' | '.join(AUC_COLUMNS)} |\n|---|---|---|{'--:|' * len(AUC_COLUMNS)}")
+    with ProcessPoolExecutor(initializer=one_thread) as pool:
+        for cell, figures in zip(cells, pool.map(auc_rates, cells, [count] * len(cells)), strict=True):
+            words = [cell.signal, "posts" if cell.posts else "people", "classes" if cell.classes else "scores"]
+            numbers = [
+                f"{100 * figures[name]:.1f}" if "covered" in name else f"{figures[name]:.3f}" for name in AUC_COLUMNS
+            ]
+            print(f"| {' | '.join([*words, *numbers])} |", flush=True)
+
+
+def main():
+    tables = {"scores": print_scores, "auc": print_auc}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-sets", type=int, default=500)
+    parser.add_argument("--only", choices=tables, help="print only this table")
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else tables:
+        started = time.monotonic()
+        tables[name](arguments.data_sets)
+        print(f"\n{arguments.data_sets} data sets a cell, in {time.monotonic() - started:.0f} s\n")
 
 
 if __name__ == "__main__":

@@ -9,14 +9,16 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 import harness
 from harness.leaderboard.recompute import corrected_for_picking
 from harness_plugins.analyses.regression import between_and_within
+from harness_plugins.analyses.roc import roc
 from harness_plugins.classes import confusion, macro_f1
 
 WIDTH, FOLDS, CLASSES = 24, 5, 3
-SIGNALS = {"none": 0.0, "weak": 0.4, "strong": 0.7}
+SIGNALS = {"none": 0.0, "weak": 0.4, "strong": 0.7, "very strong": 0.95}
 """The correlation of the outcome with the best combination of a method's features."""
 WORSE = 0.7
 """The last method's share of that correlation."""
@@ -101,9 +103,10 @@ def ids(authors):
     return [f"{author:04}" for author in authors]
 
 
-def cross_validate(cell, sample):
+def cross_validate(cell, sample, *, by_class=False):
     """Each unit's fold, the predictions `[method, unit, output]`, and the first method's slopes and intercepts."""
-    folds = harness.deal(ids(sample.authors), FOLDS, seed=0, classes=sample.y.tolist() if cell.classes else None)
+    classes = sample.y.tolist() if cell.classes or by_class else None
+    folds = harness.deal(ids(sample.authors), FOLDS, seed=0, classes=classes)
     targets = np.eye(CLASSES)[sample.y] if cell.classes else sample.y[:, None]
     predictions, models = np.empty((len(sample.x), *targets.shape)), []
     for fold in range(FOLDS):
@@ -175,3 +178,70 @@ def trial(cell, seed):
 
 def rates(cell, data_sets):
     return pd.DataFrame([trial(cell, seed) for seed in range(data_sets)]).astype(float).mean().to_dict()
+
+
+@dataclass(frozen=True)
+class AucCell:
+    """100 people, of whom `cases` have a trait above a cut-off in their first post.
+
+    With `classes`, all of an author's posts have that label, the model learns it, and the folds are dealt by class.
+    Otherwise each post is a case by its own score, and the model learns the score, as in screening.
+    """
+
+    signal: str
+    posts: bool
+    classes: bool
+    cases: int = 10
+
+    @cached_property
+    def scores(self):
+        return Cell(100, self.signal, self.posts, classes=False)
+
+    def is_case(self, sample):
+        above = sample.y > norm.isf(self.cases / 100)
+        return above[np.searchsorted(sample.authors, sample.authors)] if self.classes else above
+
+    def sample(self, random):
+        """Draw many people, and keep the first few cases and the first non-cases."""
+        many = self.scores.sample(random, 600, 1)
+        by_author = self.is_case(many)[np.unique(many.authors, return_index=True)[1]]
+        kept = [*np.flatnonzero(by_author)[: self.cases], *np.flatnonzero(~by_author)[: 100 - self.cases]]
+        rows = np.isin(many.authors, kept)
+        return Sample(many.authors[rows], many.y[rows], many.x[:, rows])
+
+    def true_auc(self, slopes):
+        """One model's AUC on a large fresh sample."""
+        fresh = self.scores.fresh
+        scores, is_case = (fresh.x[0][:FRESH_UNITS] @ slopes[:, 0]), self._fresh_cases[:FRESH_UNITS]
+        return np.searchsorted(np.sort(scores[~is_case]), np.sort(scores[is_case])).mean() / (~is_case).sum()
+
+    @cached_property
+    def _fresh_cases(self):
+        return self.is_case(self.scores.fresh)
+
+
+def auc_trial(cell, seed):
+    """The AUC under cross-validation, and that of the first fold's model on a test set of as many other people."""
+    random = np.random.default_rng([cell.cases, seed])
+    sample, test = cell.sample(random), cell.sample(random)
+    is_case = cell.is_case(sample)
+    learned = Sample(sample.authors, is_case.astype(float), sample.x) if cell.classes else sample
+    folds, predicted, (slopes, _) = cross_validate(cell.scores, learned, by_class=cell.classes)
+    truths = [cell.true_auc(model) for model in slopes]
+
+    def auc(authors, folds, is_case, scores):
+        return roc(pd.DataFrame({"author": authors, "fold": folds}), is_case, scores, "").metrics["auc"]
+
+    crossed = auc(sample.authors, folds, is_case, predicted[0, :, 0])
+    single = auc(test.authors, 0, cell.is_case(test), test.x[0] @ slopes[0, :, 0])
+    return {
+        "true AUC": np.mean(truths),
+        "mean AUC": crossed.value,
+        "width": crossed.high - crossed.low,
+        "covered": crossed.low <= np.mean(truths) <= crossed.high,
+        "covered on one split": single.low <= truths[0] <= single.high,
+    }
+
+
+def auc_rates(cell, data_sets):
+    return pd.DataFrame([auc_trial(cell, seed) for seed in range(data_sets)]).astype(float).mean().to_dict()

@@ -1,14 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression
+from statsmodels.stats.proportion import proportion_confint
 
 import harness
 from harness import UserError
 from harness_plugins.analyses import register_analyses
 from harness_plugins.analyses.learning_curve import smaller_fold
-from support import live_run, table_rows
+from support import bench, live_run, make_tables, table_rows
 
 
 @pytest.fixture
@@ -30,6 +33,42 @@ def test_controls_are_fitted_first_and_the_head_takes_their_residuals(given, tab
     assert [row["MSE"] for row in table_rows(result.record, "controls")] == pytest.approx(expected)
     gain = result.metrics["gain"]
     assert (gain.low, gain.high) == pytest.approx(stats.ttest_rel(*errors).confidence_interval())
+
+
+def test_every_headline_gives_the_controls_alone_and_what_language_adds(tiny, files):
+    shown = bench("run", *files, "--outcome", "score", "--encoder", tiny, "--controls", "age", "--out", "run").stdout
+    bench("report", "run")
+    result = harness.Result.load(Path("run"))
+    alone, language, both = (row["r"] for row in table_rows(result.record, "controls"))
+    assert result.metrics["controls_r"].value == alone
+    page = Path("run/report.html").read_text()
+    for text in (shown, page, result._repr_html_()):
+        opening = " ".join(text.split()).partition("predict the mean")[0]
+        assert "uses both language and the controls (age)" in opening
+        assert f"{alone:.2f} for the controls alone, {language:.2f} for language alone, and {both:.2f}" in opening
+        assert f"a gain of {result.metrics['gain'].value:.3g}" in opening
+    assert "from what people wrote, together with age, and what does language add?" in page
+    assert "its scores are those of language and the covariates together" in page
+
+
+@pytest.mark.parametrize("other_scale", [False, True])
+def test_a_validation_gives_the_controls_alone_too(given, tables, other_scale):
+    harness.run(**given, controls=["age"], save_model="model")
+    messages, outcomes = make_tables(seed=1)
+    result = harness.load_model("model", encoder=given["encoder"]).validate(
+        messages=messages, outcomes=outcomes, outcome="score", other_scale=other_scale
+    )
+    assert result.metrics["controls_r"].value == pytest.approx(outcomes["age"].corr(outcomes["score"]))
+    assert ("gain" in result.metrics) != other_scale
+
+
+def test_a_subgroup_without_errors_is_not_certain_to_have_none(tables):
+    outcomes = tables[1].assign(ill=np.where((tables[1]["gender"] == "m") & (tables[1]["score"] > 5), "yes", "no"))
+    result = harness.run(messages=tables[0], outcomes=outcomes, outcome="ill", head="mean", analyses=["subgroups"])
+    women = table_rows(result.record, "subgroups")[0]
+    assert (women["error rate"], women["low"], women["high"]) == pytest.approx(
+        (0, *proportion_confint(0, women["n"] / 2, method="wilson"))
+    )
 
 
 def test_a_missing_control_is_counted_and_a_mistyped_one_refused(given, tables):

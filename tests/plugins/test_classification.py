@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, log_loss, precision_recall_fscore_support
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -8,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
+import harness
 from harness import Context, CorpusCard, Options
 from harness_plugins.analyses.classification import ClassificationMetrics
 from harness_plugins.analyses.options import PairedOptions
@@ -135,7 +137,9 @@ def test_logistic_equals_sklearn_with_every_strategy(tiny, tables, layers):
 
     assert fit.model.alpha == min(alphas, key=loss)
     expected = oracle(fit.model.alpha).fit(x[fit.fold.train], y).predict_proba(x[fit.fold.test])
-    np.testing.assert_allclose(fit.predictions, expected, atol=1e-4)
+    assert (fit.predicted_classes == expected.argmax(axis=1)).all()
+    weighted = expected * np.bincount(y)
+    np.testing.assert_allclose(fit.predictions, weighted / weighted.sum(axis=1, keepdims=True), atol=1e-4)
     if layers == "greedy":
         assert min(trial.loss for trial in fit.selection.trace) == pytest.approx(loss(fit.model.alpha), rel=1e-4)
 
@@ -148,3 +152,77 @@ def test_classifiers_are_compared_from_their_folders(tiny, files):
     assert record["corpus_facts"]["classes"] == ["None", "high", "some"]
     (row,) = bench_json("compare", "a", "b")["paired_bootstrap"]
     assert row["macro-F1"] == pytest.approx(record["metrics"]["macro_f1"]["value"])
+
+
+def wilson(hits, count):
+    return tuple(binomtest(hits, count).proportion_ci(method="wilson"))
+
+
+def test_a_classs_scores_are_shares_with_wilsons_interval():
+    """Nobody in the highest class is found, and everyone in the lowest is."""
+    observed = np.repeat([0, 1, 2, 3], [20, 20, 20, 3])
+    findings = findings_of(frame_of(observed, np.repeat([0, 1, 2], [25, 15, 23])))
+    none, low, _, severe, macro = table_rows(findings, "class_scores")
+    assert (none["R low"], none["R high"], none["P low"], none["P high"]) == pytest.approx(
+        wilson(20, 20) + wilson(20, 25)
+    )
+    assert (low["F low"], low["F high"]) == pytest.approx([2 * end / (1 + end) for end in wilson(15, 20)])
+    assert (severe["R low"], severe["R high"]) == pytest.approx(wilson(0, 3))
+    assert (severe["precision"], severe["P low"]) == (0, None)
+    under_rated = findings.metrics["under_rated"]
+    assert (under_rated.low, under_rated.high) == pytest.approx(wilson(3, 3))
+    # Every resample finds none of the three, yet the average allows for finding more than half.
+    assert macro["R high"] > macro["recall"] + severe["R high"] / 4
+
+
+def test_perfect_predictions_of_a_few_people_are_not_certain():
+    observed = np.repeat([0, 1, 2, 3], [5, 5, 5, 2])
+    metrics = findings_of(frame_of(observed, observed)).metrics
+    margin = np.sqrt(3 * (1 - wilson(5, 5)[0]) ** 2 + (1 - wilson(2, 2)[0]) ** 2) / 4
+    for name in ("macro_f1", "macro_recall", "macro_precision"):
+        assert metrics[name].low < metrics[name].value == metrics[name].high == 1
+    # One resample in nine lacks the smallest class, which does not count as 0 there.
+    assert metrics["macro_recall"].low == pytest.approx(1 - margin)
+
+
+@pytest.mark.parametrize("predicted_too", [False, True])
+def test_a_class_without_members_is_left_out_of_the_averages(predicted_too):
+    observed = np.arange(60) % 3
+    predicted = np.where(np.arange(60) < 7, 3 if predicted_too else 0, observed)
+    findings = findings_of(frame_of(observed, predicted))
+    expected = precision_recall_fscore_support(observed, predicted, labels=[0, 1, 2], average="macro")[:3]
+    for name, value in zip(("macro_precision", "macro_recall", "macro_f1"), expected, strict=True):
+        assert findings.metrics[name].low < findings.metrics[name].value == pytest.approx(value)
+        assert findings.metrics[name].high >= value
+    assert findings.metrics["macro_recall"].baseline == pytest.approx(1 / 3)
+    assert list(table_rows(findings, "class_scores")[3].values()) == ["severe", 0, *[None] * 9]
+    assert findings.metrics["under_rated"].value is None
+    assert "in the class severe" in findings.notes[0]
+    assert "the 3 classes" in findings.answer
+    runs = {"first": frame_of(observed, observed), "second": frame_of(observed, predicted)}
+    assert PairedBootstrap(PairedOptions(), Context()).compare(runs).differences["second"].score == pytest.approx(
+        expected[2]
+    )
+
+
+def test_runs_that_differ_in_no_resample_have_no_interval():
+    observed = np.arange(12) % 2
+    runs = {"first": frame_of(observed, observed), "second": frame_of(observed, observed)}
+    findings = PairedBootstrap(PairedOptions(), Context()).compare(runs)
+    difference = findings.differences["second"]
+    assert (difference.value, difference.p, difference.low, difference.detectable) == (0, 1, None, None)
+    assert "second has no interval" in findings.notes[0]
+
+
+@pytest.mark.parametrize("cases", [20, 31])
+def test_what_is_constant_by_construction_has_no_interval(tables, cases):
+    """With 31 cases among 60, the commonest class differs between the folds."""
+    outcomes = tables[1].assign(ill=np.where(np.arange(60) < cases, "yes", "no"))
+    options = {"corpus.classes": "no,yes"}
+    result = harness.run(
+        messages=tables[0], outcomes=outcomes, outcome="ill", head="mean", analyses=["screening"], options=options
+    )
+    without = {name for name, metric in result.metrics.items() if metric.value is not None and metric.low is None}
+    assert without == {"macro_recall", "auc", "under_rated", "sensitivity", "specificity"}
+    assert [row["R low"] for row in table_rows(result.record, "class_scores")] == [None] * 3
+    assert "no interval for macro-recall or yes under-rated" in " ".join(result.record.notes)

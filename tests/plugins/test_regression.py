@@ -95,3 +95,33 @@ def test_the_comparison_weighs_posts_as_the_mse_does():
     (row,) = table_rows(findings, "paired_t")
     assert row["difference"] == pytest.approx(0.6 * 2.25 + 0.4 * 0.64 - 1)
     assert row["p"] > 0.3
+
+
+def copied(tables):
+    """Return tables in which ten more people have the long texts of the first ten, and other scores."""
+    messages = tables[0].assign(message=tables[0]["message"].map(lambda text: " ".join([text] * 3)))
+    twins = [
+        table[table["user_id"] < "010"].assign(user_id=lambda rows: "x" + rows["user_id"])
+        for table in (messages, tables[1])
+    ]
+    return {
+        "messages": pd.concat([messages, twins[0]], ignore_index=True).drop(columns="message_id"),
+        "outcomes": pd.concat([tables[1], twins[1].assign(score=twins[1]["score"] + 1)], ignore_index=True),
+    }
+
+
+def test_people_whose_texts_are_copies_are_clustered_but_are_not_one_persons_posts(tiny, tables):
+    result = harness.run(**copied(tables), outcome="score", encoder=tiny)
+    assert (len(result.predictions), result.predictions["author"].nunique()) == (70, 60)
+    assert not {"r_between", "r_within"} & set(result.metrics)
+    assert "jackknife of authors" in result.metrics["r"].method
+    found = harness.word_correlations(**copied(tables), outcome="score")
+    assert "in 60 people's texts" in found.record.answer
+    assert found.frames["words"]["people"].max() <= 60
+
+
+def test_errors_that_are_all_alike_give_no_interval_and_the_reason(tables):
+    outcomes = tables[1].assign(score=np.arange(60) // 4 % 2 * 2.0, part=["train"] * 48 + ["test"] * 12)
+    result = harness.run(messages=tables[0], outcomes=outcomes, outcome="score", head="mean", split_column="part")
+    assert (result.metrics["mse"].value, result.metrics["mse"].low) == (1, None)
+    assert "no interval for MSE" in result.record.notes[0]

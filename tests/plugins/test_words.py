@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 import harness
 from benchmarks.words import false_alarms
+from harness.results.contents import part_files
 from harness_plugins.analyses.words.correlations import Correlations
 from support import GLAD, SAD, bench, refusal
 
@@ -97,3 +98,12 @@ def test_the_command_writes_a_table_and_a_page_in_which_words_stay_text(tables):
     assert "would be lost" in refusal("words", "--messages", "words.csv", "--outcome", "score", "--out", ".")
     table[:16].to_csv("few.csv")
     assert "too few" in refusal("words", "--messages", "few.csv", "--outcome", "score", "--controls", "age")
+
+
+@pytest.mark.parametrize("names", [("低", "中", "高"), ("a b", "a-b", "c"), tuple("x" * 70 + end for end in "abc")])
+def test_each_class_has_files_of_its_own(tables, names):
+    table = pd.merge(*tables)
+    table["risk"] = table["risk"].map(dict(zip(("None", "some", "high"), names, strict=True)))
+    record = harness.word_correlations(messages=table, outcome="risk").record
+    for subfolder, parts in {"tables": record.tables, "figures": record.figures}.items():
+        assert len(set(part_files(Path(), subfolder, [part.name for part in parts]))) == 3 * 3

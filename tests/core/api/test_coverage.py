@@ -6,7 +6,7 @@ import pytest
 import harness
 from benchmarks import simulated
 from benchmarks.coverage import real_run
-from benchmarks.simulated import Cell, cross_validate, estimates, rates
+from benchmarks.simulated import AucCell, Cell, auc_rates, cross_validate, estimates, rates
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +25,15 @@ def test_intervals_cover_and_equal_methods_are_seldom_called_different(cell):
     assert max(found["pairs"], found["boards"]) <= 0.06 < found["plain pairs"]
     if cell.signal == "none":
         assert abs(found["mean r"]) < 0.03
+
+
+@pytest.mark.parametrize(
+    "cell", [AucCell("none", posts=False, classes=False), AucCell("very strong", posts=True, classes=True)], ids=str
+)
+def test_the_auc_of_ten_cases_is_unbiased_and_its_interval_covers(cell):
+    found = auc_rates(cell, 40)
+    assert min(found["covered"], found["covered on one split"]) >= 0.9
+    assert found["mean AUC"] == pytest.approx(found["true AUC"], abs=0.04)
 
 
 def test_a_worse_method_is_found():

@@ -154,6 +154,38 @@ def test_holm():
     assert Inference.holm([None, 0.01]) == [1, 0.02]
 
 
-def test_a_difference_that_is_the_same_for_everyone_has_no_noise():
-    test = Inference(np.arange(8), np.arange(8) % 2).test(np.ones(8))
-    assert (test.difference, test.p) == ((1, 1, 1), 0)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("posts_each", [1, 3])
+def test_people_who_all_give_one_value_give_no_interval(posts_each):
+    authors = np.repeat(np.arange(8), posts_each)
+    inference, y = Inference(authors, 0 * authors), np.random.default_rng(0).normal(size=len(authors))
+    same, resampled = inference.test(np.full(len(y), 0.1)), inference.resampled_test(0.1, np.full(2000, 0.1))
+    assert same.p == resampled.p == pytest.approx(stats.binomtest(8, 8).pvalue)
+    estimates = [
+        same.difference,
+        resampled.difference,
+        inference.mean(0 * y),
+        inference.correlation(y, 0.3 * y + 7),
+        inference.correlation(y, -y),
+        *inference.line(y, 0.3 * y),
+    ]
+    assert [estimate.value for estimate in estimates] == pytest.approx([0.1, 0.1, 0, 1, -1, 0, 1 / 0.3])
+    assert np.isnan([estimate[1:] for estimate in estimates]).all()
+    assert np.isnan([same.detectable, *inference.resampled_interval(0.1, np.full(2000, 0.1))]).all()
+
+
+def test_the_aucs_jackknife_leaves_out_authors_who_have_cases_and_non_cases():
+    """The cases' scores spread far more than the formula assumes, so the jackknife decides the interval."""
+    random = np.random.default_rng(0)
+    authors = np.repeat(np.arange(300), 3)
+    folds, is_case = authors % 3, random.random(900) < 0.2
+    scores = random.normal(size=900) * np.where(is_case, 9, 1)
+
+    def auc(rows):
+        groups = [(scores[kept & is_case], scores[kept & ~is_case]) for kept in (rows & (folds == f) for f in range(3))]
+        return sum((a[:, None] > b).sum() for a, b in groups) / sum(len(a) * len(b) for a, b in groups)
+
+    value, margin = by_hand(auc, authors, folds)
+    found = Inference(authors, folds).auc(is_case, scores)
+    assert found.value == pytest.approx(value)
+    assert found.high - found.low == pytest.approx(2 * margin, rel=0.03)
