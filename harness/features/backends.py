@@ -4,10 +4,10 @@ A unit is whatever gets one prediction, a person or a post, and is given to an e
 """
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..api.context import Context, collecting_warnings
 from ..api.encoders import Encoder, MessageEncoder
@@ -22,6 +22,7 @@ from .shards import Shard, ShardPlan
 # These parts are added to an encoder's own fingerprint, but only where they apply, so that other keys stay the same.
 OPTION_FILES, INLINE_VARIABLES = "option files", "global variables"
 
+T = TypeVar("T")
 Shape = tuple[int | str, int | str]
 """An encoder's number of layers and its width. "layers" or "width" stands for one that only encoding would reveal."""
 
@@ -62,7 +63,7 @@ class LocalEncoding:
         self.recipe, self.context = recipe, context
         self.title = f"The encoder {recipe.name}"
         self.loading_warnings: list[str] = []
-        self._has_encoded = False
+        self._has_encoded = self._has_tallied = False
         self._first_file_hashes: dict[str, list[str]] | None = None
 
     @cached_property
@@ -150,6 +151,15 @@ class LocalEncoding:
 
     def tally(self, units: list[list[str]]) -> Mapping[str, Sequence[int]]:
         """Return the encoder's counts for each unit, by name."""
+        return self.tally_with_warnings(units)[0]
+
+    def tally_with_warnings(self, units: list[list[str]]) -> tuple[Mapping[str, Sequence[int]], list[str]]:
+        """Return the encoder's counts for each unit, and the warnings that it gave about their texts."""
+        is_first, self._has_tallied = not self._has_tallied, True
+        with ignoring_own_changes(type(self.encoder)) if is_first else nullcontext():
+            return self._with_warnings(partial(self._tally, units), may_load=is_first)
+
+    def _tally(self, units: list[list[str]]) -> Mapping[str, Sequence[int]]:
         with plugin_errors(self.title):
             return self.encoder.tally(units)
 
@@ -180,21 +190,26 @@ class LocalEncoding:
             return self.encoder.encode(units)
 
     def encode_shard(self, units: list[list[str]]) -> Encoded:
-        """Encode and tally these units, and collect the encoder's warnings about them.
+        """Encode and tally these units, and collect the encoder's warnings about them."""
+        is_first, self._has_encoded = not self._has_encoded, True
+        encoded, warnings = self._with_warnings(partial(self._encode_and_tally, units), may_load=is_first)
+        return encoded._replace(warnings=warnings)
 
-        An encoder may load its model in its first call. So if that call gives warnings, it is made a second time.
-        The warnings that are not repeated came from loading, and are not about these texts.
+    def _with_warnings(self, call: Callable[[], T], *, may_load: bool) -> tuple[T, list[str]]:
+        """Make a call that gives the encoder some texts. Return its result, and the warnings about those texts.
+
+        If the call may load the model and gives warnings, it is made a second time. The warnings that are not
+        repeated came from loading, and are added to `loading_warnings` instead.
         """
         _ = self.encoder
-        is_first, self._has_encoded = not self._has_encoded, True
         with collecting_warnings(self.context) as warnings:
-            encoded = self._encode_and_tally(units)
-        if warnings and is_first and not encoded.error:
-            # If the second call fails, the first one's features are still good.
+            result = call()
+        if warnings and may_load and not _has_failed(result):
+            # If the second call fails, the first one's result is still good.
             with suppress(Exception), collecting_warnings(self.context) as repeated:
-                if not self._encode_and_tally(units).error:
+                if not _has_failed(call()):
                     self.add_loading_warnings([warning for warning in warnings if warning not in repeated])
-        return encoded._replace(warnings=[warning for warning in warnings if warning not in self.loading_warnings])
+        return result, [warning for warning in warnings if warning not in self.loading_warnings]
 
     def _encode_and_tally(self, units: list[list[str]]) -> Encoded:
         """Call the encoder for these units.
@@ -204,7 +219,7 @@ class LocalEncoding:
         """
         encoder = self.encoder
         if not (self._averages_messages and isinstance(encoder, MessageEncoder)):
-            return Encoded(len(units), self.encode_all(units), self.tally(units))
+            return Encoded(len(units), self.encode_all(units), self._tally(units))
         means = []
         error: BaseException | None = None
         try:
@@ -215,9 +230,13 @@ class LocalEncoding:
             error = UserError(f"{self.title}: {failure}") if isinstance(failure, UserError) else failure
         if not means:
             return Encoded(0, None, {}, error)
-        return Encoded(len(means), encoder._stacked(means), self.tally(units[: len(means)]), error)
+        return Encoded(len(means), encoder._stacked(means), self._tally(units[: len(means)]), error)
 
     @property
     def _averages_messages(self) -> bool:
         """Whether the encoder is a `MessageEncoder` that has not overridden `encode`."""
         return type(self.encoder).encode is MessageEncoder.encode
+
+
+def _has_failed(result: object) -> bool:
+    return isinstance(result, Encoded) and result.error is not None

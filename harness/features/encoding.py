@@ -41,6 +41,7 @@ class Features:
     def __init__(self, backend: LocalEncoding, texts: KeyedTexts, rows: np.ndarray) -> None:
         self.backend, self._texts, self._rows = backend, texts, rows
         self.encoded = 0
+        self._tally_warnings: list[str] = []
 
     @property
     def encoder(self) -> Encoder[Any]:
@@ -101,7 +102,9 @@ class Features:
         """Have the encoder make those counts from the texts, without encoding them, and sum them."""
         sums = Counter[str]()
         for start in range(0, len(self._rows), TALLIED_AT_ONCE):
-            tally = self.backend.tally([self._texts[row] for row in self._rows[start : start + TALLIED_AT_ONCE]])
+            units = [self._texts[row] for row in self._rows[start : start + TALLIED_AT_ONCE]]
+            tally, warnings = self.backend.tally_with_warnings(units)
+            self._tally_warnings += warnings
             if not tally:
                 break
             sums.update({name: int(sum(counts)) for name, counts in tally.items()})
@@ -114,9 +117,9 @@ class Features:
         """
         rows = dict(zip(self._keys(self._rows), self._rows.tolist(), strict=True))
         kept = StoredWarnings(self.store.folder)
-        about_units = (
-            kept.about_units(rows, lambda keys: self._ask_again([rows[key] for key in keys])) if stored else []
-        )
+        about_units = self._tally_warnings
+        if stored:
+            about_units = kept.about_units(rows, lambda keys: self._ask_again([rows[key] for key in keys]))
         about_encoder = [*kept.about_the_encoder(), *self.backend.loading_warnings]
         warnings = list(dict.fromkeys([*self.backend.context.warnings, *about_encoder, *about_units]))
         self.backend.show(warnings)

@@ -10,7 +10,7 @@ import harness
 from core.features import addressed
 from core.leaderboard.boards import skip_plots
 from harness.base.names import digest
-from support import bench, bench_json, refusal
+from support import bench, bench_json, make_tables, refusal
 
 # Each private part holds the marker.
 MARKER = "planted"
@@ -86,10 +86,12 @@ def test_no_file_and_no_output_holds_a_private_part(run, method, used, monkeypat
     ]
     for variable in ("SERVICE_URL", "SERVICE_MIRRORS", "SERVICE_PROXY", "REMOTE_URL"):
         monkeypatch.setenv(f"BENCH_{variable}", f"{ADDRESS},{OTHER_QUERY}")
+    # A model is validated on other people than those that it was trained on.
+    pd.merge(*make_tables(seed=1)).to_csv("others.csv", index=False)
     outputs += [
         bench("analyse", "run", "--analysis", "learning-curve"),
         bench("predict", "model", "--messages", "messages.csv", *PLUGIN),
-        bench("predict", "model", *run[1:], "--out", "validation"),
+        bench("predict", "model", "--messages", "others.csv", "--outcome", "score", *PLUGIN, "--out", "validation"),
     ]
     assert (marked_lines(outputs), marked_files()) == ([], [])
     assert used() == {ADDRESS}

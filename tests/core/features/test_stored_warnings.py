@@ -44,8 +44,13 @@ class Shaped(Wary):
     def count_tokens(self, messages):
         return len(self.words)
 
+class Tallied(Wary):
+    def tally(self, units):
+        return {"tokens": [len(self.words) for unit in units]}
+
 @harness.hookimpl
 def register_encoders():
+    yield harness.Plugin("tallied", "", Tallied)
     yield harness.Plugin("wary", "", Wary)
     yield harness.Plugin("shaped", "", Shaped)
 """
@@ -74,7 +79,7 @@ def run(table, **more):
     return harness.run(messages=table, outcome="score", **METHOD | more).record
 
 
-@pytest.mark.parametrize("encoder", ["wary", "shaped"])
+@pytest.mark.parametrize("encoder", ["wary", "shaped", "tallied"])
 def test_a_second_run_loads_no_model_and_has_every_warning(encoder):
     command = ("run", "--messages", "table.csv", "--outcome", "score", "--plugin", "wary.py", "--encoder", encoder)
     first = bench_json(*command)
