@@ -82,7 +82,7 @@ def _recording_missing_weights() -> Iterator[dict[Any, list[str]]]:
     with _recording_lock:
         original = vars(library_class)["from_pretrained"]
 
-        def from_pretrained(cls: type, *arguments: Any, output_loading_info: bool = False, **keywords: Any) -> Any:
+        def from_pretrained(cls: type, /, *arguments: Any, output_loading_info: bool = False, **keywords: Any) -> Any:
             network, report = original.__func__(cls, *arguments, output_loading_info=True, **keywords)
             missing_by_network[network] = list(report["missing_keys"])
             return (network, report) if output_loading_info else network

@@ -133,7 +133,7 @@ class Windower:
         """
         first, is_long = self.first_windows([joined(unit) for unit in units])
         long_units = np.flatnonzero(is_long)
-        others = self.cut([joined(sorted(units[index])) for index in long_units], evenly=True)
+        others = self.cut([joined(sorted(units[index])) for index in long_units.tolist()], evenly=True)
         return Windows(
             tokens=np.concatenate([first.tokens, others.tokens]),
             messages=np.concatenate([first.messages[~is_long], long_units[others.messages]]),
