@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness.cli import main
-from support import bench, bench_json, refusal
+from support import bench, bench_json, make_tables, refusal
 
 CORPUS = {"messages": "messages.csv", "outcomes": "outcomes.csv"}
 STUDY = """
@@ -78,7 +78,8 @@ def test_analyse_compare_report_and_export(files, tiny):
 
 
 def test_predict_and_validate(files, tiny):
-    harness.run(**CORPUS, outcome="score", encoder=tiny, save_model="model")
+    messages, outcomes = make_tables(seed=1)
+    harness.run(messages=messages, outcomes=outcomes, outcome="score", encoder=tiny, save_model="model")
     model = harness.load_model("model", encoder=tiny)
     typed = bench_json("predict", "model", "--encoder", tiny, "--messages", "messages.csv", "--out", "typed.csv")
     called = model.predict("messages.csv", out="called.csv").attrs
