@@ -212,7 +212,8 @@ def test_large_pairs_are_saved_only_when_asked_for_and_their_size_is_stated_firs
 def test_memory_holds_only_a_small_part_of_a_folds_pairs(tiny, monkeypatch, pairs):
     random = np.random.default_rng(0)
     people = pd.DataFrame({"user_id": range(2000), "score": random.normal(size=2000), "part": ["train", "test"] * 1000})
-    people["message"] = random.choice(make_tables(32)[0]["message"], 2000)
+    texts = make_tables(32)[0]["message"]
+    people["message"] = [f"{text} {person}" for person, text in enumerate(random.choice(texts, 2000))]
     run = live_run(messages=people, outcome="score", split_column="part", encoder=tiny, layers="last")
     monkeypatch.setattr(summaries, "PAIRS_AT_ONCE", 20_000)
     monkeypatch.setattr(matrices, "IN_MEMORY_BYTES", 0)
