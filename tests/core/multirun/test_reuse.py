@@ -1,5 +1,6 @@
 """A finished run is reused just as long as the code and the files behind it stay the same."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -155,6 +156,7 @@ def test_a_plugin_file_that_is_edited_at_once_runs_as_it_is_written(monkeypatch)
     results = []
     for sign in ("+1", "-1"):
         write({"head.py": HEAD.replace("my_helper.SIGN", sign) + HOOK.format(factory="Count")})
+        os.utime("head.py", (1e9, 1e9))
         results.append(suite(["head.py"])[0])
     assert np.sign(results).tolist() == [1, -1]
 
