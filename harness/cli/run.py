@@ -16,7 +16,7 @@ from . import flags
 @flags.controls
 @flags.splits
 @flags.execution
-@click.option("--save-model", type=Path, metavar="DIR", help="Then fit on everyone, and save that for `bench predict`.")
+@click.option("--save-model", type=Path, metavar="DIR", help="Save the trained model for `bench predict`.")
 @click.option("--dry-run", is_flag=True, help="Check the data, count its tokens, and stop.")
 def run(outcome: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any) -> None:
     """Train and test one method on one task, or on several outcomes."""

@@ -30,10 +30,18 @@ def files_beside(path: Path, top: Path) -> list[Path]:
 
 
 def hashes_with_helpers(files: Iterable[Path]) -> list[tuple[str, str]]:
-    """Hash these files and all that they import of the user's own code, wherever on Python's path that lies.
+    """Hash the files that `with_helpers` returns.
 
     Each hash comes with its file's name, and no folder, so that the code may be moved.
     """
+    return sorted(
+        (path.name, file_hash(path) + (" edited since its import" if _was_edited_since_import(path) else ""))
+        for path in with_helpers(files)
+    )
+
+
+def with_helpers(files: Iterable[Path]) -> set[Path]:
+    """Return these files and all that they import of the user's own code, wherever on Python's path that lies."""
     found: set[Path] = set()
     waiting = [file.resolve() for file in files]
     while waiting:
@@ -49,10 +57,7 @@ def hashes_with_helpers(files: Iterable[Path]) -> list[tuple[str, str]]:
                 if not is_installed(file)
             ]
             waiting += [*packages, *files_beside(path, top), *elsewhere]
-    return sorted(
-        (path.name, file_hash(path) + (" edited since its import" if _was_edited_since_import(path) else ""))
-        for path in found
-    )
+    return found
 
 
 def _search_folders(top: Path, module: str) -> list[Path]:

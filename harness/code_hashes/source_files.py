@@ -7,7 +7,7 @@ stored features, so any change in what is hashed here does.
 import sys
 from pathlib import Path
 
-from .imported_files import file_hash, files_beside
+from .imported_files import file_hash, files_beside, with_helpers
 from .inline_code import inline_hashes, is_inline
 from .modules import NEVER_HASHED, PERSONBENCH_PACKAGES, top_of
 
@@ -25,6 +25,16 @@ def source_hashes(cls: type) -> dict[str, str]:
     for path in filter(None, map(plugin_file, cls.__mro__)):
         _collect_files(path, top_of(path), names)
     return dict(sorted((name, file_hash(path)) for path, name in names.items())) | inline
+
+
+def distant_helper_hashes(cls: type) -> list[tuple[str, str]]:
+    """Hash the user's modules that a class imports from other folders of Python's path than its own, by their names."""
+    files = list(filter(None, map(plugin_file, cls.__mro__)))
+    beside: dict[Path, str] = {}
+    for path in files:
+        _collect_files(path, top_of(path), beside)
+    tops = {top_of(path) for path in beside}
+    return sorted((path.name, file_hash(path)) for path in with_helpers(files) if top_of(path) not in tops)
 
 
 def plugin_file(cls: type) -> Path | None:

@@ -76,7 +76,8 @@ def run(
         workers: The number of local processes that encode, usually one for each GPU.
         plugins: Plugins that are not installed: paths of Python files, `Plugin` cards or `register_` hooks.
         out: The folder to save the run in, or `True` for a new one under `runs/`. By default no folder is written.
-        save_model: A folder in which to save the method, fitted once more on everyone, for `load_model`.
+        save_model: A folder in which to save the method for `load_model`. It is fitted once more on everyone, unless
+            the corpus has a test set of its own.
         dry_run: Whether to check the data and the other arguments, count the tokens, and stop.
         messages: Your own texts: a DataFrame, a file or a folder of files.
         outcomes: Your scores or classes, as a DataFrame or a file, unless `messages` holds them.

@@ -23,4 +23,5 @@ def authors_with_copies_joined(reading: Reading) -> pd.Series:
     np.add.at(whole_hashes, codes, reading.texts.unordered_hashes())
     is_compared = (np.bincount(codes, reading.texts.words) >= DISTINCTIVE_WORDS) & people.isin(authors)
     compared = pd.Series(people[is_compared], index=people[is_compared])
-    return authors.map(compared.groupby(whole_hashes[is_compared]).transform("first")).fillna(authors)
+    first_copy = compared.groupby(whole_hashes[is_compared]).transform("first").to_dict()
+    return authors.map(lambda author: first_copy.get(author, author))

@@ -112,8 +112,7 @@ class Dataset:
 
     def without_text(self, spool_rows: Sequence[int], context: Context) -> "Dataset":
         """Return the dataset that there would be if the units in these rows of `texts` had no text."""
-        flags = self.reading.left_out["without_text"] | self.reading.table["spool_row"].isin(spool_rows).to_numpy()
-        dataset = dataset_from_reading(self.reading.without("without_text", flags), context)
+        dataset = dataset_from_reading(self.reading.without_text(spool_rows), context)
         if not len(self.folds[0].train):
             return replace(dataset, baseline=self.baseline, other_scale=self.other_scale)
         return _split(dataset, with_validation=len(self.everyone.validation) > 0, splits=len(self.splits()))

@@ -10,12 +10,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..api.context import Context
+from ..api.context import Context, keep_warnings
 from ..api.corpora import Corpus, CorpusCard
 from ..api.units import Units, Vectors, find_covariates
 from ..base.errors import UserError, WrongResult, first_line
 from ..base.names import column_key
 from ..base.plugin_errors import plugin_errors
+from .file_warnings import collecting_file_warnings
 from .flow import describe_flow
 from .tables import loader, values
 from .tables.cells import as_text
@@ -40,6 +41,11 @@ class Reading:
     def without(self, reason: str, flags: np.ndarray) -> Self:
         """Return a copy in which the flagged units are left out too, for this reason."""
         return replace(self, left_out=self.left_out | {reason: flags})
+
+    def without_text(self, spool_rows: Sequence[int]) -> Self:
+        """Return a copy in which the units in these rows of `texts` count as having no text."""
+        flags = self.left_out["without_text"] | self.table["spool_row"].isin(spool_rows).to_numpy()
+        return self.without("without_text", flags)
 
     @cached_property
     def reasons(self) -> np.ndarray:
@@ -80,6 +86,7 @@ class SharedCorpus:
 
     def __init__(self, outcomes: Sequence[str]) -> None:
         self.outcomes = outcomes
+        self.file_warnings: list[str] = []
         self._corpora: list[Corpus] = []
         self._texts: TextSpool | None = None
 
@@ -108,8 +115,9 @@ def read_corpus(
     only predicts, nobody needs an outcome and no value is refused.
     """
     shared = shared or SharedCorpus([card.outcome] if scored else [])
-    with context.progress("Reading the corpus", 1):
+    with context.progress("Reading the corpus", 1), collecting_file_warnings(shared.file_warnings):
         corpus, texts = shared.read(card)
+    keep_warnings(context, shared.file_warnings)
     for warning in corpus.warnings:
         context.warn(warning)
     if texts.blank_messages:

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from ..api.context import log
 from ..base.errors import UserError, first_line
+from .file_warnings import warn_of_file
 
 # The most characters in one line, and by default in a file that is read whole.
 MAX_LINE = 32_000_000
@@ -49,7 +49,7 @@ class TextFile:
         if found is None:
             raise NotText(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
         if not found.lower().startswith(("ascii", "utf-8")):
-            log.warning("%s is read as %s. If that is wrong, pass --encoding.", self.path, found)
+            warn_of_file(self.path, f" is read as {found}. If that is wrong, pass --encoding.")
         return found
 
     def _open_text(self) -> IO[str]:

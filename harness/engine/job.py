@@ -19,25 +19,33 @@ from ..results.contents import FEATURE_KEYS
 from ..results.folder import Result, analyses_of_stored_copy, save, stored_signature
 from ..results.record import unknown_share
 from .analyse import AnalysedRun, Analyses
-from .fit import Fitter
+from .fit import Fitter, backend_for
 from .predictions import frame_of_fits, run_of
 from .recording import layers_name, make_record, signature
+from .unreadable import without_unreadable
 
 # The user is warned if the encoder does not know more than this share of the tokens.
 MAX_UNKNOWN_SHARE = 0.05
 
 
 class Job:
-    """A plan whose plugins have been built and checked. No model is loaded until it is executed."""
+    """A plan whose plugins have been built and checked. Nothing is encoded until it is executed."""
 
     def __init__(self, plan: Plan, backend: LocalEncoding | None = None, fitter: type[Fitter] = Fitter) -> None:
         """Build and check the plan's plugins. Jobs that share a `backend` load its encoder only once."""
-        self.plan, self._context = plan, plan.runtime.context
-        plan.dataset.warn_of_shared_texts(self._context)
-        self.fitter = fitter(plan, backend)
-        self.features, self.units = self.fitter.features, self.fitter.units
+        self._context = plan.runtime.context
+        backend = backend or backend_for(plan.head, plan.encoder, plan.request, plan.runtime)
+        self._prepare(plan, fitter(plan, backend))
+        # The encoder is asked what it can read only after the checks, which are quicker and explain a wrong name.
+        if (readable := without_unreadable(plan, backend)) is not plan:
+            self._prepare(readable, fitter(readable, backend))
+        self.plan.dataset.warn_of_shared_texts(self._context)
+
+    def _prepare(self, plan: Plan, fitter: Fitter) -> None:
+        """Take this plan and its fitter, build its analyses, and refuse whatever is known to be wrong."""
+        self.plan, self.fitter, self.features, self.units = plan, fitter, fitter.features, fitter.units
         self._analyses = Analyses(plan.analyses, self.units, plan.dataset, self._context)
-        self.fitter.check()
+        fitter.check()
 
     def folder_name(self) -> str:
         """Name a folder for this run, after its task, its corpus, its method and the start of its signature."""

@@ -163,6 +163,7 @@ def make_record(
             licence=dataset.corpus.licence,
             citations=list(dataset.corpus.citations),
             inner_folds=None if plan.saved else int(dataset.folds[0].inner.max()) + 1,
+            copies=dataset.copies,
             found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,

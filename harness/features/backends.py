@@ -16,11 +16,11 @@ from ..base.errors import UserError, list_names
 from ..base.plugin_errors import plugin_errors
 from ..base.withheld_addresses import with_hashed_addresses
 from ..code_hashes.inline_code import ignoring_own_changes, inline_hashes
-from ..code_hashes.source_files import INLINE_CODE
+from ..code_hashes.source_files import INLINE_CODE, distant_helper_hashes
 from .shards import Shard, ShardPlan
 
 # These parts are added to an encoder's own fingerprint, but only where they apply, so that other keys stay the same.
-OPTION_FILES, INLINE_VARIABLES = "option files", "global variables"
+OPTION_FILES, INLINE_VARIABLES, DISTANT_HELPERS = "option files", "global variables", "helpers"
 
 T = TypeVar("T")
 Shape = tuple[int | str, int | str]
@@ -83,6 +83,10 @@ class LocalEncoding:
             added = {
                 OPTION_FILES: self._option_files(),
                 INLINE_VARIABLES: self._inline_variables() if INLINE_CODE in repr(stated) else None,
+                # An encoder whose fingerprint leaves out its own code is taken at its word.
+                DISTANT_HELPERS: distant_helper_hashes(type(self.encoder))
+                if {"source", "code"} & set(stated)
+                else None,
             }
         return stated | {name: part for name, part in added.items() if part}
 

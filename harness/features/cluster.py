@@ -4,7 +4,7 @@ The texts go out with each task and the features come back, so the machines need
 """
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -91,6 +91,10 @@ class ClusterEncoding(LocalEncoding):
         """Ask a worker for the encoder's facts for the run's record."""
         return dict(self._call(LocalEncoding.describe))
 
+    def tally_with_warnings(self, units: list[list[str]]) -> tuple[Mapping[str, Sequence[int]], list[str]]:
+        """Ask a worker for the encoder's counts for each unit, and for its warnings about their texts."""
+        return tuple(self._call(worker.tally, worker.OpaqueTexts(units)))
+
     def encode(self, plan: ShardPlan) -> Iterator[tuple[Shard, Encoded]]:
         """Keep every worker supplied with shards, and yield each shard as it is finished, in any order."""
         # Twice as many shards as are in flight leaves some for whichever workers turn out to be faster.
@@ -127,9 +131,9 @@ class ClusterEncoding(LocalEncoding):
         """Have some worker call `function` with its `LocalEncoding` and `arguments`."""
         return self._calls.submit(worker.call, self._order, function, *arguments)
 
-    def _call(self, function: Callable[[LocalEncoding], Any]) -> Any:
-        """Have some worker call `function` with its `LocalEncoding`, and wait for the result."""
-        future = self._submit(function)
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Have some worker call `function` with its `LocalEncoding` and `arguments`, and wait for the result."""
+        future = self._submit(function, *arguments)
         try:
             return self._value_of(self._calls.first_finished([future]))
         finally:

@@ -1,6 +1,6 @@
 """Provides the features of a corpus's units (people or posts): from the store, after encoding any that it lacks."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -96,19 +96,30 @@ class Features:
 
     def stored_tally(self) -> dict[str, int]:
         """Sum the counts, such as of unknown tokens, that the encoder stored with these units' features."""
-        return self._filled_store.tally(self._keys(self._rows))
+        return {name: int(counts.sum()) for name, counts in self._filled_store.counts(self._keys(self._rows)).items()}
+
+    def stored_counts(self, name: str) -> dict[int, int]:
+        """Return one of those counts by row, for the units that are stored already. Nothing is encoded."""
+        stored_keys = self.store.scan(self._keys(self._rows))
+        rows = [row for row in self._rows.tolist() if self._texts.keys[row] in stored_keys]
+        return dict(zip(rows, self.store.counts(self._keys(rows)).get(name, ()), strict=False))
 
     def fresh_tally(self) -> dict[str, int]:
-        """Have the encoder make those counts from the texts, without encoding them, and sum them."""
-        sums = Counter[str]()
+        """Have the encoder make its counts from the texts, without encoding them, and sum them."""
+        return {name: int(sum(counts)) for name, counts in self.fresh_counts().items()}
+
+    def fresh_counts(self) -> dict[str, list[int]]:
+        """Have the encoder make each of its counts for each unit, without encoding it."""
+        counts = defaultdict[str, list[int]](list)
         for start in range(0, len(self._rows), TALLIED_AT_ONCE):
             units = [self._texts[row] for row in self._rows[start : start + TALLIED_AT_ONCE]]
             tally, warnings = self.backend.tally_with_warnings(units)
             self._tally_warnings += warnings
             if not tally:
                 break
-            sums.update({name: int(sum(counts)) for name, counts in tally.items()})
-        return dict(sums)
+            for name in tally:
+                counts[name].extend(tally[name])
+        return dict(counts)
 
     def warnings(self, *, stored: bool) -> list[str]:
         """Show and list the encoder's warnings that hold for these units, whether it gave them now or in another run.

@@ -59,7 +59,7 @@ class Manifest(Versioned):
 class EncoderStore:
     """One encoder's part of the store. Several processes may use it at once.
 
-    `read` and `tally` know only the units that this object has found with `scan`, or has written itself.
+    `read` and `counts` know only the units that this object has found with `scan`, or has written itself.
     """
 
     def __init__(self, key: str) -> None:
@@ -116,15 +116,17 @@ class EncoderStore:
         write_private(path, save(tensors, {CHECKSUM: _checksum(tensors)}))
         self._places.update((key, (path, row)) for row, key in enumerate(keys))
 
-    def tally(self, keys: Sequence[bytes]) -> dict[str, int]:
-        """Sum each of the encoder's counts over these units. A count that some shard lacks is left out."""
-        by_shard: list[dict[str, int]] = []
-        for path, (_, rows) in self._by_shard(keys).items():
+    def counts(self, keys: Sequence[bytes]) -> dict[str, np.ndarray]:
+        """Return each of the encoder's counts for each of these units. A count that some shard lacks is left out."""
+        counts: dict[str, np.ndarray] = {}
+        for path, (positions, rows) in self._by_shard(keys).items():
             with _opened(path) as shard:
-                names = [name for name in shard.keys() if name.startswith(TALLY)]  # noqa: SIM118
-                by_shard.append({name.removeprefix(TALLY): int(shard.get_tensor(name)[rows].sum()) for name in names})
+                for name in (name for name in shard.keys() if name.startswith(TALLY)):  # noqa: SIM118
+                    if name not in counts:
+                        counts[name] = np.full(len(keys), np.nan)
+                    counts[name][positions] = shard.get_tensor(name)[rows]
         return {
-            name: sum(sums[name] for sums in by_shard) for name in by_shard[0] if all(name in sums for sums in by_shard)
+            name.removeprefix(TALLY): found.astype(int) for name, found in counts.items() if not np.isnan(found).any()
         }
 
     def read(self, keys: Sequence[bytes], layers: Sequence[int], width: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -62,6 +62,11 @@ def call(order: EncoderOrder, function: Callable[..., Any], *arguments: Any) -> 
 def identify(encoding: LocalEncoding) -> tuple[Mapping[str, Any], str]:
     """Return the encoder's fingerprint on this worker, and the kind of its device, such as "cuda"."""
     return encoding.fingerprint(), encoding.device.partition(":")[0]
+
+
+def tally(encoding: LocalEncoding, units: OpaqueTexts) -> tuple[Mapping[str, Sequence[int]], list[str]]:
+    """Return the encoder's counts for each unit, and its warnings about their texts."""
+    return encoding.tally_with_warnings(units.texts)
 
 
 def encode(encoding: LocalEncoding, fingerprint: Mapping[str, Any], shard: OpaqueTexts) -> tuple[Encoded, float, int]:

@@ -54,7 +54,7 @@ def plan_outcomes(outcomes: Sequence[str], request: Request, runtime: Runtime) -
 
 def summarise_outcomes(runner: Runner, results: Mapping[str, Result]) -> StudyResult:
     """Say how well each outcome is predicted, and how specific each one's model is."""
-    datasets = {name: plan.dataset for name, plan in runner.plans.items()}
+    datasets = {name: job.plan.dataset for name, job in runner.jobs.items()}
     frames = {name: _as_scores(results[name], dataset) for name, dataset in datasets.items() if _has_order(dataset)}
     first = next(iter(results.values())).record
     findings = summarise_gains(results) if first.controls else _test_correlations(results, frames)

@@ -98,6 +98,7 @@ class ModelRecord(Versioned):
         baseline: The prediction that ignores the texts: the mean score, or the index of the commonest class.
         revision: The revision of the encoder's weights, if it states one.
         fingerprint: A hash of each part of the encoder's fingerprint.
+        has_whole_fingerprint: False for a model of release 0.2, whose fingerprint lacks the parts added since.
         control_ranges: The range of each numeric control, by its name. A model of release 0.2 has none.
         summary: What the head's training settled on, such as its penalty.
         private: Whether the training labels may be recoverable from it. Only a reduced model is not private.
@@ -110,7 +111,7 @@ class ModelRecord(Versioned):
     """
 
     # Version 1 saved only exact models, and did not say so.
-    migrations = (lambda fields: fields | {"private": True},)
+    migrations = (lambda fields: fields | {"private": True, "has_whole_fingerprint": False},)
     schema_version: int = 2
     outcome: str
     title: str
@@ -126,6 +127,7 @@ class ModelRecord(Versioned):
     encoder: SavedPlugin | None
     revision: str | None
     fingerprint: dict[str, str]
+    has_whole_fingerprint: bool = True
     strategy: str | None
     layers: list[int]
     head: SavedPlugin

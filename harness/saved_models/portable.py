@@ -105,6 +105,8 @@ def _saved_hashes(record: ModelRecord) -> dict[str, str]:
 def refuse_another_encoder(record: ModelRecord, fingerprint: Mapping[str, Any], context: Context) -> None:
     """Raise `UserError` unless this is the fingerprint of the model's encoder. Another precision is only a warning."""
     hashes, saved_hashes = fingerprint_hashes(fingerprint), _saved_hashes(record)
+    if not record.has_whole_fingerprint:
+        hashes = {name: part for name, part in hashes.items() if name in saved_hashes or name == PRECISION}
     differing = [name for name in hashes | saved_hashes if hashes.get(name) != saved_hashes.get(name)]
     if differing == [PRECISION]:
         context.warn(

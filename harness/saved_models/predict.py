@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..api.context import keep_warnings
 from ..base.plugin_errors import plugin_errors
 from ..corpus.flow import describe_step
 from ..corpus.reading import Reading
 from ..engine.fit import backend_for
 from ..engine.job import Job, token_tally
+from ..engine.unreadable import unreadable_rows
 from ..features.encoding import Features
 from ..planning.plan import refuse_unused_options
 from ..planning.request import Request
@@ -88,7 +90,8 @@ class LoadedModel:
         registry, context = self._runtime.registry, self._run_runtime().context
         refuse_unused_options(request, self._entries)
         _, _, reading = read_corpus_for(self._saved, request, registry, context, scored=False)
-        reading = without_far_controls(reading, self._saved, context)
+        unreadable = unreadable_rows(reading.texts, np.flatnonzero(reading.reasons == ""), self._backend)
+        reading = without_far_controls(reading.without_text(unreadable), self._saved, context)
         refuse_if_nobody_is_left(reading, what_is_needed(self.record, reading.card.min_words))
         if is_training_corpus(reading.texts, self.record):
             context.warn(
@@ -102,6 +105,8 @@ class LoadedModel:
         # The tally is made only for its warning about unknown tokens.
         token_tally(features, context, stored=bool(self.record.layers))
         predicted[rows] = predictions_of(self._saved, self._predictor, units, context).reshape(len(rows), -1)
+        if features:
+            keep_warnings(context, features.warnings(stored=bool(self.record.layers)))
         return ScoredCorpus(self._table(reading, predicted), reading, context.warnings)
 
     def _table(self, reading: Reading, predicted: Any) -> pd.DataFrame:

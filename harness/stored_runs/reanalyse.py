@@ -22,14 +22,18 @@ from ..saved_models.external import SavedModelFitter
 from .refits import CheckedRefits
 from .replay import plan_again, stored_request
 
+# These fields of a corpus's card settle refusals that the release which made a run may not have had. The run's hashes
+# show if they change its corpus.
+SETTLING_FIELDS = {"copies", "id_column", "item_range", "real_values"}
+
 
 def request_with_analyses(result: Result, added: Request, tables: dict[str, Any]) -> Request:
     """Return the run's stored request, changed to run the analyses of `added`, with their options and plugins.
 
     `tables` are the DataFrames that the run was made from, if any, by the name of their argument.
     """
-    if changed := added.options_of(CORPUS):
-        raise UserError(f"--set {CORPUS}.{next(iter(changed))}: a finished run keeps its corpus. Run it again instead.")
+    if changed := added.options_of(CORPUS).keys() - SETTLING_FIELDS:
+        raise UserError(f"--set {CORPUS}.{min(changed)}: a finished run keeps its corpus. Run it again instead.")
     names = added.analyses or tuple(result.record.unfinished)
     if not names:
         raise UserError("Say what to add: --analysis NAME (see `bench list analysis`).")

@@ -7,6 +7,9 @@ from typing import Any
 from ..api.context import keep_warnings
 from ..api.corpora import CorpusCard
 from ..base.errors import UserError
+from ..corpus.folds import SEPARATE_COPIES
+from ..engine.fit import backend_for
+from ..engine.unreadable import without_unreadable
 from ..planning.inline import files_of
 from ..planning.plan import Plan, make_plan
 from ..planning.privacy import SCHEME
@@ -77,7 +80,17 @@ def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
     saved = request.model and StoredModel.load(request.directory / request.model)
     if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:
         raise UserError(f"{request.model} now holds another model than this run tested. Run it again.")
-    plan = external_plan(saved, request, runtime) if saved else make_plan(request, runtime)
-    if (plan.dataset.corpus_hash(), plan.dataset.split_hash()) != (facts.hash, facts.split_hash):
+    plan = (
+        external_plan(saved, request, runtime, set(result.predictions["id"])) if saved else make_plan(request, runtime)
+    )
+    if plan.dataset.corpus_hash() != facts.hash:
+        plan = without_unreadable(plan, backend_for(plan.head, plan.encoder, request, runtime))
+    dataset = plan.dataset
+    if (dataset.corpus_hash(), dataset.split_hash()) != (facts.hash, facts.split_hash):
+        if dataset.corpus_hash() == facts.hash and dataset.copies and facts.copies is None:
+            raise UserError(
+                "Some people wrote the very same texts, and this run did not keep them in one fold. Run it again. "
+                + SEPARATE_COPIES
+            )
         raise UserError("The corpus has changed since this run. Run it again.")
     return plan

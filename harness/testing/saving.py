@@ -17,7 +17,7 @@ from ..saved_models.predict import LoadedModel
 from ..saved_models.saving import ModelSaver
 from .processes import require_same_in_new_process
 from .reduction import check_reduction
-from .trial import PEOPLE, predicted_numbers, require_private, trial_corpus
+from .trial import PEOPLE, TRAINING_PEOPLE, predicted_numbers, require_private, trial_corpus
 from .verdicts import Inconclusive, require
 
 
@@ -39,7 +39,7 @@ def check_saving(request: Request, runtime: Runtime) -> None:
         sizes = [size for array in load(saved.weights).values() for size in array.shape]
         sizes += [len(value) for value in saved.record.values.values() if isinstance(value, list | dict)]
         require(
-            PEOPLE not in sizes,
+            TRAINING_PEOPLE not in sizes,
             "the saved model holds something for each training unit, such as its label or its vector",
         )
         # A saved model keeps its head's options, except for those that name files.
@@ -53,7 +53,7 @@ def check_saving(request: Request, runtime: Runtime) -> None:
             plugins=request.plugins,
             options=files,
         )
-        fit = job.fitter(job.plan.dataset.everyone)
+        fit = job.fitter(job.plan.dataset.folds[0])
         expected = (fit if saved.record.private else job.fitter.reduced(fit)).predictor.predict(job.units)
         expected = expected.reshape(PEOPLE, -1)
         require_same_in_new_process(expected, partial(_scores_in_new_process, scoring), "the saved model's predictions")

@@ -26,11 +26,14 @@ class Checkpoint:
         source: The hub id, or the folder's path.
         revision: The hub's commit, or None for a folder.
         identity: The hub's commit, or a hash of the folder's files. It is part of the encoder's fingerprint.
+        further_files: A hash of a sentence-transformers folder's chat templates and routes, if it has any. It is a
+            part of its own, because stores, entries and saved models hold the `identity` that leaves those out.
     """
 
     source: str
     revision: str | None
     identity: str
+    further_files: str | None = None
 
 
 def locate(model: str, revision: str | None, *, with_modules: bool = False) -> Checkpoint:
@@ -46,9 +49,15 @@ def locate(model: str, revision: str | None, *, with_modules: bool = False) -> C
         if not any((folder / name).is_file() for name in index_files):
             raise UserError(f"{folder} has no {CONFIG}. Save the model there with save_pretrained().")
         paths = [path for path in folder.iterdir() if MODEL_FILES.fullmatch(path.name)]
+        further_paths = []
         if with_modules:
-            paths += _files_of_modules(folder)
-        return Checkpoint(str(folder), None, _hash_files(folder, paths))
+            subfolders = [
+                folder / module["path"] for module in sentence_modules(str(folder), None) if module.get("path")
+            ]
+            paths += _model_files_under(subfolders)
+            further_paths = _templates_and_routes(folder, subfolders)
+        further_files = _hash_files(folder, further_paths) if further_paths else None
+        return Checkpoint(str(folder), None, _hash_files(folder, paths), further_files)
     if model.startswith((".", "~")) or folder.is_absolute():
         raise UserError(f"There is no model folder {model}.")
     # A full commit hash identifies the files already, so the hub need not be asked.
@@ -84,12 +93,21 @@ def _hub_file(model: str, name: str, revision: str | None) -> Path | None:
             return None
 
 
-def _files_of_modules(folder: Path) -> list[Path]:
-    """List the files that sentence-transformers reads besides those that transformers does: modules and templates."""
-    subfolders = [folder / module["path"] for module in sentence_modules(str(folder), None) if module.get("path")]
-    paths = [path for subfolder in subfolders for path in subfolder.rglob("*") if MODEL_FILES.fullmatch(path.name)]
+def _model_files_under(subfolders: list[Path]) -> list[Path]:
+    return [path for subfolder in subfolders for path in subfolder.rglob("*") if MODEL_FILES.fullmatch(path.name)]
+
+
+def _templates_and_routes(folder: Path, subfolders: list[Path]) -> list[Path]:
+    """List a model's chat templates, and the files of the routes of a router that lies at the top of its folder."""
+    routes = []
+    # A router keeps its routes' modules in subfolders that only its own file lists.
+    if (router := folder / "router_config.json").is_file():
+        with loading(str(folder)):
+            routes = [folder / name for name in json.loads(router.read_bytes())["types"]]
+    paths = _model_files_under(routes)
     for pattern in TEMPLATE_FILES:
-        paths += [*folder.glob(pattern), *(path for subfolder in subfolders for path in subfolder.rglob(pattern))]
+        paths += folder.glob(pattern)
+        paths += [path for subfolder in (*subfolders, *routes) for path in subfolder.rglob(pattern)]
     return paths
 
 

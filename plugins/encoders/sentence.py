@@ -28,7 +28,9 @@ class SentenceEncoder(MessageEncoder[SentenceOptions]):
 
     def fingerprint(self) -> Mapping[str, Any]:
         """Return all that decides the features. This does not load the model."""
-        return {"method": METHOD_VERSION, "weights": self._checkpoint.identity, "prefix": self.options.prefix}
+        parts = {"method": METHOD_VERSION, "weights": self._checkpoint.identity, "prefix": self.options.prefix}
+        further_files = self._checkpoint.further_files
+        return parts | ({"templates and routes": further_files} if further_files else {})
 
     def describe(self) -> Mapping[str, Any]:
         """Return the model's revision, size, window and number type, for the run's record."""

@@ -85,7 +85,9 @@ def test_a_router_is_judged_by_the_route_that_a_text_takes(models):
     assert_reads_as(library, 16)
     remove_weights("model/query_0_Transformer", "layer.1")
     np.testing.assert_allclose(sentence_encoder_of("model").embed(TEXTS), library.encode(TEXTS), atol=1e-5)
+    before = sentence_encoder_of("model").fingerprint()
     remove_weights("model/document_0_Transformer", "embeddings.LayerNorm")
+    assert sentence_encoder_of("model").fingerprint() != before
     with pytest.raises(UserError, match="lacks 2 weights"):
         sentence_encoder_of("model").embed(TEXTS)
 

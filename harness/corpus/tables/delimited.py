@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterator
 
-from ...api.context import log
 from ...base.errors import UserError
+from ..file_warnings import warn_of_file
 from ..text_files import MAX_LINE, TextFile
 
 SEPARATORS = (",", "\t", ";", "|")
@@ -60,14 +60,14 @@ class Delimited:
         lines = [line.split(self._separator) for line in self._separator.join(row).split("\n") if line.strip()]
         if self._warned or len(row) < 2 or len(lines) < 2 or any(len(cells) < len(row) for cells in lines):
             return
-        message = (
-            f"{self._file.path}, lines {first_line} to {last_line}: a quoted cell holds lines that look like the "
+        problem = (
+            f", lines {first_line} to {last_line}: a quoted cell holds lines that look like the "
             "table's rows. If its quotes are part of the text, pass --quoting off; if it is one text, --quoting on."
         )
         if self._separator == "\t":
-            raise UserError(message)
+            raise UserError(f"{self._file.path}{problem}")
         # Commas are common in writing, so a column must also have numbers of one pattern, such as "p0", in every line.
         column_patterns = ({re.sub(r"\d+", "0", cell) for cell in column} for column in zip(*lines, strict=False))
         if any(len(patterns) == 1 and "0" in patterns.pop() for patterns in column_patterns):
             self._warned = True
-            log.warning("%s", message)
+            warn_of_file(self._file.path, problem)

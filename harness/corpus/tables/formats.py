@@ -17,9 +17,9 @@ import duckdb
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from ...api.context import log
 from ...base.errors import UserError, first_line
 from ...base.names import column_key
+from ..file_warnings import warn_of_file
 from ..text_files import TextFile
 from .delimited import SEPARATORS, Delimited
 from .packages import r_objects, refuse_too_large, spss_or_stata
@@ -135,7 +135,7 @@ def _folder(path: Path, dialect: Dialect) -> Tables:
             f"{path} has .txt files both at its top and in subfolders. Give each person a file, or a subfolder."
         )
     if len(texts) < len(visible):
-        log.warning("%s has %d files that are not .txt, and those are not read.", path, len(visible) - len(texts))
+        warn_of_file(path, f" has {len(visible) - len(texts)} files that are not .txt, and those are not read.")
 
     def rows() -> Iterator[Sequence[Any]]:
         yield "user_id", "message"

@@ -14,6 +14,7 @@ from ...api.context import log
 from ...base.errors import UserError, did_you_mean, first_line, list_names
 from ...base.files import DISK_FULL
 from ...base.names import column_key
+from ..file_warnings import warn_of_file
 from ..text_files import NotText
 from . import formats
 from .cells import as_text, may_be_writing
@@ -121,11 +122,11 @@ class SourceTable:
         # A table is read several times, but each short row is reported once.
         if unreported := [number for number in short_rows if number not in self._reported_rows]:
             self._reported_rows.update(short_rows)
-            log.warning(
-                "%s has fewer cells than its header in row %s. If a text has a line break there, the rest of it is "
-                "lost and taken for a person: put quotes around it.",
+            rows = ", ".join(map(str, unreported[:LISTED_ROWS])) + (" and more" if unreported[LISTED_ROWS:] else "")
+            warn_of_file(
                 self.name,
-                ", ".join(map(str, unreported[:LISTED_ROWS])) + (" and more" if unreported[LISTED_ROWS:] else ""),
+                f" has fewer cells than its header in row {rows}. If a text has a line break there, the rest of it is "
+                "lost and taken for a person: put quotes around it.",
             )
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:

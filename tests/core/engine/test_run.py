@@ -112,7 +112,9 @@ print(result.record.encoded, "transformers" in sys.modules)"""
     ],
 )
 def test_mistakes_are_refused_before_anything_is_encoded(tiny, arguments, said):
-    assert said in refusal("run", "--task", "ddep", "--data", "sample", "--encoder", tiny, *arguments)
+    flags = {"--task": "ddep", "--data": "sample"}
+    defaults = [part for flag, value in flags.items() if flag not in arguments for part in (flag, value)]
+    assert said in refusal("run", *defaults, "--encoder", tiny, *arguments)
     assert not list(Path("store").rglob("*.safetensors"))
 
 

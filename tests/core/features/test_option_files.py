@@ -1,11 +1,13 @@
 """Stored features depend on the contents of the files and folders that an encoder's options name."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import harness
+from harness.base.names import digest
 from support import bench, bench_json
 
 PLUGIN = """
@@ -106,6 +108,27 @@ def test_a_saved_model_refuses_a_folder_that_has_changed(run, tables):
     Path(WORDS).write_text("glad sad")
     with pytest.raises(harness.UserError, match="they differ in option files"):
         harness.load_model("model", plugins=["counts.py"])
+
+
+def as_version_1(path):
+    """Give a saved model's record the version of release 0.2, and the checksum that goes with that."""
+    fields = json.loads(path.read_text()) | {"schema_version": 1}
+    del fields["checksum"], fields["has_whole_fingerprint"]
+    path.write_text(json.dumps(fields | {"checksum": digest(fields)}))
+
+
+def test_a_model_whose_fingerprint_has_no_hash_of_the_files_still_loads(run, tables, monkeypatch):
+    """Release 0.2 saved such models."""
+    Path(WORDS).write_text("sad glad")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("harness.features.backends.option_file_hashes", lambda *_: {})
+        run(path=WORDS, save_model="model")
+    as_version_1(Path("model/model.json"))
+    given = {"plugins": ["counts.py"], "options": {"encoder.path": WORDS}}
+    assert len(harness.load_model("model", **given).predict(tables[0])) == 60
+    Path(WORDS).write_text("glad sad")
+    with pytest.raises(harness.UserError, match="needs the files that it was trained with"):
+        harness.load_model("model", **given)
 
 
 @pytest.mark.slow

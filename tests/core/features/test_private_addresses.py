@@ -71,7 +71,7 @@ def test_no_file_and_no_output_holds_a_private_part(run, method, used, monkeypat
     method += ("--head", "remote", "--set", f"remote.url={ADDRESS}")
     outputs = [
         bench(*run, *method, "--dry-run"),
-        bench(*run, *method, "--out", "run", "--save-model", "model"),
+        bench(*run, *method, "--split-column", "part", "--out", "run", "--save-model", "model"),
         bench(*run, *method, "--json"),
         bench(*run, *method, "--outcome", "age"),
         bench("report", "run", "--show-text", "--for-paper", "paper"),

@@ -148,6 +148,13 @@ def test_a_study_and_a_validation_have_them(table):
     assert said(model.validate(messages=table[table["user_id"] < "030"], outcome="score").record.warnings) == ALL
 
 
+def test_each_use_of_a_model_has_the_warnings_of_its_own_texts(table):
+    run(table[table["user_id"] >= "030"], save_model="model")
+    model = harness.load_model("model", plugins=["wary.py"])
+    for person, expected in (("003", ALL), ("004", OF_THE_ENCODER), ("003", ALL)):
+        assert said(model.predict(table[table["user_id"] == person]).attrs["warnings"]) == expected
+
+
 def test_an_analysis_that_fails_leaves_its_warning(table):
     class Fails(harness.Analysis):
         def analyse(self, run):

@@ -141,3 +141,10 @@ def test_a_class_that_is_rare_among_the_training_people_alone_is_refused():
     table = pd.merge(messages, outcomes.assign(risk=np.where(outcomes.index < 6, "rare", "common")))
     with pytest.raises(harness.UserError, match="'rare' has under 5 people"):
         saved(table, outcome="risk", split_column="part")
+
+
+def test_a_stored_validation_takes_an_analysis_after_its_keys_are_deleted():
+    pd.concat([cohort(0)[:40], cohort(1, prefix="new")]).to_csv("mixed.csv", index=False)
+    saved(cohort(0)).validate("mixed.csv", outcome="score", out="tested")
+    bench("cache", "purge", "training-keys")
+    assert len(harness.analyse("tested", "calibration").predictions) == 30

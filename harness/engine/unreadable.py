@@ -1,0 +1,45 @@
+"""Finds the units whose whole text an encoder's tokenizer drops, such as one of only zero-width spaces.
+
+The encoder would give them a vector that says nothing about them, so they count as having no text.
+"""
+
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+
+from ..corpus.texts import TextSpool
+from ..features.backends import LocalEncoding
+from ..features.encoding import Features
+from ..planning.plan import Plan
+
+# The first letters of Unicode's categories for letters, numbers, punctuation and symbols.
+VISIBLE_CATEGORIES = "LNPS"
+
+
+def without_unreadable(plan: Plan, backend: LocalEncoding | None) -> Plan:
+    """Return the plan as it would be if the units that its encoder cannot read had no text."""
+    dataset = plan.dataset
+    if rows := unreadable_rows(dataset.texts, dataset.spool_rows, backend):
+        return replace(plan, dataset=dataset.without_text(rows, plan.runtime.context))
+    return plan
+
+
+def unreadable_rows(texts: TextSpool, rows: np.ndarray, backend: LocalEncoding | None) -> list[int]:
+    """Return those of these rows of `texts` in which the encoder counts no tokens. It need not keep such a count."""
+    candidates = rows[~texts.has_ascii[rows]]
+    if backend is None or not len(candidates):
+        return []
+    # A stored count is used, so that a run from stored features loads nothing. But earlier releases counted a prefix
+    # as a unit's tokens, so the encoder is always asked about a text that shows nothing.
+    stored = Features(backend, texts, candidates).stored_counts("tokens")
+    tokens_of = {row: tokens for row, tokens in stored.items() if _is_visible(texts[row])}
+    uncounted = np.array([row for row in candidates.tolist() if row not in tokens_of], int)
+    tokens_of.update(
+        zip(uncounted.tolist(), Features(backend, texts, uncounted).fresh_counts().get("tokens", ()), strict=False)
+    )
+    return [row for row, tokens in tokens_of.items() if not tokens]
+
+
+def _is_visible(messages: list[str]) -> bool:
+    return any(unicodedata.category(character)[0] in VISIBLE_CATEGORIES for text in messages for character in text)
