@@ -40,7 +40,7 @@ def within_fold_auc(clusters: AuthorClusters, is_case: np.ndarray, scores: np.nd
         factor = max(factor, (stdtrit(freedom, UPPER) * error) ** 2 / _variance(auc, cases, others))
 
     def excess(true_auc: float) -> float:
-        return (auc - true_auc) ** 2 - factor * _variance(true_auc, cases, others)
+        return float((auc - true_auc) ** 2 - factor * _variance(true_auc, cases, others))
 
     low = brentq(excess, 0, auc - FIRST_STEP) if auc > 0 else 0.0
     high = brentq(excess, auc + FIRST_STEP, 1) if auc < 1 else 1.0
