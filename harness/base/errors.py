@@ -1,6 +1,6 @@
 """The errors that a user can fix, and functions that help to word their messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from .secrets import mask_secrets
@@ -22,6 +22,18 @@ class UserError(Exception):
 
 class WrongResult(UserError):
     """A plugin returned something that its contract does not allow."""
+
+
+class InDoubt(UserError):
+    """A corpus is refused because of something that is probably a mistake, but may be meant.
+
+    Attributes:
+        as_it_is: The fields of the corpus's card that say that it is meant.
+    """
+
+    def __init__(self, message: str, as_it_is: Mapping[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.as_it_is = as_it_is or {}
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -56,6 +56,7 @@ class Analyses:
             with plugin_errors(plugin.entry.title):
                 analysis.check(units)
                 analysis.check_outcome(dataset.y.copy(), dataset.classes)
+                analysis.check_order(dataset.classes, dataset.ordered, dataset.card)
 
     def add_to(self, result: Result, runs: Sequence[Run]) -> AnalysedRun:
         """Run each analysis, and add its findings to the result and to its folder. `runs` has a `Run` per split."""

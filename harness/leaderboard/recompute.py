@@ -17,7 +17,6 @@ from ..api.inference import Inference
 from ..api.runs import Fold, Run
 from ..api.units import Texts, Units
 from ..base.errors import UserError, first_line
-from ..corpus.dataset import load_dataset
 from ..engine.analyse import BOARD_METRICS
 from ..engine.fit import Fitter
 from ..engine.predictions import predictions_frame, run_of
@@ -27,6 +26,7 @@ from ..planning.registry import Registry
 from ..planning.request import Request, resolve_task
 from ..planning.runtime import Runtime
 from ..results.folder import Result
+from .board_corpus import dataset_of_board
 from .earlier_intervals import is_close, is_earlier_interval
 from .entry import METRICS, Board, Entry, Score
 
@@ -50,7 +50,7 @@ class BoardScorer:
             task, _, card = resolve_task(board.request(), registry)
             if task.version != board.task_version:
                 raise UserError(f"the installed task is version {task.version}")
-            self.dataset = load_dataset(card, (), False, self._runtime.context)
+            self.dataset = dataset_of_board(board, card, self._runtime.context)
         except UserError as error:
             raise CorpusUnavailable(f"{board.name} cannot be recomputed: {first_line(error)}") from error
         loaded = {

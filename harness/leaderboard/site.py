@@ -85,7 +85,7 @@ def _pictures(table: RankedTable) -> list[Picture]:
     """Plot a table's scores with their intervals, and against the encoders' sizes if any is known."""
     axis = f"{table.score_name} ({table.rows[0].score.better} is better)"
     # A constant prediction's overall r is 0 by definition, and would squeeze every other row into a corner.
-    measured = [row for row in table.rows if not row.score.low == row.score.high == 0] or table.rows
+    measured = [row for row in table.rows if (row.score.value, row.score.low) != (0, None)] or table.rows
     note = INTERVAL_NOTE + (f" {CONSTANT_NOTE}" if len(measured) < len(table.rows) else "")
     pictures = [Picture.of("Scores and their intervals", note, partial(interval_plot, measured, axis))]
     if sized := [row for row in table.rows if row.method.parameters]:

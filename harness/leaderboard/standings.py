@@ -80,10 +80,11 @@ def _corpus_facts(board: Board, scorer: BoardScorer | None) -> dict[str, str]:
 def _current_scores(entry: Entry, scorer: BoardScorer | None) -> dict[str, Score]:
     """Return an entry's scores by today's formulas, since a board never mixes formulas.
 
-    Scores by those of release 0.1 are recomputed. Without a scorer, the figures that would differ are left blank.
+    Scores by those of release 0.1 are recomputed, and so are those of classes, whose intervals differed in 0.2 too.
+    Without a scorer, the figures of 0.1 that would differ are left blank.
     """
     outdated = {name: score for name, score in entry.metrics.items() if score.formulas == 1}
-    if outdated and scorer:
+    if scorer and (outdated or entry.board.kind == "classification"):
         return scorer.scores(entry)
     blanked = {name: score.emptied(keep_value=not METRICS[name].was_pooled) for name, score in outdated.items()}
     return entry.metrics | blanked

@@ -17,6 +17,10 @@ REDUCED = (
     "than others, most of all those in a rare class or with an extreme score, and it holds summaries of them, such as "
     "the counts and ranges above. Share it only where your data agreement allows."
 )
+WITH_CONTROLS = (
+    "The model uses both language and the controls. The rows that name the controls say how well those alone do, and "
+    "what language adds."
+)
 REAL_SHARES = (
     "Its probabilities are for people among whom each class is as common as it was in training. The predicted class is "
     "the one whose probability is highest relative to its training share, so it is not always the likeliest one."
@@ -97,6 +101,7 @@ def model_card(record: ModelRecord) -> str:
         "## How well it does",
         f"These are the {form}'s scores on held-out {plural(record.unit)} ({record.evaluation}). The saved model "
         f"{final_fit}. It may do worse on other people, prompts or lengths of text.",
+        *([WITH_CONTROLS] if record.controls else []),
         markdown_grid(table_of_metrics(metrics, baseline="without reading")),
         *([f"Its {intervals}."] if intervals else []),
         *([REAL_SHARES] if record.class_shares else []),

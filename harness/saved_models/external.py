@@ -64,6 +64,7 @@ def external_plan(
     dataset = dataset_from_reading(reading, context)
     dataset = replace(dataset, baseline=record.baseline, other_scale=request.other_scale)
     capabilities = {dataset.kind, *([] if request.other_scale else ["same-scale"]), *(["encoder"] if encoder else [])}
+    capabilities |= {"controls"} if record.controls else set()
     automatic = [
         entry
         for entry in registry.of_kind("analysis")

@@ -67,6 +67,7 @@ def _answer(result: Result) -> str:
     f1 = result.metrics["macro_f1"]
     return " ".join(
         [
+            *(["The classifier uses both language and the controls."] if result.record.controls else []),
             f"The classifier's macro-F1 on held-out examples is {f1.value:.2f}, where 1 is perfect and always guessing "
             f"the commonest class gives {f1.baseline:.2f}.",
             *(analysis.answer for analysis in result.record.contributions.values() if analysis and analysis.answer),

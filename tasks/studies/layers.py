@@ -65,6 +65,8 @@ class Layers(Study[Options]):
             self._describe_best(_by_recorded_name(standard) | open_ridge, "Of the methods"),
             self._describe_best(layer_runs, f"Of the second-to-last layer of {record.encoder} and a greedy search"),
         ]
+        if record.controls:
+            answers.insert(0, _describe_controls(standard))
         return Findings(
             question=f"Which encoder, and which of its layers, predict {record.corpus_facts.outcome} best from what "
             "people wrote?",
@@ -189,6 +191,17 @@ class Layers(Study[Options]):
             f"{opening}, {best} has the lowest error (MSE {results[best].metrics['mse'].value:.4g}). Its error "
             f"{', and '.join(clauses)}."
         )
+
+
+def _describe_controls(results: Mapping[str, Result]) -> str:
+    """Say that the errors are those of the controls and language together, and what the best language adds."""
+    best = min(results.values(), key=lambda result: result.metrics["mse"].value or 0)
+    alone, gain = best.metrics["controls_mse"], best.metrics["gain"]
+    return (
+        f"Every model here uses the controls ({', '.join(best.record.controls)}) as well as language. The controls "
+        f"alone have an MSE of {alone.value:.4g}, and adding {best.record.encoder} gives a gain of {gain.value:.3g} "
+        f"(95% interval {gain.low:.3g} to {gain.high:.3g})."
+    )
 
 
 def _size_cells(result: Result) -> dict[str, Any]:

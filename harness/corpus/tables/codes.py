@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...api.corpora import CorpusCard
-from ...base.errors import UserError
+from ...base.errors import InDoubt
 from . import values
 from .cells import as_text
 
@@ -55,10 +55,10 @@ def refuse_suspect_values(columns: Mapping[str, pd.Series], card: CorpusCard) ->
             ordinary_elsewhere = any(
                 (numbers[other].isin(found) & ~numbers[other].isin(suspects[other])).any() for other in numbers
             )
-            raise _refusal(name, column, found, for_one_column=ordinary_elsewhere)
+            raise _refusal(name, column, found, card, for_one_column=ordinary_elsewhere)
 
 
-def _refusal(name: str, column: pd.Series, found: list[float], *, for_one_column: bool) -> UserError:
+def _refusal(name: str, column: pd.Series, found: list[float], card: CorpusCard, *, for_one_column: bool) -> InDoubt:
     """Make the error that names the values which were `found` in a column, and the two flags that settle them."""
     written = [np.format_float_positional(value, trim="-") for value in found]
     others = column[~column.isin(found)]
@@ -67,11 +67,12 @@ def _refusal(name: str, column: pd.Series, found: list[float], *, for_one_column
     # Commas separate the values of --missing, so it cannot name a column that has one.
     prefix = f"{name}=" if for_one_column and "," not in name else ""
     missing = ",".join(prefix + value for value in written)
-    return UserError(
+    return InDoubt(
         f"The column {name!r} is {' or '.join(written)} for {len(column) - len(others):,} of its {len(column):,} "
         f"values, and the others are {rest}. That looks like a code for no answer, or a mistake.\n"
         f"To leave those out, pass --missing {shlex.quote(missing)}. If they are real, pass --real-value "
-        f"{','.join(written)}."
+        f"{','.join(written)}.",
+        as_it_is={"real_values": (*card.real_values, *written)},
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...api.corpora import CorpusCard
-from ...base.errors import UserError
+from ...base.errors import InDoubt, UserError
 from . import values
 from .cells import Labelled, label_of, shown
 from .codes import refuse_suspect_values
@@ -101,9 +101,10 @@ def _item_range(answers: pd.DataFrame, card: CorpusCard) -> tuple[float, float]:
         cause = "and reversing an item needs the two ends of its scale"
     else:
         return low, high
-    raise UserError(
+    raise InDoubt(
         f"The items' answers run from {lowest:g} to {highest:g}, {cause}.\n"
-        "Pass --set corpus.item_range=LOW,HIGH, such as 0,3 for the PHQ-9. An answer outside it counts as missing."
+        "Pass --set corpus.item_range=LOW,HIGH, such as 0,3 for the PHQ-9. An answer outside it counts as missing.",
+        as_it_is={"item_range": USUAL_ITEM_RANGE},
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...base.errors import UserError
+from ...base.errors import InDoubt
 from ...base.names import column_key
 from . import values
 
@@ -51,11 +51,12 @@ def check_for_person_column(columns: pd.DataFrame, outcomes: Sequence[pd.Series]
         of_each_row = outcome.reindex(columns.index)
         if found := [name for name in columns.columns if _looks_like_the_person(columns[name], of_each_row)]:
             name = max(found, key=lambda name: (_is_named_like_a_person(name), columns[name].nunique()))
-            raise UserError(
+            raise InDoubt(
                 f"{cause}, while {name!r} repeats with the same outcome, as a person's id would. Taking rows for "
                 "people would put one person on both sides of the split.\n"
                 f"If that column names the person, pass --id-column {shlex.quote(name)}. If each row is another "
-                "person, pass --id-column id."
+                "person, pass --id-column id.",
+                as_it_is={"id_column": "id"},
             )
     for name in filter(_is_named_like_a_person, columns.columns):
         if 1 < columns[name].nunique() < len(columns):

@@ -81,7 +81,7 @@ def test_from_a_run_to_a_rank(tiny):
     mine = harness.suite("lab", encoder="counted", plugins=COUNTED[-1:], out="mine")
     shown = {row[1]: row for row in mine.standings.rows}
     assert shown.keys() == {"this run: counted", f"{Path(tiny).name} (local folder), second-to-last", "mean"}
-    assert shown["mean"][:5] == ["3", "mean", "0.000 [0.000, 0.000]", "3", "worse than the best"]
+    assert shown["mean"][:5] == ["3", "mean", "0.000", "3", "worse than the best"]
 
     bench("leaderboard", "add", "mine")
     bench("leaderboard", "build")

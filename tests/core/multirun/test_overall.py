@@ -46,7 +46,7 @@ def test_each_corpus_counts_once_and_a_constant_as_zero(tasks):
     assert overall.scores[:3] == pytest.approx(((a + b) / 2 + c) / 2, abs=1e-12)
     assert overall.by_task(1)["c"].value == pytest.approx(c[1])
     constant = overall.metric(3)
-    assert (constant.value, constant.low, constant.high) == (0, 0, 0)
+    assert (constant.value, constant.low, constant.high) == (0, None, None)
     assert scoring.OverallScores(tasks[::-1]).metric(0).low == pytest.approx(overall.metric(0).low)
 
 
