@@ -12,7 +12,7 @@ from harness.features.encoding import store_key
 from harness.planning.plan import ConfiguredPlugin
 from harness.planning.recipe import EncoderRecipe
 from harness.planning.registry import Registry
-from support import PINNED, PINNED_CORPUS, PINNED_MODEL
+from support import PINNED, PINNED_CORPUS, PINNED_MODEL, live_run
 
 FINETUNE = {"head": "finetune", "options": {"finetune.epochs": 3, "finetune.learning_rate": 0.003}}
 SCORES, CLASSES = {"outcome": "score", "encoder": PINNED_MODEL}, {"outcome": "risk", "encoder": PINNED_MODEL}
@@ -49,8 +49,13 @@ def test_each_head_keeps_its_predictions_and_its_keys(method):
     if method == "finetune" and torch.ones(12).bernoulli_(0.7).tolist() != DRAWN:
         pytest.skip("this torch draws other dropout masks than the one that the predictions were pinned under")
     result, before = harness.run(messages=PINNED_CORPUS, device="cpu", **METHODS[method]), pinned("runs")[method]
-    predicted = result.predictions.filter(regex="^p").select_dtypes("number").to_numpy().ravel()
-    np.testing.assert_allclose(predicted, before["predicted"], atol=1e-4, rtol=0)
+    predicted = result.predictions.filter(regex="^p").select_dtypes("number").to_numpy()
+    if method in ("logistic", "finetune"):
+        # The release gave the probabilities that would hold if all classes were equally common.
+        (fit,) = live_run(messages=PINNED_CORPUS, device="cpu", **METHODS[method]).fits
+        predicted = predicted / np.bincount(fit.training.y)
+        predicted /= predicted.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(predicted.ravel(), before["predicted"], atol=1e-4, rtol=0)
     facts = result.record.corpus_facts
     assert [facts.hash, facts.split_hash] == before["corpus_hashes"]
     assert (result.record.encoder_facts and result.record.encoder_facts.store_key) == before["store_key"]

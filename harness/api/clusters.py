@@ -114,7 +114,7 @@ class AuthorClusters:
     def t_interval(self, value: float, error: float, freedom: float | None = None) -> Estimate:
         """Give a value its interval from Student's t, by default with Satterthwaite's degrees of freedom."""
         margin = float(stdtrit(self.freedom if freedom is None else freedom, UPPER)) * error
-        return Estimate(value, *with_width(value - margin, value + margin))
+        return Estimate(value, *map(float, with_width(value - margin, value + margin)))
 
     def correlation(self, observed: np.ndarray, predicted: np.ndarray) -> tuple[Estimate, float]:
         """Return the mean of the folds' Pearson r, and its p against zero. Both use the scale of Fisher's z."""

@@ -134,6 +134,7 @@ class Record(Versioned):
     """The file record.json, which is all that can be shared about a run. The less obvious fields are these.
 
     Attributes:
+        made_under_version: The version of this format when the run was fitted. No migration raises it.
         encoder: The encoder's name, or None if the head uses none.
         layers: The name of the layer strategy, or None if there were no layers to choose from.
         flow: How many units were read, were left out for each reason, and were analysed.
@@ -149,6 +150,7 @@ class Record(Versioned):
 
     migrations = (from_version_1, from_version_2)
     schema_version: int = 3
+    made_under_version: int = 3
     task: str
     task_version: int
     task_title: str

@@ -49,7 +49,7 @@ def from_version_1(record: Fields) -> Fields:
             metric = metrics[name]
             pooled = {"label": f"{metric['label']} (pooled)", "method": f"pooled over the folds; {metric['method']}"}
             metrics[name] = metric | pooled
-    return record | {"metrics": metrics, "contributions": dict.fromkeys(analyses)}
+    return record | {"metrics": metrics, "contributions": dict.fromkeys(analyses), "made_under_version": 1}
 
 
 def from_version_2(record: Fields) -> Fields:
@@ -61,7 +61,7 @@ def from_version_2(record: Fields) -> Fields:
         else plugin
         for plugin in record["plugins"]
     ]
-    return record | {"metrics": metrics, "plugins": plugins}
+    return {"made_under_version": 2} | record | {"metrics": metrics, "plugins": plugins}
 
 
 def _meaning(name: str) -> str:

@@ -1,6 +1,7 @@
 """Plans a finished run again, for work that needs its corpus or its models, which its folder does not hold."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..corpus.folds import SEPARATE_COPIES
 from ..engine.fit import backend_for
 from ..engine.unreadable import without_unreadable
 from ..planning.inline import files_of
-from ..planning.plan import Plan, make_plan
+from ..planning.plan import ConfiguredPlugin, Plan, make_plan
 from ..planning.privacy import SCHEME
 from ..planning.request import CORPUS, Request
 from ..planning.runtime import Runtime
@@ -83,14 +84,24 @@ def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
     plan = (
         external_plan(saved, request, runtime, set(result.predictions["id"])) if saved else make_plan(request, runtime)
     )
+    if result.record.made_under_version < 3:
+        plan = replace(plan, head=_with_defaults_given(plan.head))
     if plan.dataset.corpus_hash() != facts.hash:
         plan = without_unreadable(plan, backend_for(plan.head, plan.encoder, request, runtime))
     dataset = plan.dataset
     if (dataset.corpus_hash(), dataset.split_hash()) != (facts.hash, facts.split_hash):
-        if dataset.corpus_hash() == facts.hash and dataset.copies and facts.copies is None:
+        if dataset.corpus_hash() == facts.hash and dataset.copies and result.record.made_under_version < 3:
             raise UserError(
                 "Some people wrote the very same texts, and this run did not keep them in one fold. Run it again. "
                 + SEPARATE_COPIES
             )
         raise UserError("The corpus has changed since this run. Run it again.")
     return plan
+
+
+def _with_defaults_given(head: ConfiguredPlugin) -> ConfiguredPlugin:
+    """Return a head as if the user had given each of its options' values, as is needed for a run of an earlier release.
+
+    A head may now search beyond a default, such as its grid of penalties, and it keeps to a value that was given.
+    """
+    return replace(head, options=head.options.model_copy(update=dict(head.options)))

@@ -70,7 +70,7 @@ class Logistic(Head[LogisticOptions]):
             return np.asarray(self._held_out_losses(training, layers, (alpha,))[0])
 
         losses = self._held_out_losses(training, layers, self.options.alphas)
-        return best_penalty(self.options.alphas, losses, losses_at if self.options.has_built_in_grid else None)
+        return best_penalty(self.options.alphas, losses, losses_at if self.options.may_leave_grid else None)
 
     def _held_out_losses(self, training: Training, layers: Sequence[int], alphas: Sequence[float]) -> np.ndarray:
         """Return the class-weighted log losses `[alpha, unit]`, each from the fit that held out the unit's fold."""

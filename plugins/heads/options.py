@@ -6,7 +6,7 @@ post where posts are predicted.
 
 from typing import Literal
 
-from pydantic import Field, FilePath, PositiveFloat, field_validator
+from pydantic import Field, FilePath, PositiveFloat, computed_field, field_validator
 
 from harness import Options
 
@@ -26,10 +26,12 @@ class LinearOptions(Options):
     # This changes none of a run's predictions, so it is excluded from what identifies the run.
     save: Literal["reduced", "exact"] = Field("reduced", exclude=True)
 
+    # This is computed, and is no option. It is among the recorded values, because it tells two methods apart.
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def has_built_in_grid(self) -> bool:
-        """Tell whether `alphas`, which each subclass has, is its default grid or the fine one."""
-        return vars(self)["alphas"] in (type(self).model_fields["alphas"].default, FINE)
+    def may_leave_grid(self) -> bool:
+        """Whether the penalty may be lower than all of `alphas`, which each subclass has. A user's grid is kept to."""
+        return "alphas" not in self.model_fields_set
 
 
 class RidgeOptions(LinearOptions):

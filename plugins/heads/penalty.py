@@ -1,6 +1,6 @@
 """Chooses a linear head's penalty, alpha, from the losses of held-out training units.
 
-If the best alpha is the lowest of a built-in grid, the search goes on below the grid. A user's own grid is kept to.
+If the best alpha is the lowest of the default grid, the search goes on below the grid. A user's own grid is kept to.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 
 from harness import Context
 
-# Below a built-in grid, alpha is divided by 10 at most this many times.
+# Below the default grid, alpha is divided by 10 at most this many times.
 MAX_DECADES_BELOW = 3
 # Each of those steps must lower the mean loss by more than this share.
 MIN_IMPROVEMENT = 0.001
@@ -67,7 +67,8 @@ def warn_at_edge(
             f"the features show little or no signal for this outcome.{advice}"
         )
     elif penalty.is_at_bottom:
+        lower_grid = "fine" if fine_grid and min(fine_grid) < alpha else "A,B,..."
         context.warn(
             f"Alpha is {alpha:g}, the lowest that was tried, and the held-out loss was still falling: less shrinkage "
-            f"may predict better. Reach lower with --set {head}.alphas=A,B,..."
+            f"may predict better. Reach lower with --set {head}.alphas={lower_grid}"
         )

@@ -1,4 +1,4 @@
-"""A penalty on the low edge of a built-in grid is followed further down. scikit-learn is the oracle."""
+"""A penalty on the low edge of the default grid is followed further down. scikit-learn is the oracle."""
 
 import numpy as np
 import pytest
@@ -66,6 +66,15 @@ def test_ridge_goes_below_its_grid_in_the_fit_and_in_a_search(noise, is_still_fa
     assert len(context.warnings) == still_falling
     np.testing.assert_allclose(ridge.scorer(training)([[0]])[0], (held_out(Ridge(alpha), x, y) - y) ** 2, atol=1e-5)
     assert ridge.fit(training).alpha == pytest.approx(alpha)
+
+
+def test_the_default_grid_is_kept_to_if_the_user_gives_it_and_that_is_another_method(tiny):
+    corpus = dict(zip(("messages", "outcomes"), make_tables(), strict=True)) | {"outcome": "score", "encoder": tiny}
+    default, given = (
+        harness.run(**corpus, options=chosen).record for chosen in ({}, {"ridge.alphas": options.RidgeOptions().alphas})
+    )
+    assert min(fit.alpha for fit in default.fits) < 10 == min(fit.alpha for fit in given.fits)
+    assert default.signature != given.signature
 
 
 def test_ridge_stays_where_a_lower_penalty_cannot_be_solved(monkeypatch):

@@ -195,9 +195,8 @@ def test_an_imprecise_solver_gives_way_to_the_next_and_the_last_to_a_refusal(mon
 @pytest.mark.parametrize(
     ("alphas", "signal", "said"),
     [
-        (ALPHAS, 1, r"0.01, the lowest that was tried, .* ridge.alphas=A,B,...$"),
-        ("fine", 1, r"1e-05, the lowest that was tried, .* ridge.alphas=A,B,...$"),
-        ((10, 100), 1, r"10, the lowest that was tried, .* ridge.alphas=A,B,...$"),
+        (ALPHAS, 1, r"10, the lowest that was tried, .* ridge.alphas=fine$"),
+        ("fine", 1, r"0.01, the lowest that was tried, .* ridge.alphas=A,B,...$"),
         (ALPHAS, 0, r"1e\+06, the top edge .* little or no signal for this outcome.$"),
         ((1, 2), 0, r"2, the top edge .* ridge.alphas=fine reaches higher.$"),
     ],

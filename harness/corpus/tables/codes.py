@@ -93,7 +93,9 @@ def _suspect_values(column: np.ndarray) -> list[float]:
         # Nearly all classes have names, so there is no scale to compare with. Classes such as 7, 8 and 9 are one.
         several_digits = np.sum((distinct >= 0) & (distinct < 10)) > 1
         return [float(code) for code in codes if not (several_digits and -1 <= code < 10)]
-    found = _negative_codes(distinct, codes)
+    # "-0" is a small negative number that was rounded, so it shows that the scale goes on below 0.
+    has_negative_zero = np.signbit(numbers[numbers == 0]).any()
+    found = _negative_codes(distinct, codes[codes != -1] if has_negative_zero else codes)
     for sign in (1, -1):
         rest = np.sort(sign * numbers[~np.isin(numbers, found)])
         found += [sign * value for value in _high_codes(rest, np.sort(sign * codes))]

@@ -77,7 +77,7 @@ class OpenRidge(Head[OpenRidgeOptions]):
             return _squared_errors(held_out_at[alpha], problem.targets)
 
         errors = _squared_errors(held_out, problem.targets)
-        penalty = best_penalty(alphas, errors, errors_at if self.options.has_built_in_grid else None)
+        penalty = best_penalty(alphas, errors, errors_at if self.options.may_leave_grid else None)
         warn_at_edge(penalty, alphas, "open-ridge", self.context)
         calibration = _calibration(held_out_at[penalty.alpha], training.y) if training.classes else None
         return self._model(features, solver.fit(weights, penalty.alpha), weights, penalty.alpha, calibration)

@@ -111,7 +111,7 @@ class Ridge(Head[RidgeOptions]):
                 return np.full(len(training.y), np.inf)
 
         return lambda sets: [
-            best_penalty(options.alphas, errors, partial(errors_at, layers) if options.has_built_in_grid else None)
+            best_penalty(options.alphas, errors, partial(errors_at, layers) if options.may_leave_grid else None)
             for layers, errors in zip(sets, squared_errors(sets), strict=True)
         ]
 

@@ -36,7 +36,7 @@ def test_the_sample_runs_and_is_marked_synthetic(tiny):
         harness.Context().device,
     )
     assert [fit["layers"] for fit in record["fits"]] == [[3]] * 5
-    assert all(fit["alpha"] >= 10 for fit in record["fits"])
+    assert all(fit["alpha"] in [10.0**power for power in range(-2, 7)] for fit in record["fits"])
     assert record == json.loads(Path("run/record.json").read_text())
 
 

@@ -108,6 +108,8 @@ def test_a_saved_model_of_the_current_version_predicts_as_it_did():
 
 
 def test_a_stored_suite_card_runs_and_compares_with_its_stored_result():
-    again = harness.suite("suite.toml", encoder="moods", plugins=["plugins/moods.py"], device="cpu")
+    # The release kept to the default grid, as a run now does only if it is given.
+    grid = {"ridge.alphas": "10,100,1e3,1e4,1e5,1e6"}
+    again = harness.suite("suite.toml", encoder="moods", plugins=["plugins/moods.py"], device="cpu", options=grid)
     difference = harness.compare({"stored": "suite", "again": again}).differences["again"]
     assert difference.value == pytest.approx(0, abs=1e-6)

@@ -15,6 +15,9 @@ from harness.results.record import Record
 from harness.results.study import StudyRecord
 from support import ROOT, assert_holds, bench, refusal
 
+# The releases kept to the default grid, as a run now does only if it is given.
+PAPERS_GRID = {"ridge.alphas": "10,100,1e3,1e4,1e5,1e6"}
+
 
 @pytest.fixture(autouse=True)
 def version_1():
@@ -45,7 +48,7 @@ def test_a_card_and_a_store():
     bench("export", "run", "--features", "features.csv", "--layers", "1")
     first = pd.read_csv("features.csv").iloc[0]
     np.testing.assert_allclose(first[["layer1_0", "layer1_1"]].astype(float), [len("synthetic note 0") ** 0.5, 1])
-    result = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy")
+    result = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy", options=PAPERS_GRID)
     assert result.record.encoded == 0
     assert_holds(result.record.corpus_facts.model_dump(), stored("run/record.json")["corpus_facts"])
     assert result.metrics["mse"].value == pytest.approx(stored("run/record.json")["metrics"]["mse"]["value"])
@@ -70,7 +73,9 @@ def test_a_released_run_takes_new_analyses_and_keeps_what_it_had():
 
 def test_a_released_run_gets_todays_metrics_from_its_predictions():
     names = ["regression-metrics", "disattenuated-r", "calibration"]
-    again = harness.run("card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy", analyses=names)
+    again = harness.run(
+        "card.toml", encoder="lengths", plugins=["lengths.py"], layers="greedy", analyses=names, options=PAPERS_GRID
+    )
     record = harness.analyse("run", names).record
     assert (record.metrics["r"].value, record.metrics["mse"].high) == pytest.approx(
         (again.metrics["r"].value, again.metrics["mse"].high)
