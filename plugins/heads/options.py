@@ -39,7 +39,7 @@ class RidgeOptions(LinearOptions):
 
     Attributes:
         alphas: The penalties that cross-validation chooses from, or "fine" for the grid `FINE`. The default is the
-            grid of Matero, Hung & Schwartz (2022).
+            grid of Matero, Hung & Schwartz (2022), and only that one is left if its lowest penalty is the best.
         standardise: Whether each feature is scaled to a variance of 1. Features are centred either way.
     """
 
@@ -66,7 +66,8 @@ class FinetuneOptions(Options):
     Attributes:
         blocks: How many of the encoder's top blocks are trained. Those below them are frozen.
         epochs: The number of passes over the training units.
-        batch_size: The number of training units in each step of the Adam optimiser.
+        batch_size: The number of training units in each step of the Adam optimiser, and the most windows of text
+            that are in memory at once.
         learning_rate: Adam's learning rate.
         weight_decay: Adam's weight decay.
         memory_mb: The frozen blocks' output is cached in memory up to this many megabytes, and then all on disk.

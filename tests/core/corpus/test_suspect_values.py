@@ -147,6 +147,7 @@ def test_these_are_suspect(values):
         [3],
         ["7", "8", "9", "10+"],
         ["0", "1-2", "3+"],
+        [-1.0, -0.0, *range(20)],
     ],
 )
 def test_these_are_ordinary(values):
