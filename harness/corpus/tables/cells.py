@@ -21,6 +21,13 @@ class Labelled(str):
     label: str
 
 
+class OrderedLevel(str):
+    """A level of an ordered factor from R, or of an ordered pandas Categorical."""
+
+    levels: tuple[str, ...]
+    """All the levels of its column, from the lowest to the highest."""
+
+
 class NestedCell(str):
     """A cell that holds a list or an object, as those of JSON and Parquet may."""
 
@@ -31,7 +38,7 @@ class NestedCell(str):
 def as_text(cell: Any) -> str:
     """Return a cell as stripped, normalised text. A missing value becomes "", and 3.0 becomes "3"."""
     if isinstance(cell, str):
-        return cell if isinstance(cell, Labelled) else unicodedata.normalize("NFC", cell.strip())
+        return cell if isinstance(cell, Labelled | OrderedLevel) else unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, list | tuple | Mapping | np.ndarray):
         items = [cell] if isinstance(cell, Mapping) else [item for item in cell if item is not None]
         nested = NestedCell(items or "")

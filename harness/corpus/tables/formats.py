@@ -21,12 +21,13 @@ from ...base.errors import UserError, first_line
 from ...base.names import column_key
 from ..file_warnings import warn_of_file
 from ..text_files import TextFile
+from .columnar import Columnar
 from .delimited import SEPARATORS, Delimited
-from .packages import r_objects, refuse_too_large, spss_or_stata
+from .packages import PACKAGE_READERS, refuse_too_large
 
 Rows = Callable[[], Iterator[Sequence[Any]]]
 """A function that streams a table's rows from the very first, which may be a title or the header."""
-Tables = list[tuple[str, Rows]]
+Tables = list[tuple[str, Rows | Columnar]]
 """Each table in a file, with its name. The name is "" in a kind of file that holds only one table."""
 
 KINDS = (
@@ -176,9 +177,10 @@ def _sqlite_rows(path: Path, query: str) -> Iterator[Sequence[Any]]:
         yield from cursor
 
 
-def _frames(read: Callable[[Path, str | None], dict[str, pd.DataFrame]], path: Path, dialect: Dialect) -> Tables:
+def _frames(read: Callable[[Path, str | None], dict[str, Any]], path: Path, dialect: Dialect) -> Tables:
     """List the DataFrames that the function `read` finds in a file."""
-    return [(name, partial(frame_rows, frame)) for name, frame in read(path, dialect.encoding).items()]
+    tables = read(path, dialect.encoding).items()
+    return [(name, table if isinstance(table, Columnar) else partial(frame_rows, table)) for name, table in tables]
 
 
 def _parquet_rows(path: Path) -> Iterator[Sequence[Any]]:
@@ -199,7 +201,6 @@ READERS: dict[str, Callable[[Path, Dialect], Tables]] = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
     **dict.fromkeys((".db", ".sqlite", ".sqlite3"), _database),
-    **dict.fromkeys((".sav", ".dta"), partial(_frames, spss_or_stata)),
-    **dict.fromkeys((".rds", ".rda", ".rdata"), partial(_frames, r_objects)),
+    **{suffix: partial(_frames, read) for suffix, read in PACKAGE_READERS.items()},
     ".parquet": lambda path, dialect: [("", partial(_parquet_rows, path))],
 }

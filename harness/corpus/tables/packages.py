@@ -77,3 +77,10 @@ def _haven_column(values: Any, attributes: Mapping[str, Any]) -> Any:
     codes = attributes.get("labels")
     labels = {} if codes is None else {code: label for label, code in codes.to_series().items()}
     return np.array(with_labels(cells.mask(missing, None), labels), object)
+
+
+# The function that returns a file's tables by name, from its path and any encoding that was given, by its suffix.
+PACKAGE_READERS: dict[str, Callable[[Path, str | None], dict[str, Any]]] = {
+    **dict.fromkeys((".sav", ".dta"), spss_or_stata),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), r_objects),
+}

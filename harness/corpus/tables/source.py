@@ -18,6 +18,7 @@ from ..file_warnings import warn_of_file
 from ..text_files import NotText
 from . import formats
 from .cells import as_text, may_be_writing
+from .columnar import Columnar
 from .delimited import Delimited
 
 # The header is looked for in this many rows at the top of a table.
@@ -41,7 +42,7 @@ class SourceTable:
 
     name: str
     columns: list[str]
-    _rows: formats.Rows
+    _rows: formats.Rows | Columnar
     _rows_above_data: int
     _reported_rows: set[int] = field(default_factory=set)
 
@@ -97,6 +98,12 @@ class SourceTable:
             UserError: A column is missing, or a row cannot be read.
         """
         positions = [self.position(column) for column in columns]
+        if isinstance(self._rows, Columnar):
+            with _read_errors(self.name):
+                for number, row in enumerate(self._rows.cells(positions), 2):
+                    if any(cells := list(map(as_text, row))):
+                        yield number, cells
+            return
         needed_width = max(positions, default=-1) + 1
         header_width = max(number for number, name in enumerate(self.columns, 1) if name)
         short_rows: list[int] = []
@@ -223,11 +230,14 @@ def _open(source: str | Path | pd.DataFrame, dialect: formats.Dialect) -> format
     return [(f"{file}::{name}" if name else file, rows) for name, rows in tables if chosen in ("", name)]
 
 
-def _top_rows(name: str, rows: formats.Rows, faults: list[UserError]) -> list[list[str]]:
+def _top_rows(name: str, rows: formats.Rows | Columnar, faults: list[UserError]) -> list[list[str]]:
     """Read the rows in which a header may be. In delimited text, stop at an error and add it to `faults`.
 
     Under the wrong separator, sound quotes look faulty. A real fault is met again when the table is read.
     """
+    if isinstance(rows, Columnar):
+        with _read_errors(name):
+            return [list(map(as_text, rows.header))]
     top = []
     try:
         with _read_errors(name):
