@@ -38,12 +38,14 @@ class SourceTable:
     Attributes:
         name: What messages call the table: its path, followed by "::NAME" if the file can hold several tables.
         columns: The names in the header, as the file spells them.
+        header_rows_passed_over: How many rows under the header are a survey tool's further header rows.
     """
 
     name: str
     columns: list[str]
     _rows: formats.Rows | Columnar
     _rows_above_data: int
+    header_rows_passed_over: int = 0
     _reported_rows: set[int] = field(default_factory=set)
 
     @cached_property
