@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -19,6 +22,34 @@ MAX_FOLDS = 100
 
 Kind = Literal["regression", "classification"]
 Access = Literal["open", "restricted", "private", "synthetic"]
+
+
+def row_filter(given: Any) -> Any:
+    """Read a filter of rows, which has a value for each of some columns, and turn those values into text.
+
+    On the command line it is text: a table as TOML or JSON writes it, or COLUMN=VALUE with commas between the pairs.
+    """
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+        with suppress(ValueError, RecursionError):
+            given = tomllib.loads(f"filter = {given}")["filter"] if isinstance(given, str) else given
+    elif isinstance(given, str):
+        pairs = [pair.split("=", 1) for pair in given.split(",") if pair.strip()]
+        if all(len(pair) == 2 for pair in pairs):
+            given = {column.strip(): value.strip().strip("\"'") for column, value in pairs}
+            if len(given) < len(pairs):
+                raise ValueError("Give each column one value")
+    if not isinstance(given, Mapping):
+        raise ValueError('Write it as COLUMN=VALUE, or as { COLUMN = "VALUE" }')
+    if any(isinstance(value, list | tuple | set | Mapping) for value in given.values()):
+        raise ValueError("Give each column one value")
+    return {column: str(value) for column, value in given.items()}
+
+
+RowFilter = Annotated[dict[str, str], BeforeValidator(row_filter)]
+# These fields of a `CorpusCard` are filters of rows.
+ROW_FILTERS = ("keep", "keep_messages")
 
 
 @dataclass(frozen=True)
@@ -84,7 +115,9 @@ class CorpusCard(Options):
             "together", in one fold and as one person in the intervals, or treat them as "separate" people.
         outcomes_id_column: The id column of `outcomes`, if it has another name than that of `messages`.
         exact_ids: Whether ids that look alike, such as "007" and "7", are different people and no mistake.
-        keep: The value that a row must have in each of these columns to give outcomes and covariates.
+        keep: The value that a row must have in each of these columns to give outcomes and covariates. As text,
+            it is `wave=1,site=A` or `{ wave = "1", site = "A" }`.
+        keep_messages: The value that a row of `messages` must have in each of these columns for its text to be read.
         repeats: What to do when a person has several outcomes: "refuse" them, or take the "first" or the "mean"
             of all their rows.
         items: The columns of a questionnaire's items, from which the outcome is computed.
@@ -169,8 +202,8 @@ class CorpusCard(Options):
 
     outcomes_id_column: str | None = None
     exact_ids: bool = False
-    # Cells are compared as text, so a number to keep is turned into text.
-    keep: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
+    keep: RowFilter = Field(default_factory=dict)
+    keep_messages: RowFilter = Field(default_factory=dict)
     repeats: Literal["refuse", "first", "mean"] = "refuse"
     items: tuple[str, ...] = ()
     reversed_items: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """Gives plugins access to the texts, features and covariates of people or posts, but not to their labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -21,6 +21,17 @@ class Texts(Protocol):
         """Return the messages of the unit in that row."""
 
 
+class Covariates(Protocol):
+    """A corpus's covariates, with a row for each row of its `Texts`. A column is read when it is first asked for."""
+
+    @property
+    def columns(self) -> Iterable[str]:
+        """The names of the covariates."""
+
+    def __getitem__(self, names: list[str], /) -> pd.DataFrame:
+        """Return these columns."""
+
+
 class Vectors(Protocol):
     """The encoded features of the rows of a `Texts`."""
 
@@ -36,13 +47,13 @@ class Vectors(Protocol):
 class Units:
     """Some of a run's people or posts, without their labels. `len(units)` is their number.
 
-    The harness makes these for plugins. Texts and features are read only when they are asked for. Every array has a
-    row for each unit, in the same order.
+    The harness makes these for plugins. Texts, features and covariates are read only when they are asked for. Every
+    array has a row for each unit, in the same order.
     """
 
     # The table has the columns id, author, perhaps source, and spool_row, which is the unit's row in the texts.
     _table: pd.DataFrame
-    _covariates: pd.DataFrame
+    _covariates: Covariates
     _texts: Texts
     _features: Vectors | None
 
@@ -78,15 +89,17 @@ class Units:
         """Look up a covariate, such as age.
 
         Args:
-            name: Its column's name. Case, spaces, hyphens and underscores do not matter.
+            name: Its column's name. Case, spaces, hyphens and underscores do not matter. Unless the corpus has such a
+                column, "words" is the number of words in each unit's messages.
 
         Returns:
             Each unit's value, as floats or as text. Values may be missing.
 
         Raises:
-            UserError: The corpus has no such covariate.
+            UserError: The corpus has no such covariate, or its column cannot be read.
         """
-        return self._covariates[find_covariates(self._covariates, (name,))[0]].reset_index(drop=True)
+        (column,) = find_covariates(self._covariates, (name,))
+        return self._covariates[[column]][column].iloc[self._spool_rows].reset_index(drop=True)
 
     def texts(self) -> Iterator[list[str]]:
         """Read the messages, one unit at a time.
@@ -119,7 +132,7 @@ class Units:
         Returns:
             Those units.
         """
-        return replace(self, _table=self._table.iloc[rows], _covariates=self._covariates.iloc[rows])
+        return replace(self, _table=self._table.iloc[rows])
 
     @property
     def _spool_rows(self) -> np.ndarray:
@@ -132,18 +145,21 @@ class Units:
         return self._features
 
 
-def find_covariates(covariates: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
+def find_covariates(covariates: Covariates, names: Sequence[str]) -> list[str]:
     """Return the column that each name stands for, or raise a `UserError` that lists the columns."""
     return [_find_covariate(list(covariates.columns), name) for name in names]
 
 
+def columns_called(name: str, columns: Sequence[str]) -> list[str]:
+    """List the columns of exactly this name, or else those whose names differ from it just in case or spacing."""
+    exact, key = [column for column in columns if column == name], column_key(name)
+    return exact or [column for column in columns if column_key(column) == key]
+
+
 def _find_covariate(columns: list[str], name: str) -> str:
-    """Return the column of exactly this name, or else the only one whose name differs just in case or spacing."""
-    alike = [name] if name in columns else [column for column in columns if column_key(column) == column_key(name)]
+    alike = columns_called(name, columns)
     if len(alike) > 1:
         raise UserError(f"The covariate {name!r} could be any of {list_names(alike)}. Spell it as the table does.")
     if not alike:
-        raise UserError(
-            f"The corpus has no covariate {name!r} with one value a unit. It has: {list_names(columns) or 'none'}."
-        )
+        raise UserError(f"The corpus has no covariate {name!r}. It has: {list_names(columns) or 'none'}.")
     return alike[0]

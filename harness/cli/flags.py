@@ -130,7 +130,7 @@ controls = click.option(
     multiple=True,
     callback=join_lists,
     metavar="A,B",
-    help="Covariates to fit first; language then predicts the rest.",
+    help="Covariates to fit first; language then predicts the rest. `words` is the text's length.",
 )
 device = click.option("--device", default="auto", metavar="D", help="cuda, mps or cpu.  [default: the first found]")
 machines = _together(

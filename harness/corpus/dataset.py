@@ -32,7 +32,6 @@ class Dataset:
     People whose whole text is the same have one `author`, unless the card keeps them separate."""
     copies: int
     """How many people's whole text is a copy of that of someone before them."""
-    covariates: pd.DataFrame
     y: np.ndarray
     """Each unit's score, or the position of its class in `classes`."""
     classes: tuple[str, ...]
@@ -66,7 +65,7 @@ class Dataset:
 
     @property
     def flow(self) -> dict[str, int]:
-        """How many units were read, left out for each reason, and analysed."""
+        """How many units were read, left out for each reason, and analysed, and then any rows passed over."""
         return self.reading.flow
 
     @property
@@ -95,7 +94,7 @@ class Dataset:
 
     def units(self, features: Vectors | None = None) -> Units:
         """Return the units as plugins see them, without their labels."""
-        return Units(self.table, self.covariates, self.texts, features)
+        return Units(self.table, self.reading.covariates, self.texts, features)
 
     def corpus_hash(self) -> str:
         """Hash the units' texts and labels, so that two runs can be shown to have had the same data."""
@@ -180,7 +179,6 @@ def dataset_from_reading(reading: Reading, context: Context) -> Dataset:
         reading=reading,
         table=table.drop(columns=["outcome", "split", "fold"], errors="ignore").reset_index(drop=True),
         copies=copies,
-        covariates=reading.covariates.loc[table.index].reset_index(drop=True),
         y=y,
         classes=classes,
         ordered=ordered,

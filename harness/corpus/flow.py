@@ -1,12 +1,33 @@
-"""Puts a corpus's flow into words. The flow counts the units that were read, left out for each reason, and analysed."""
+"""Puts a corpus's flow into words. The flow counts the units that were read, left out for each reason, and analysed.
+
+If some rows of a user's tables were passed over, their counts follow. They are no part of the units' sum.
+"""
 
 # A key of a flow that starts with this ends with the name of the control.
 FAR_CONTROL = "far_control:"
+HEADER_ROWS = "rows:further_header"
+COPIED_ROWS = "rows:copied_message"
+OUTCOMES_NOT_KEPT = "rows:not_in_keep"
+MESSAGES_NOT_KEPT = "rows:not_in_keep_messages"
+# The keys that count rows, each with its words for one row and for several.
+ROW_PHRASES = {
+    HEADER_ROWS: ("second header row", "further header rows"),
+    COPIED_ROWS: ("copy of a message", "copies of messages"),
+    OUTCOMES_NOT_KEPT: ("row of outcomes outside corpus.keep", "rows of outcomes outside corpus.keep"),
+    MESSAGES_NOT_KEPT: ("message outside corpus.keep_messages", "messages outside corpus.keep_messages"),
+}
 
 
 def describe_flow(flow: dict[str, int], unit: str, min_words: int) -> str:
-    """Return a phrase such as "60 people read, 2 without text, 58 analysed"."""
-    return ", ".join(f"{count:,} {describe_step(step, unit, min_words)}" for step, count in flow.items())
+    """Return a phrase such as "60 people read, 2 without text, 58 analysed; passed over: 1 second header row"."""
+    units = ", ".join(f"{count:,} {describe_step(step, unit, min_words)}" for step, count in unit_counts(flow).items())
+    rows = [f"{count:,} {ROW_PHRASES[step][count > 1]}" for step, count in flow.items() if step in ROW_PHRASES]
+    return f"{units}; passed over: {', '.join(rows)}" if rows else units
+
+
+def unit_counts(flow: dict[str, int]) -> dict[str, int]:
+    """Return the part of a flow that counts people or posts."""
+    return {step: count for step, count in flow.items() if step not in ROW_PHRASES}
 
 
 def describe_step(step: str, unit: str, min_words: int) -> str:

@@ -18,10 +18,11 @@ from ..base.names import column_key
 from ..base.plugin_errors import plugin_errors
 from .file_warnings import collecting_file_warnings
 from .flow import describe_flow
+from .lazy_covariates import LazyCovariates
 from .tables import loader, values
-from .tables.cells import as_text
 from .tables.codes import refuse_suspect_values
 from .tables.leaks import refuse_outcome_as_control
+from .tables.table_corpus import TableCorpus
 from .texts import TextSpool
 
 
@@ -33,7 +34,7 @@ class Reading:
     corpus: Corpus
     table: pd.DataFrame
     """Every unit, in the corpus's order."""
-    covariates: pd.DataFrame
+    covariates: LazyCovariates
     texts: TextSpool
     left_out: dict[str, np.ndarray]
     """For each reason to leave a unit out, a flag for each unit that it applies to."""
@@ -54,12 +55,13 @@ class Reading:
 
     @property
     def flow(self) -> dict[str, int]:
-        """How many units were read, left out for each reason, and analysed."""
+        """How many units were read, left out for each reason, and analysed, and then any rows passed over."""
         counts = {reason: int((self.reasons == reason).sum()) for reason in self.left_out}
         # Those who wrote messages but are not in the table of outcomes have no row in `table`.
         if unlisted := len(self.texts.unknown_ids):
             counts["without_outcome"] = counts.get("without_outcome", 0) + unlisted
-        return {"read": len(self.table) + unlisted, **counts, "analysed": int((self.reasons == "").sum())}
+        rows = self.corpus.rows_left_out if isinstance(self.corpus, TableCorpus) else {}
+        return {"read": len(self.table) + unlisted, **counts, "analysed": int((self.reasons == "").sum()), **rows}
 
     @cached_property
     def analysed(self) -> pd.DataFrame:
@@ -87,15 +89,15 @@ class SharedCorpus:
     def __init__(self, outcomes: Sequence[str]) -> None:
         self.outcomes = outcomes
         self.file_warnings: list[str] = []
-        self._corpora: list[Corpus] = []
+        self._corpora: list[TableCorpus] = []
         self._texts: TextSpool | None = None
 
-    def read(self, card: CorpusCard) -> tuple[Corpus, TextSpool]:
+    def read(self, card: CorpusCard, controls: Sequence[str]) -> tuple[Corpus, TextSpool]:
         """Return the corpus of the card's outcome, and its texts. A card that names a loader is read anew."""
         if card.loader:
             corpus = _call_loader(card.loader, card)
             return corpus, TextSpool(corpus.units["id"].tolist(), corpus.messages())
-        self._corpora = self._corpora or loader.load(card, self.outcomes)
+        self._corpora = self._corpora or loader.load(card, self.outcomes, controls)
         corpus = self._corpora[self.outcomes.index(card.outcome) if self.outcomes else 0]
         self._texts = self._texts or TextSpool(corpus.units["id"].tolist(), corpus.messages())
         return corpus, self._texts
@@ -108,15 +110,20 @@ def read_corpus(
     *,
     scored: bool = True,
     shared: SharedCorpus | None = None,
+    model_controls: Sequence[str] = (),
+    count_words: bool | None = None,
 ) -> Reading:
     """Read the card's corpus, and flag the units that lack text, an outcome or a control, or that the card excludes.
 
     A missing code or a wild value in the outcome or in a control is refused. With `scored=False`, as when a saved model
     only predicts, nobody needs an outcome and no value is refused.
+
+    A saved model's controls are passed as `model_controls`, which are read but not checked. `count_words` then says
+    whether the covariate "words" is the length of the text, as in training, whatever columns this corpus has.
     """
     shared = shared or SharedCorpus([card.outcome] if scored else [])
     with context.progress("Reading the corpus", 1), collecting_file_warnings(shared.file_warnings):
-        corpus, texts = shared.read(card)
+        corpus, texts = shared.read(card, [*controls, *model_controls])
     keep_warnings(context, shared.file_warnings)
     for warning in corpus.warnings:
         context.warn(warning)
@@ -128,12 +135,9 @@ def read_corpus(
         table["outcome"] = values.with_codes_missing(table["outcome"], card.outcome, card.missing)
     if "source" in table:
         table["source"] = table["source"].fillna("").map(str.casefold).replace("", "unknown")
-    columns = pd.DataFrame() if corpus.covariates is None else corpus.covariates
-    covariates = pd.DataFrame({name: _covariate(column, card) for name, column in columns.items()}, table.index)
-    for name, column in covariates.items():
-        covariates[name] = values.with_codes_missing(column, str(name), card.missing)
+    covariates = LazyCovariates(corpus, card, texts.words, count_words)
     if scored:
-        _refuse_outcome_named_as_control(shared.outcomes, controls, covariates)
+        _refuse_outcome_named_as_control(shared.outcomes, controls, covariates.source.names)
 
     left_out = {"without_text": texts.messages == 0}
     if scored:
@@ -149,9 +153,7 @@ def read_corpus(
     return reading
 
 
-def _refuse_outcome_named_as_control(
-    outcomes: Sequence[str], controls: Sequence[str], covariates: pd.DataFrame
-) -> None:
+def _refuse_outcome_named_as_control(outcomes: Sequence[str], controls: Sequence[str], covariates: list[str]) -> None:
     """Refuse a control that has an outcome's name, unless it is exactly that of another column."""
     for name in controls:
         if name not in covariates and column_key(name) in map(column_key, outcomes):
@@ -161,13 +163,18 @@ def _refuse_outcome_named_as_control(
 def _check_values(reading: Reading, controls: tuple[str, ...]) -> None:
     """Refuse missing codes and wild values among the analysed units, and a control that repeats the outcome."""
     card, outcome = reading.card, reading.analysed["outcome"]
-    columns = reading.covariates.loc[outcome.index, find_covariates(reading.covariates, controls)]
-    refuse_outcome_as_control(outcome, columns, card.outcome)
     # A score that is computed from items or from repeated answers is no code. Those were checked as they were read.
     is_computed = card.loader is None and (card.items or card.repeats == "mean")
-    refuse_suspect_values(
-        ({} if is_computed else {card.outcome: outcome}) | {str(name): column for name, column in columns.items()}, card
-    )
+    columns = checked_controls(reading, controls)
+    refuse_suspect_values(({} if is_computed else {card.outcome: outcome}) | columns, card)
+
+
+def checked_controls(reading: Reading, controls: Sequence[str]) -> dict[str, pd.Series]:
+    """Refuse a control that repeats the outcome. Return the analysed units' controls that could hold a missing code."""
+    covariates, outcome = reading.covariates, reading.analysed["outcome"]
+    columns = covariates[find_covariates(covariates, controls)].loc[outcome.index]
+    refuse_outcome_as_control(outcome, columns, reading.card.outcome)
+    return {name: columns[name] for name in columns.columns if not covariates.is_word_count(name)}
 
 
 def _call_loader(name: str, card: CorpusCard) -> Corpus:
@@ -185,10 +192,3 @@ def _call_loader(name: str, card: CorpusCard) -> Corpus:
     if not corpus.units["id"].is_unique:
         raise WrongResult(f"The loader {name} gave the same id to several units.")
     return corpus
-
-
-def _covariate(column: pd.Series, card: CorpusCard) -> np.ndarray:
-    """Return a covariate as floats if all its cells are numbers, or else as the names of categories."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
-    return values.covariate([as_text(cell) for cell in column.to_numpy(object, na_value="")], card.decimal)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from ..api.context import keep_warnings
@@ -19,6 +18,7 @@ from ..api.methods import Model
 from ..api.option_files import option_file_hashes
 from ..api.options import public_values
 from ..api.runs import Fit
+from ..api.units import find_covariates
 from ..base.addresses import public_addresses, public_text
 from ..base.names import PACKAGE, digest
 from ..base.plugin_errors import plugin_errors
@@ -59,7 +59,6 @@ def signature(plan: Plan, features: Features | None) -> str:
     """Hash all that decides a run's result. A stored run that has the same signature need not be made again."""
     dataset = plan.dataset
     plugins = [(plugin.entry.name, plugin.entry.version, public_values(plugin.options)) for plugin in plan.plugins]
-    unit_facts = pd.concat([dataset.table.drop(columns="spool_row"), dataset.covariates], axis=1).to_csv()
     return digest(
         [
             version(PACKAGE),
@@ -68,7 +67,8 @@ def signature(plan: Plan, features: Features | None) -> str:
             plan.task.version,
             with_hashed_addresses(dataset.card.model_dump(mode="json", exclude={"messages", "outcomes", "folder"})),
             dataset.corpus_hash(),
-            unit_facts,
+            dataset.table.drop(columns="spool_row").to_csv(),
+            _covariate_facts(plan),
             # A record also says who was left out, and what was odd about the corpus.
             [dataset.flow, list(dataset.corpus.warnings), int(dataset.texts.blank_messages)],
             [[rows.tolist() for rows in (fold.train, fold.test, fold.inner)] for fold in dataset.folds],
@@ -87,6 +87,19 @@ def signature(plan: Plan, features: Features | None) -> str:
             *([plan.saved.record.checksum, plan.request.other_scale] if plan.saved else []),
         ]
     )
+
+
+def _covariate_facts(plan: Plan) -> list[str]:
+    """Return what stands in a signature for the covariates that the run reads.
+
+    This package's plugins ask for theirs when they are checked, before the first signature is made. Another plugin
+    may ask for any covariate at any time, so the whole table's checksum stands for what it reads.
+    """
+    covariates = plan.dataset.reading.covariates
+    all_are_known = all(plugin.entry.package == PACKAGE for plugin in plan.plugins)
+    names = sorted(covariates.asked) if all_are_known else find_covariates(covariates, plan.request.controls)
+    cells = covariates[names].iloc[plan.dataset.spool_rows].to_csv(index=False)
+    return [cells] if all_are_known else [cells, covariates.source.checksum]
 
 
 def _hashes_of_outside_code(plan: Plan) -> list[Any]:
@@ -164,6 +177,7 @@ def make_record(
             citations=list(dataset.corpus.citations),
             inner_folds=None if plan.saved else int(dataset.folds[0].inner.max()) + 1,
             copies=dataset.copies,
+            counts_words=any(map(dataset.reading.covariates.is_word_count, plan.request.controls)),
             found_id_column=None if card.id_column else dataset.corpus.columns.get("id"),
         ),
         encoder_facts=_encoder_facts(features, tally) if features else None,

@@ -1,6 +1,7 @@
-"""Puts placeholders where a self-reported entry would name a file, or hold a value of its corpus's filter.
+"""Puts placeholders where a self-reported entry would name a file, or hold a value of its corpus's filters.
 
-A file's name may name a clinic, a project or a person, and so may the value by which `corpus.keep` chooses rows.
+A file's name may name a clinic, a project or a person, and so may a value by which `corpus.keep` or
+`corpus.keep_messages` chooses rows.
 """
 
 import os
@@ -10,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..api.corpora import CorpusCard
+from ..api.corpora import ROW_FILTERS, CorpusCard, row_filter
 from ..base.errors import UserError
 from ..base.names import digest
 from ..planning.privacy import SCHEME, without_paths
@@ -39,7 +40,9 @@ def _corpus_placeholder(field: str, value: Any) -> Any:
         return value if value in (FOLDER, "DataFrame") else FILE
     if field == "folder":
         return FOLDER
-    if field in ("keep", "options") and isinstance(value, dict):
+    if field in ROW_FILTERS:
+        return dict.fromkeys(row_filter(value), VALUE)
+    if field == "options" and isinstance(value, dict):
         return dict.fromkeys(value, VALUE)
     # Any name that is not a field is an option of the loader. Nothing says which of those name files.
     if field == "loader" or field not in CorpusCard.model_fields:

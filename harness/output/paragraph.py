@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from ..api.citations import Citation
 from ..api.inference import CORRECTION
 from ..base.names import PACKAGE
-from ..corpus.flow import describe_step, plural
+from ..corpus.flow import COPIED_ROWS, MESSAGES_NOT_KEPT, OUTCOMES_NOT_KEPT, describe_step, plural, unit_counts
+from ..corpus.lazy_covariates import is_named_words
 from ..results.record import Record
 from .cells import chosen_settings, layers_by_fold
 from .references import in_text, software
@@ -67,12 +68,26 @@ def _describe_sample(record: Record) -> str:
     )
     excluded = [
         f"{count:,} {describe_step(step, corpus.unit, corpus.min_words)}"
-        for step, count in flow.items()
+        for step, count in unit_counts(flow).items()
         if count and step not in ("read", "analysed")
     ]
-    if not excluded:
-        return f"{sentence}; none was excluded."
-    return f"{sentence}, after excluding {join_with_and(excluded)} from the {flow['read']:,} that were read."
+    ending = (
+        f", after excluding {join_with_and(excluded)} from the {flow['read']:,} that were read."
+        if excluded
+        else "; none was excluded."
+    )
+    return f"{sentence}{ending}{_describe_rows(flow)}"
+
+
+def _describe_rows(flow: dict[str, int]) -> str:
+    """Say how many messages and rows of outcomes were not used, if there are any."""
+    phrases = {
+        COPIED_ROWS: ("duplicate message", "duplicate messages"),
+        MESSAGES_NOT_KEPT: ("message that did not meet our criteria", "messages that did not meet our criteria"),
+        OUTCOMES_NOT_KEPT: ("row of outcomes that was not selected", "rows of outcomes that were not selected"),
+    }
+    rows = [f"{flow[step]:,} {words[flow[step] > 1]}" for step, words in phrases.items() if step in flow]
+    return f" We left out {join_with_and(rows)}." if rows else ""
 
 
 def _describe_features(record: Record) -> str:
@@ -97,8 +112,12 @@ def _describe_features(record: Record) -> str:
 def _describe_model(record: Record) -> str:
     """Name the head, the settings that it chose, and the covariates."""
     settings = f", with {join_with_and(chosen_settings(record))}" if chosen_settings(record) else ""
+    names = [
+        "the number of words written" if record.corpus_facts.counts_words and is_named_words(name) else name
+        for name in record.controls
+    ]
     controls = (
-        f" The model also had {join_with_and(record.controls)} as covariates, so its scores are those of language and "
+        f" The model also had {join_with_and(names)} as covariates, so its scores are those of language and "
         "the covariates together."
         if record.controls
         else ""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PlainValidator
 
-from ..api.corpora import FLAGS, CorpusCard, names_one_source, takes_several
+from ..api.corpora import FLAGS, ROW_FILTERS, CorpusCard, names_one_source, takes_several
 from ..api.options import Options
 from ..base.errors import UserError, did_you_mean, list_names
 from ..base.withheld_addresses import refuse_withheld_address, with_restored_addresses
@@ -115,6 +115,9 @@ def resolve_task(request: Request, registry: Registry) -> tuple[TaskCard, str, C
     for field, flag in FLAGS.items():
         if fields.get("loader") and field in overrides and not flag.for_loaders_too:
             raise UserError(f"{flag.name} is for your own tables, and the {name} corpus has a layout of its own.")
+    for field in ROW_FILTERS:
+        if fields.get("loader") and overrides.get(field):
+            raise UserError(f"{CORPUS}.{field} is for your own tables, and the {name} corpus has a layout of its own.")
     if "outcome" in overrides and overrides["outcome"] != fields.get("outcome"):
         fields = {field: value for field, value in fields.items() if field not in OUTCOME_FIELDS}
     card = CorpusCard.parse(_with_overrides({"kind": task.kind, **fields}, overrides), f"The corpus {name}")

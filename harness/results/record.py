@@ -23,7 +23,8 @@ class CorpusFacts(Stored):
 
     `hash` identifies the data that was analysed, and `split_hash` its division into folds. `found_id_column` is the
     column that was taken for the ids, if the user named none. `copies` counts the people whose whole text is a copy of
-    someone else's. It is None in the record of a release that did not count them.
+    someone else's. It is None in the record of a release that did not count them. `counts_words` says that the control
+    "words" is the length of each unit's text, and no column of the corpus.
     """
 
     hash: str
@@ -41,6 +42,7 @@ class CorpusFacts(Stored):
     citations: list[Citation] = Field(default_factory=list)
     inner_folds: int | None = None
     copies: int | None = None
+    counts_words: bool = False
 
 
 class EncoderFacts(Stored):
@@ -137,7 +139,8 @@ class Record(Versioned):
         made_under_version: The version of this format when the run was fitted. No migration raises it.
         encoder: The encoder's name, or None if the head uses none.
         layers: The name of the layer strategy, or None if there were no layers to choose from.
-        flow: How many units were read, were left out for each reason, and were analysed.
+        flow: How many units were read, were left out for each reason, and were analysed. Any keys after those
+            start with "rows:", and count the rows of the tables that were passed over.
         fits: One item for each outer fold.
         search: The trials of the layer search that the findings describe.
         contributions: What each finished analysis added. It is None for an analysis that ran under version 1.

@@ -69,15 +69,22 @@ def without_far_controls(reading: Reading, saved: StoredModel, context: Context)
         is_code = np.isin(values, MISSING_CODES) | (limits.never_negative & (values < 0) & (values == np.round(values)))
         far |= is_code & ~np.isin(values, as_floats(declared_for(name, reading.card.real_values)))
         in_training = f"in training it had a mean of {_rounded(mean)} and an SD of {_rounded(sd)}"
+        is_length = reading.covariates.is_word_count(name)
         if (far & (reading.reasons == "")).any():
             reading = reading.without(f"{FAR_CONTROL}{name}", far)
+            advice = (
+                "It is the number of words written, so give texts of a similar length."
+                if is_length
+                else "Give it on that scale, and declare a code for no answer with --missing."
+            )
             context.warn(
                 f"There is no score where the control {name!r} is far outside its training range: {in_training}. "
-                "Give it on that scale, and declare a code for no answer with --missing."
+                + advice
             )
         scored = values[reading.reasons == ""]
         if len(scored) and abs(np.median(scored) - mean) > max(MAX_SHIFT_SDS * sd, 1):
-            context.warn(f"The control {name!r} is unusual for most people here: {in_training}. Check its scale.")
+            advice = "It is the number of words written." if is_length else "Check its scale."
+            context.warn(f"The control {name!r} is unusual for most people here: {in_training}. {advice}")
     return reading
 
 

@@ -15,9 +15,8 @@ from ..api.runs import Fit, Fold
 from ..base.errors import UserError
 from ..base.plugin_errors import plugin_errors
 from ..corpus.dataset import dataset_from_reading
-from ..corpus.reading import Reading
+from ..corpus.reading import Reading, checked_controls
 from ..corpus.tables.codes import refuse_suspect_values
-from ..corpus.tables.leaks import refuse_outcome_as_control
 from ..engine.fit import Fitter
 from ..features.training_keys import TrainingKeys, has_training_keys
 from ..planning.plan import MISSING_NEEDS, Plan, analyses_for
@@ -28,7 +27,6 @@ from .control_ranges import without_far_controls
 from .outcome_scale import check_outcome_scale
 from .portable import refuse_another_encoder
 from .scoring import (
-    controls_in,
     head_and_encoder_of,
     is_training_corpus,
     predictions_of,
@@ -97,9 +95,7 @@ def _with_testable_units(reading: Reading, saved: StoredModel, context: Context)
     reading = without_far_controls(reading, saved, context)
     refuse_if_nobody_is_left(reading, f"{what_is_needed(record, card.min_words)} A test needs an outcome too.")
     # What lies within a control's limits may still be a missing code, as 99 is among ages of 18 to 65.
-    controls = controls_in(reading, record).loc[reading.analysed.index]
-    refuse_outcome_as_control(reading.analysed["outcome"], controls, card.outcome)
-    refuse_suspect_values({str(name): column for name, column in controls.items()}, card)
+    refuse_suspect_values(checked_controls(reading, record.controls), card)
     return reading
 
 

@@ -5,10 +5,12 @@ import re
 import pandas as pd
 
 from ...base.errors import UserError
-from .cells import NestedCell, shown
+from .cells import EXACT_INTEGERS, NestedCell, shown
 
-# A spreadsheet saves a long number as, for example, 1.23457E+17.
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+# A long number is saved as, for example, 1.23457E+17, 1.23457e+017 or 1.23457E17.
+_SCIENTIFIC = re.compile(r"[+-]?\d++(?:[.,](?P<decimals>\d*+))?[eE](?P<sign>[+-]?)0*(?P<exponent>\d{1,3})")
+# Spreadsheets write a number in full up to this exponent. R writes 100000 as 1e+05, but only if that is exact.
+MAX_EXPONENT_IN_FULL = 10
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
 
@@ -16,12 +18,26 @@ def checked_id(cell: str, table: str, row: object) -> str:
     """Return the cell as an id, or refuse it if it is blank or was rounded. Errors name the `table` and the `row`."""
     if not cell or isinstance(cell, NestedCell):
         raise UserError(f"{table}, row {row}, has no id. Fill it in, or delete the row.")
-    if _ROUNDED.fullmatch(cell):
+    return unrounded_id(cell, table, row) if "e" in cell or "E" in cell else cell
+
+
+def unrounded_id(cell: str, table: str, row: object) -> str:
+    """Return the cell, or refuse it if it is a number whose last digits were lost."""
+    if (number := _SCIENTIFIC.fullmatch(cell)) and _lacks_digits(number):
         raise UserError(
-            f"{table}, row {row}: the id {cell} was rounded by a spreadsheet, so people may have merged. "
+            f"{table}, row {row}: the id {cell} was rounded by a spreadsheet, so different ids may have merged. "
             "Export the ids as text."
         )
     return cell
+
+
+def _lacks_digits(number: re.Match[str]) -> bool:
+    """Tell whether an id that reads as a number with an exponent may stand for several ids."""
+    decimals, sign, exponent = number["decimals"], number["sign"], int(number["exponent"])
+    if decimals is None:
+        # Without a decimal mark or a plus sign, it is a code such as 12e4, as hexadecimal ids often are.
+        return sign == "+" and exponent > MAX_EXPONENT_IN_FULL
+    return sign == "-" or len(decimals) < exponent or 10**exponent >= EXACT_INTEGERS
 
 
 def loose_id(name: str) -> str:

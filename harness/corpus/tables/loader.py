@@ -1,31 +1,35 @@
 """Makes a corpus of a user's tables. The outcomes stand beside the messages, or in a second table."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ...api.corpora import Corpus, CorpusCard
+from ...api.corpora import CorpusCard
 from ...api.options import Options
+from ...api.units import columns_called
 from ...base.errors import UserError
 from ...base.names import column_key
+from .. import flow
 from . import values
 from .cells import label_of, shown
 from .delimited import SEPARATORS
 from .ids import checked_id, refuse_respelt_between, refuse_respelt_within
 from .leaks import refuse_outcome_as_id, refuse_outcome_as_text
+from .other_columns import other_columns
 from .outcomes import Outcomes, read_outcomes
-from .persons import check_for_person_column
+from .persons import check_for_person_column, possible_person_columns
 from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is_kept
 from .source import SourceTable, read_table
+from .table_corpus import CovariateSource, TableCorpus
 
 
-def load(card: CorpusCard, outcomes: Sequence[str]) -> list[Corpus]:
+def load(card: CorpusCard, outcomes: Sequence[str], controls: Sequence[str] = ()) -> list[TableCorpus]:
     """Return a corpus for each outcome column. They all have the same units (people or posts) and texts.
 
-    With no `outcomes`, return one corpus in which every unit's outcome is missing.
+    With no `outcomes`, return one corpus in which every unit's outcome is missing. The `controls` are read with the
+    outcomes. Any other covariate is read when it is asked for.
     """
     # Only a loader of a plugin's takes options, so any that are given here are refused.
     Options.parse(card.options, "A corpus of tables")
@@ -33,7 +37,7 @@ def load(card: CorpusCard, outcomes: Sequence[str]) -> list[Corpus]:
         raise UserError("The corpus names no messages. Pass --messages FILE, or set `messages` in the card.")
     if not all(outcomes):
         raise UserError("Say which column to predict: --outcome COLUMN.")
-    return _UserTables(card, outcomes).corpora()
+    return _UserTables(card, outcomes, controls).corpora()
 
 
 def distinct_outcomes(card: CorpusCard, names: Sequence[str]) -> list[str]:
@@ -57,13 +61,15 @@ class _UserTables:
     "split", "fold" or "source". Its column is looked for in the outcome table first, and then among the messages.
 
     Attributes:
+        covariates: The names of the outcome table's columns that may be covariates.
         rows: The needed cells of the outcome table, indexed by row number.
         row_ids: The id that each of those rows is about. In a second table it is always a person's.
+        kept: Those of the rows that pass the card's filter `keep`.
         message_rows: The needed cells of the table of messages, without repeats, indexed by row number.
         message_ids: The unit's `id` and the `author` of each of those rows, and the `count` of rows that it stands for.
     """
 
-    def __init__(self, card: CorpusCard, outcomes: Sequence[str]) -> None:
+    def __init__(self, card: CorpusCard, outcomes: Sequence[str], controls: Sequence[str]) -> None:
         """Read both tables, and check their ids."""
         self.card, self.outcomes = card, outcomes
         self.two_tables = card.outcomes is not None
@@ -82,26 +88,33 @@ class _UserTables:
         }
         self.roles = {role: name for role, name in given.items() if name and role not in self.message_roles}
         needed = [*score_columns, *self.roles.values()]
-        self.covariates = _other_columns(self.table, [id_column, *needed, *self.posts.text_columns, *POST_COLUMNS])
+        self.id_column = id_column
+        self.covariates = self._possible_covariates([id_column, *needed, *self.posts.text_columns, *POST_COLUMNS])
+        # A control that is not found is refused by whoever asks for it.
+        controls = [found[0] for name in controls if len(found := columns_called(name, self.covariates)) == 1]
 
         if self.two_tables:
-            self.rows = self.table.frame(list(dict.fromkeys([id_column, *needed, *card.keep, *self.covariates])))
+            self.rows = self.table.frame(list(dict.fromkeys([id_column, *needed, *card.keep, *controls])))
             ids = [checked_id(cell, self.table.name, row) for row, cell in self.rows[id_column].items()]
             self.row_ids = pd.Series(ids, self.rows.index, object)
-            self.message_rows, self.message_ids = self.posts.distinct_rows(list(self.message_roles.values()), [], {})
+            messages = self.posts.first_pass(list(self.message_roles.values()), [], {})
         else:
-            self.rows, self.message_ids = self.posts.distinct_rows(needed, self.covariates, card.keep)
-            self.row_ids = self.message_ids["id"]
+            messages = self.posts.first_pass(needed, controls, card.keep)
+            self.rows, self.row_ids = messages.cells, messages.ids["id"]
+        self.message_rows, self.message_ids, self.messages_not_kept = messages.cells, messages.ids, messages.not_kept
+        self.kept = _kept_rows(self.rows, card.keep)
+        self._covariate_cells = self._cells_by_unit(self.kept, self.row_ids, controls)
         refuse_outcome_as_text(self.posts, self.rows[score_columns].set_axis(self.row_ids), two_tables=self.two_tables)
+        self._refuse_filters_that_keep_nothing()
         if not card.exact_ids:
             refuse_respelt_within(self.message_ids["author"], self.posts.table.name)
         if not card.exact_ids and self.two_tables:
             refuse_respelt_within(self.row_ids, self.table.name)
             refuse_respelt_between(self.message_ids["author"], self.row_ids, self.posts.table.name, self.table.name)
 
-    def corpora(self) -> list[Corpus]:
+    def corpora(self) -> list[TableCorpus]:
         """Return a corpus for each outcome, from the rows that pass the card's filter `keep`."""
-        kept = self.rows.loc[[is_kept(cells, self.card.keep) for cells in self.rows[list(self.card.keep)].to_numpy()]]
+        kept = self.kept
         answers = values.without_codes(kept, self.card.missing)
         outcomes = [self._read_outcome(name, answers) for name in self.outcomes] or [Outcomes(pd.Series(dtype=float))]
 
@@ -112,14 +125,14 @@ class _UserTables:
             units[role] = _one_value_each(self.message_rows[name], self.message_ids["id"], self.posts.table.name)
         if self.card.unit == "post":
             units["author"] = self.message_ids.set_index("id")["author"]
-        # `distinct_rows` has dropped the covariates that vary within a unit.
-        covariates = _first_given(answers[self._unmistakable_covariates()], self.row_ids, lookup_ids)
-        id_warnings = self._check_row_numbers_as_ids(outcomes, covariates.set_axis(lookup_ids))
+        id_warnings = self._check_row_numbers_as_ids(outcomes)
+        source = CovariateSource(self.covariates, self._read_covariates, self._origin())
         return [
-            Corpus(
+            TableCorpus(
                 units.reset_index(names="id").assign(outcome=outcome.by_id.reindex(lookup_ids).to_numpy()),
                 self.posts.stream,
-                covariates=covariates,
+                covariate_source=source,
+                rows_left_out=self._rows_left_out(),
                 cronbach_alpha=outcome.cronbach_alpha,
                 classes=outcome.classes,
                 columns={} if _is_folder(self.card) else _chosen_columns(self.posts),
@@ -144,26 +157,91 @@ class _UserTables:
             answers = answers[~with_ids.loc[answers.index].duplicated()]
         return read_outcomes(answers, ids, self.card.model_copy(update={"outcome": name}), self.table.name)
 
-    def _check_row_numbers_as_ids(self, outcomes: list[Outcomes], covariates: pd.DataFrame) -> list[str]:
+    def _possible_covariates(self, used: list[str]) -> list[str]:
+        """List the columns that are not `used`, without any that would be found under the name of one that is."""
+        names = other_columns(self.table, used)
+        used_keys = set(map(column_key, set(self.table.columns) - {*names, *self.outcomes}))
+        return [name for name in names if column_key(name) not in used_keys]
+
+    def _read_covariates(self, names: Sequence[str]) -> list[pd.Series]:
+        """Return each named covariate's cell for every unit. Those that were not read before take one more pass."""
+        if unread := [name for name in names if name not in self._covariate_cells]:
+            if self.two_tables:
+                rows = self.table.frame([self.id_column, *unread]).reindex(self.kept.index, fill_value="")
+                self._covariate_cells |= self._cells_by_unit(rows, self.row_ids, unread)
+            else:
+                found = self.posts.distinct_rows([], unread, self.card.keep)
+                rows = _kept_rows(found.cells, self.card.keep)
+                self._covariate_cells |= self._cells_by_unit(rows, found.ids["id"], unread)
+        columns = []
+        for name in names:
+            if (cells := self._covariate_cells[name]) is None:
+                raise UserError(
+                    f"The column {name!r} differs between the rows of one {self.card.unit}, so it is no covariate. "
+                    "Give it one value for each, or choose their rows with --set corpus.keep=COLUMN=VALUE."
+                )
+            columns.append(cells)
+        return columns
+
+    def _cells_by_unit(self, rows: pd.DataFrame, ids: pd.Series, names: list[str]) -> dict[str, pd.Series | None]:
+        """Return each unit's cell in each named column, or None for a column that `rows` lacks because it varies."""
+        if not names:
+            return {}
+        answers = values.without_codes(rows[[name for name in dict.fromkeys(names) if name in rows]], self.card.missing)
+        cells = _first_given(answers, ids, self._unit_ids()[1])
+        return {name: cells.get(name) for name in names}
+
+    def _origin(self) -> pd.DataFrame | Path:
+        """Return the DataFrame or the file that holds the outcome table. A DataFrame's texts are left out."""
+        source = locate(self.card.outcomes if self.two_tables else self.card.messages, self.card)
+        if isinstance(source, pd.DataFrame):
+            return source.drop(columns=self.posts.text_columns, errors="ignore")
+        return Path(str(source).partition("::")[0])
+
+    def _rows_left_out(self) -> dict[str, int]:
+        """Count the rows that were passed over, for each reason that there is."""
+        tables = [self.posts.table, self.table] if self.two_tables else [self.table]
+        not_kept = self.rows.index.difference(self.kept.index)
+        counts = {
+            flow.HEADER_ROWS: sum(table.header_rows_passed_over for table in tables),
+            flow.COPIED_ROWS: len(self.posts.copies),
+            flow.OUTCOMES_NOT_KEPT: len(not_kept) if self.two_tables else self.message_ids["count"][not_kept].sum(),
+            flow.MESSAGES_NOT_KEPT: self.messages_not_kept,
+        }
+        return {reason: int(count) for reason, count in counts.items() if count}
+
+    def _refuse_filters_that_keep_nothing(self) -> None:
+        """Refuse a filter that no row passes, since its value is probably misspelt."""
+        no_messages = self.messages_not_kept and self.posts.first_texts(1, by_author=False).empty
+        for field, table, is_empty in (
+            ("keep", self.table, self.kept.empty and not self.rows.empty),
+            ("keep_messages", self.posts.table, no_messages),
+        ):
+            if is_empty:
+                wanted = " and ".join(f"{name} {shown(value)}" for name, value in getattr(self.card, field).items())
+                raise UserError(f"No row of {table.name} has {wanted}. Check corpus.{field}.")
+
+    def _check_row_numbers_as_ids(self, outcomes: list[Outcomes]) -> list[str]:
         """If the id column was guessed and only numbers the rows, look for the person in the other columns.
 
-        `covariates` are indexed as the outcomes are. Return any warnings.
+        Return any warnings.
         """
         guessed = self.posts.id_column == "id" and not self.card.id_column
         if not guessed or self.message_ids["author"].nunique() < self.message_ids["count"].sum():
             return []
-        table, columns = self.posts.table, covariates
+        table, by_id = self.posts.table, [outcome.by_id for outcome in outcomes]
+        ids = self.row_ids[self.kept.index]
+        searched = [(self.table, self.covariates, ids)]
         if self.two_tables:
             used = ["id", *self.posts.text_columns, *self.message_roles.values(), *POST_COLUMNS]
-            columns = table.frame(["id", *_other_columns(table, used)]).set_index("id")
-            columns = columns.join(covariates.drop(columns=columns.columns, errors="ignore")).fillna("")
-        return check_for_person_column(columns, [outcome.by_id for outcome in outcomes], table.file_name)
-
-    def _unmistakable_covariates(self) -> list[str]:
-        """List the covariates that were read, without any that would be found under the name of another column."""
-        covariates = [name for name in self.covariates if name in self.rows]
-        other_keys = set(map(column_key, set(self.table.columns) - {*covariates, *self.outcomes}))
-        return [name for name in covariates if column_key(name) not in other_keys]
+            ids = self.message_ids["author"]
+            searched.append((table, other_columns(table, used), ids))
+        # A column of the messages replaces one of the same name in the second table.
+        columns = {}
+        for searched_table, names, row_ids in searched:
+            rows = possible_person_columns(searched_table, names, row_ids, by_id, self.card.missing)
+            columns |= dict(_first_given(rows, row_ids, ids.tolist()).items())
+        return check_for_person_column(pd.DataFrame(columns, range(len(ids))).set_axis(ids), by_id, table.file_name)
 
     def _unit_ids(self) -> tuple[Any, Any]:
         """Return each unit's id, and the id under which the outcome table lists it."""
@@ -222,20 +300,17 @@ def _chosen_columns(posts: Posts) -> dict[str, str]:
     return {"id": id_column, "text": ", ".join(map(posts.table.spelling, posts.text_columns))}
 
 
-def _other_columns(table: SourceTable, used: list[str]) -> list[str]:
-    """List the columns that may be covariates: those that are not `used`, and have a name that no other has."""
-    counts = Counter(table.columns)
-    # A name that the header does not spell exactly stands for any column whose name is alike.
-    taken = {"", *(column_key(name) for name in used if name not in counts)}
-    return [name for name in counts if counts[name] == 1 and name not in used and column_key(name) not in taken]
+def _kept_rows(rows: pd.DataFrame, keep: Mapping[str, str]) -> pd.DataFrame:
+    """Return the rows that pass a filter, whose columns they must have."""
+    return rows.loc[[is_kept(cells, keep) for cells in rows[list(keep)].to_numpy()]] if keep else rows
 
 
 def _first_given(rows: pd.DataFrame, row_ids: pd.Series, wanted_ids: Sequence[str]) -> pd.DataFrame:
     """Return a row for each wanted id, with that id's first cell in each column that is not missing."""
     merged: dict[str, list[str]] = {}
     for unit, cells in zip(row_ids[rows.index], rows.to_numpy().tolist(), strict=True):
-        pairs = zip(merged.get(unit, cells), cells, strict=True)
-        merged[unit] = [new if values.is_missing(old) else old for old, new in pairs]
+        if (known := merged.setdefault(unit, cells)) is not cells:
+            merged[unit] = [new if values.is_missing(old) else old for old, new in zip(known, cells, strict=True)]
     blank = [""] * rows.shape[1]
     return pd.DataFrame([merged.get(unit, blank) for unit in wanted_ids], columns=rows.columns, dtype=object)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from ...api.corpora import CorpusCard
 from ...base.errors import InDoubt, UserError
 from . import values
-from .cells import Labelled, label_of, shown
+from .cells import Labelled, OrderedLevel, as_text, label_of, shown
 from .codes import refuse_suspect_values
 
 # Unless a card declares `item_range`, every answer to a questionnaire's items must lie in this range.
@@ -22,18 +22,24 @@ class Outcomes:
     """The score or the class of each unit that has one, indexed by the unit's id."""
     cronbach_alpha: float | None = None
     classes: tuple[str, ...] = ()
-    """If the classes are the value labels of numbers, as in an SPSS file, those labels in the numbers' order."""
+    """The classes from lowest to highest, if they are the levels of an ordered factor or the labels of numbers."""
     warnings: list[str] = field(default_factory=list)
 
 
 def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: str) -> Outcomes:
     """Read the card's outcome from rows of text. `ids` has each row's unit, and errors name the `table`.
 
-    Unless the card states the kind of outcome, it is a score if most cells are numbers, and otherwise a class.
+    Unless the card states the kind of outcome, it is a score if most cells are numbers, and otherwise a class. The
+    levels of an ordered factor are classes even if they are numbers.
     """
     if card.items:
         return _from_items(rows, ids, card, table)
     cells = rows[card.outcome]
+    levels = next((cell.levels for cell in cells if isinstance(cell, OrderedLevel)), ())
+    if levels and card.kind != "regression":
+        # The levels are named as their cells are, so that each cell's class is among them.
+        named, in_order = (values.labels(column.map(_plain_text)) for column in (cells, pd.Series(levels)))
+        return Outcomes(_one_per_unit(named, ids, card, table), classes=tuple(in_order.dropna().unique()))
     if card.kind == "regression" or (card.kind is None and values.mostly_numbers(cells)):
         scores = values.with_codes_missing(values.numbers(cells, table, card.decimal), card.outcome, card.missing)
         if card.repeats == "mean":
@@ -47,6 +53,11 @@ def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: s
         refuse_suspect_values({card.outcome: cells[cells.isin(given)].map(str)}, card)
     classes = tuple(dict.fromkeys(map(label_of, sorted(given, key=float)))) if numbered else ()
     return Outcomes(_one_per_unit(values.labels(cells), ids, card, table), classes=classes)
+
+
+def _plain_text(level: str) -> str:
+    """Strip and normalise a factor's level, as any other cell is."""
+    return as_text(str(level))
 
 
 def _one_per_unit(outcome: pd.Series, ids: pd.Series, card: CorpusCard, table: str) -> pd.Series:

@@ -7,7 +7,7 @@ import math
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ import pandas as pd
 from ...base.errors import InDoubt
 from ...base.names import column_key
 from . import values
+from .other_columns import readable_frame
+from .source import SourceTable
 
 # These are the normalised names of columns that often hold a person, such as "subject", "participant_nr" or "pid".
 _PERSON_NAME = re.compile(
@@ -30,9 +32,45 @@ BY_CHANCE = 1e-6
 RECODING_CORRELATION = 0.9
 # Separate people would not all have different scores if more pairs than this were expected to share one.
 MAX_EXPECTED_TIES = 3
+# Most columns show within this many rows that they name no person, and the rest of those is not read.
+SAMPLED_ROWS = 100
 _NUMBER = re.compile(r"^-?\d*[.,]?\d+|\d+")
 # A word that is a number or starts with one, as in "12", "18-24" or "week 3", but not in an id such as "s03".
 _NUMERIC_WORD = re.compile(r"(^|\s)-?[.,]?\d")
+
+
+def possible_person_columns(
+    table: SourceTable, names: list[str], row_ids: pd.Series, outcomes: Sequence[pd.Series], missing: Sequence[str]
+) -> pd.DataFrame:
+    """Read those of the named columns that may name the person. One that cannot be read is passed over.
+
+    Args:
+        table: The table to search.
+        names: The columns that the run has no other use for.
+        row_ids: The id of each row that is to be returned, indexed by row number.
+        outcomes: The scores or classes of each outcome, indexed by id.
+        missing: The user's codes for a missing value, which are returned as blanks.
+    """
+    counts = Counter(table.columns)
+    names = [name for name in names if counts[name] == 1]
+    sample = values.without_codes(readable_frame(table, names, SAMPLED_ROWS), missing)
+    sampled_outcomes = [outcome.reindex(row_ids.reindex(sample.index)).tolist() for outcome in outcomes]
+    possible = [
+        name
+        for name, cells in zip(sample.columns, sample.to_numpy().T, strict=True)
+        if _is_named_like_a_person(name) or any(_fixes(cells, outcome) for outcome in sampled_outcomes)
+    ]
+    return values.without_codes(readable_frame(table, possible).reindex(row_ids.index, fill_value=""), missing)
+
+
+def _fixes(cells: Iterable[str], outcome: Sequence[object]) -> bool:
+    """Tell whether all the rows that have one value in a column have the same outcome, where they have any."""
+    outcome_of: dict[str, object] = {}
+    return all(
+        outcome_of.setdefault(cell, value) == value or values.is_missing(cell)
+        for cell, value in zip(cells, outcome, strict=True)
+        if isinstance(value, str) or (isinstance(value, float) and not math.isnan(value))
+    )
 
 
 def check_for_person_column(columns: pd.DataFrame, outcomes: Sequence[pd.Series], file_name: str) -> list[str]:
@@ -73,6 +111,8 @@ def _is_named_like_a_person(name: str) -> bool:
 
 def _looks_like_the_person(cells: pd.Series, outcome: pd.Series) -> bool:
     """Tell whether many of a column's values repeat, and fix the outcome without being a recoding of it."""
+    if len(cells) - len(set(cells.tolist())) < MIN_REPEATED_VALUES:
+        return False
     given = outcome.notna() & ~cells.isin([cell for cell in cells.unique() if values.is_missing(cell)])
     by_value = outcome[given].groupby(cells[given])
     sizes = by_value.size()

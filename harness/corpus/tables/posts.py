@@ -6,16 +6,19 @@ A unit is whatever gets one prediction. It is the author, or with `--unit post` 
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from ...api.corpora import CorpusCard
+from ...api.units import columns_called
 from ...base.errors import UserError
 from . import values
 from .cells import NestedCell, label_of
-from .ids import checked_id
+from .columnar import UnreadableColumn
+from .ids import checked_id, unrounded_id
 from .source import SourceTable
 
 # As the id column, this makes each row a person.
@@ -24,6 +27,8 @@ ROW_NUMBER = "#"
 ID_COLUMNS = ("user_id", "person_id", "participant_id", "author_id", "author", "group_id", "id")
 TEXT_COLUMNS = ("message", "text", "status_update")
 POST_COLUMNS = ("message_id", "post_id")
+# Platforms such as Reddit put one of these in place of a message that is gone.
+PLACEHOLDERS = frozenset({"[deleted]", "[removed]"})
 
 
 def is_kept(cells: Sequence[str], keep: Mapping[str, str]) -> bool:
@@ -32,8 +37,27 @@ def is_kept(cells: Sequence[str], keep: Mapping[str, str]) -> bool:
     return all(values.same_label(cell, wanted) or values.same_label(label_of(cell), wanted) for cell, wanted in pairs)
 
 
+@dataclass(frozen=True)
+class DistinctRows:
+    """The cells beside the messages, without the repeats that come of having a row for each message.
+
+    Attributes:
+        cells: The cells of each distinct row, indexed by row number. A covariate that varies within a unit is absent.
+        ids: The `id` of each such row's unit, its `author`, and the `count` of the table's rows that it stands for.
+        not_kept: The number of rows that do not pass the card's filter `keep_messages`.
+    """
+
+    cells: pd.DataFrame
+    ids: pd.DataFrame
+    not_kept: int
+
+
 class Posts:
-    """A table of messages, with its id column and text columns. Each method reads the table anew."""
+    """A table of messages, with its id column and text columns. Each method reads the table anew.
+
+    Attributes:
+        copies: The numbers of the rows that repeat an earlier row's author, post id and text. `first_pass` finds them.
+    """
 
     def __init__(self, table: SourceTable, card: CorpusCard) -> None:
         self.table, self._card = table, card
@@ -41,13 +65,14 @@ class Posts:
         self.text_columns = table.distinct(card.text_columns) or [next(filter(table.has, TEXT_COLUMNS))]
         self._per_post = card.unit == "post"
         self._post_column = next(filter(table.has, POST_COLUMNS), None)
+        self.copies: set[int] = set()
         self.warnings: list[str] = []
 
     def stream(self) -> Iterator[tuple[str, str]]:
         """Stream each message with its unit's id. A mark for "no answer", such as NA, is given as a blank message."""
-        marks = (values.MISSING - {"."}) | {code.casefold() for code in self._card.missing}
+        marks = (values.MISSING - {"."}) | PLACEHOLDERS | {code.casefold() for code in self._card.missing}
         longest_mark = max(map(len, marks))
-        for row, unit, _, cells in self._rows(self.text_columns):
+        for row, unit, _, cells in self._text_rows():
             for cell in cells:
                 texts = cell.texts if isinstance(cell, NestedCell) else (cell,)
                 if texts is None:
@@ -61,27 +86,48 @@ class Posts:
 
     def first_texts(self, count: int, *, by_author: bool) -> pd.DataFrame:
         """Return the text columns' cells in the first `count` rows, indexed by the id of the unit or of its author."""
-        rows = list(islice(self._rows(self.text_columns), count))
+        rows = list(islice(self._text_rows(), count))
         ids = [author if by_author else unit for _, unit, author, _ in rows]
         return pd.DataFrame([cells for *_, cells in rows], ids, self.text_columns, dtype=object)
 
+    def first_pass(self, columns: list[str], covariates: list[str], keep: Mapping[str, str]) -> DistinctRows:
+        """Return what `distinct_rows` does, and find the `copies` of rows, which then count once."""
+        post_hashes = array("q")
+        if self._post_column and len(columns_called(self._post_column, self.table.columns)) > 1:
+            self._warn_of_unused_post_ids("is the name of several columns")
+            return self.distinct_rows(columns, covariates, keep)
+        try:
+            rows = self.distinct_rows(columns, covariates, keep, post_hashes)
+        except UnreadableColumn:
+            if not self._post_column:
+                raise
+            # If the run needs the column that cannot be read, its error is raised again.
+            self._warn_of_unused_post_ids("cannot be read")
+            return self.distinct_rows(columns, covariates, keep)
+        hashes, row_numbers = np.asarray(post_hashes).reshape(-1, 2).T
+        if len(repeating := row_numbers[pd.Index(hashes).duplicated(keep=False)]):
+            self._find_copies(set(repeating.tolist()), rows, list(dict.fromkeys([*keep, *columns])))
+        return rows
+
     def distinct_rows(
-        self, columns: list[str], covariates: list[str], keep: Mapping[str, str]
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Read the cells beside the messages, without the repeats that come of having a row for each message.
+        self,
+        columns: list[str],
+        covariates: list[str],
+        keep: Mapping[str, str],
+        post_hashes: "array[int] | None" = None,
+    ) -> DistinctRows:
+        """Read the cells beside the messages.
 
         Args:
             columns: The columns to read. A unit gets one row for each distinct combination of their values.
             covariates: Further columns. Each is dropped if its value varies within a unit. Blanks do not count.
             keep: The card's filter. Its columns are read too, and covariates come only from rows that pass it.
-
-        Returns:
-            Those rows, and a frame with the `id` of each row's unit, its `author`, and the `count` of the table's rows
-            that it stands for. Both are indexed by row number.
+            post_hashes: If it is given, each message that has a post id adds a hash of its two ids, and its row.
         """
         columns = list(dict.fromkeys([*keep, *columns]))
         covariates = [name for name in covariates if name not in columns]
-        post_column = [self._post_column] if self._post_column and not self._per_post else []
+        post_column = [self._post_column] if self._post_column and post_hashes is not None else []
+        keep_messages = self._card.keep_messages
         missing_marks = [
             values.MISSING | set(map(str.casefold, values.declared_for(name, self._card.missing)))
             for name in covariates
@@ -90,17 +136,22 @@ class Posts:
         counts: Counter[int] = Counter()
         covariates_of: dict[str, list[str]] = {}
         varying: set[str] = set()
-        hashes_and_rows = array("q")
-        for row, unit, author, cells in self._rows([*columns, *covariates, *post_column]):
-            if post_column and (post_id := cells.pop()):
-                hashes_and_rows.extend((hash((author, post_id)), row))
+        width, not_kept = len(columns) + len(covariates), 0
+        for row, unit, author, cells in self._rows([*columns, *covariates, *keep_messages, *post_column]):
+            post_id = post_column and cells.pop()
+            if keep_messages and not is_kept(cells[width:], keep_messages):
+                not_kept += 1
+                # The row still counts if it may hold its person's outcome.
+                if self._per_post or self._card.outcomes is not None:
+                    continue
+            elif post_id and post_hashes is not None:
+                post_hashes.extend((hash((author, post_id)), row))
             first_row, _ = first_seen.setdefault((unit, *cells[: len(columns)]), (row, author))
             counts[first_row] += 1
             if covariates and is_kept(cells[: len(keep)], keep):
-                later = cells[len(columns) :]
+                later = cells[len(columns) : width]
                 if (known := covariates_of.setdefault(unit, later)) != later:
                     varying.update(covariates[position] for position in _merge(known, later, missing_marks))
-        self._warn_of_repeated_posts(hashes_and_rows)
 
         row_numbers = [row for row, _ in first_seen.values()]
         id_pairs = [(unit, author) for (unit, *_), (_, author) in first_seen.items()]
@@ -111,7 +162,20 @@ class Posts:
                 f"{self.table.name}, row {repeats[0]}: its {self._post_column} is used twice. Make it unique."
             )
         rows = [[*cells, *covariates_of.get(unit, [""] * len(covariates))] for unit, *cells in first_seen]
-        return pd.DataFrame(rows, row_numbers, [*columns, *covariates], dtype=object).drop(columns=list(varying)), ids
+        frame = pd.DataFrame(rows, row_numbers, [*columns, *covariates], dtype=object)
+        return DistinctRows(frame.drop(columns=list(varying)), ids, not_kept)
+
+    def _text_rows(self) -> Iterator[tuple[int, str, str, list[str]]]:
+        """Stream what `_rows` gives for the text columns, without the copies and the rows that are not kept."""
+        keep, width = self._card.keep_messages, len(self.text_columns)
+        rows = self._rows([*self.text_columns, *keep])
+        if not (keep or self.copies):
+            return rows
+        return (
+            (row, unit, author, cells[:width])
+            for row, unit, author, cells in rows
+            if row not in self.copies and is_kept(cells[width:], keep)
+        )
 
     def _rows(self, columns: list[str]) -> Iterator[tuple[int, str, str, list[str]]]:
         """Stream each row's number, its unit's id, its author's id, and its cells in `columns`.
@@ -125,16 +189,43 @@ class Posts:
             unit = author = checked_id(cells.pop(0), self.table.name, row) if author_column else f"{count:07}"
             if self._per_post:
                 posts_so_far[author] += 1
-                unit = f"{author}/{cells.pop() if post_column else posts_so_far[author]}"
+                post = unrounded_id(cells.pop(), self.table.name, row) if post_column else posts_so_far[author]
+                unit = f"{author}/{post}"
             yield row, unit, author, cells
 
-    def _warn_of_repeated_posts(self, hashes_and_rows: Sequence[int]) -> None:
-        """Warn if an author has one post id twice. Each post is given as a hash of those two ids, then its row."""
-        hashes, rows = np.asarray(hashes_and_rows).reshape(-1, 2).T
-        if len(repeats := rows[pd.Index(hashes).duplicated()]):
+    def _warn_of_unused_post_ids(self, cause: str) -> None:
+        """Warn that the column of post ids is of no use. Only a run whose units are posts needs it."""
+        self.warnings.append(
+            f"In {self.table.file_name}, {self._post_column} {cause}, so copies of messages were not looked for."
+        )
+
+    def _find_copies(self, repeating: set[int], rows: DistinctRows, columns: list[str]) -> None:
+        """Sort the rows that share their author and post id into copies, and other texts, which get a warning.
+
+        A copy that also has the same cells in `columns` is taken out of the counts of `rows`.
+        """
+        assert self._post_column is not None
+        posts, messages, whole_rows = set(), set(), set()
+        other_texts: list[int] = []
+        surplus: Counter[tuple[str, ...]] = Counter()
+        for row, unit, author, cells in self._rows([*columns, self._post_column, *self.text_columns]):
+            if row in repeating:
+                post, message = hash((author, cells[len(columns)])), hash((author, *cells[len(columns) :]))
+                if message in messages:
+                    self.copies.add(row)
+                elif post in posts:
+                    other_texts.append(row)
+                if (whole_row := hash((author, *cells))) in whole_rows:
+                    surplus[unit, *cells[: len(columns)]] += 1
+                posts.add(post)
+                messages.add(message)
+                whole_rows.add(whole_row)
+        keys = zip(rows.ids["id"], rows.cells[columns].to_numpy().tolist(), strict=True)
+        rows.ids["count"] -= np.array([surplus[unit, *cells] for unit, cells in keys], int)
+        if other_texts:
             self.warnings.append(
-                f"{len(repeats):,} rows of {self.table.file_name} repeat their person's {self._post_column}, first "
-                f"row {repeats[0]}. Each counts as a further message. If they are copies, delete them."
+                f"{len(other_texts):,} rows of {self.table.file_name} repeat their person's {self._post_column} with "
+                f"another text, first row {other_texts[0]}. Each counts as a further message."
             )
 
 

@@ -12,11 +12,10 @@ import pandas as pd
 import pyreadstat
 import pytest
 import rdata
-import xarray
 
 import harness
 from harness import UserError
-from harness.corpus.tables import packages
+from harness.corpus.tables import sizes
 from support import bench, bench_json, dataset_of, refusal
 
 MEAN = ("--outcome", "score", "--head", "mean")
@@ -55,16 +54,9 @@ def test_a_labelled_number_is_a_score_a_class_or_a_category_and_declared_codes_a
         pyreadstat.write_dta(outcomes, name, variable_value_labels=labels, missing_user_values={"band": ["a"]})
     scores = load(tables[0], "band", outcomes=name)
     assert (scores.flow["without_outcome"], scores.y[:3].tolist(), scores.classes) == (1, [2, 3, 1], ())
-    assert (set(scores.covariates["sex"]), scores.covariates["age"].dtype) == ({"man", "woman"}, float)
+    assert (set(scores.units().covariate("sex")), scores.units().covariate("age").dtype) == ({"man", "woman"}, float)
     classes = load(tables[0], "band", outcomes=name, options={"corpus.kind": "classification"})
     assert (classes.classes, classes.ordered, classes.y[:3].tolist()) == (("low", "mid", "high"), True, [1, 2, 0])
-
-
-def test_a_column_that_r_imported_keeps_its_labels_and_missing_values():
-    labels = xarray.DataArray([1.0, 2.0], coords={"dim_0": ["low", "high"]}, dims=["dim_0"])
-    attributes = {"labels": labels, "na_values": np.array([9.0]), "na_range": np.array([90.0, 99.0])}
-    cells = packages._haven_column(np.array([2.0, 9.0, 95.0, 5.0]), attributes)
-    assert (cells.tolist(), cells[0].label) == (["2", None, None, 5], "high")
 
 
 def test_an_r_object_is_picked_by_name_and_a_huge_one_refused(tables, monkeypatch):
@@ -75,7 +67,7 @@ def test_an_r_object_is_picked_by_name_and_a_huge_one_refused(tables, monkeypatc
     with pytest.raises(UserError, match=r"a.rda::old, a.rda::new"):
         load("a.rda", outcomes="a.rda")
     same(load("a.rda::new", outcomes="a.rda"), load(messages, outcomes=outcomes))
-    monkeypatch.setattr(packages, "MAX_EXPANDED", 2 * Path("a.rda").stat().st_size)
+    monkeypatch.setattr(sizes, "MAX_EXPANDED", 2 * Path("a.rda").stat().st_size)
     with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", " " * 10**6)
     for name in ("a.rda", "a.xlsx"):
@@ -121,7 +113,8 @@ def test_qualtrics_and_redcap(table, tables):
     for found in (load(repeating, **more), load(tables[0], outcomes=repeating.drop(columns="message"), **more)):
         same(found, clean)
         assert found.split_hash() == clean.split_hash()
-        pd.testing.assert_frame_equal(found.covariates, clean.covariates)
+        for name in ("age", "gender", "risk"):
+            pd.testing.assert_series_equal(found.units().covariate(name), clean.units().covariate(name))
 
 
 @pytest.mark.parametrize(("name", "content"), [("a.docx", b"PK\3\4\0\0\0" * 99), ("a.xml", b"<a>so private</a>")])
@@ -165,17 +158,17 @@ def test_two_spellings_of_an_id_in_one_file_are_refused_unless_they_are_meant(ta
     assert load(table, options={"corpus.exact_ids": True}).flow["analysed"] == 61
 
 
-def test_repeated_messages_are_a_warning(table):
+def test_a_repeated_message_id_with_another_text_is_a_warning(table):
     assert warnings_of(table) == ""
-    assert "3 rows of The DataFrame repeat their person's message_id, first row 242" in warnings_of(
-        pd.concat([table, table[:3]])
+    assert "3 rows of The DataFrame repeat their person's message_id with another text, first row 242" in warnings_of(
+        pd.concat([table, table[:3].assign(message="something else")])
     )
     assert warnings_of(table.assign(message_id=table.index % 4)) == ""
 
 
 def test_categories_that_differ_in_case_are_one(table):
     mixed = table.assign(gender=table["gender"].mask(table.index % 9 == 0, table["gender"].str.upper()))
-    assert load(mixed).covariates["gender"].tolist() == load(table).covariates["gender"].tolist()
+    assert load(mixed).units().covariate("gender").tolist() == load(table).units().covariate("gender").tolist()
 
 
 @pytest.mark.parametrize("apart", [False, True])
@@ -184,7 +177,10 @@ def test_keep_takes_covariates_and_the_split_from_the_kept_rows(tables, apart):
     waves = pd.concat([later.assign(wave=1, age=18, score=0, part="train"), later])
     given = {"messages": messages, "outcomes": waves} if apart else {"messages": waves.merge(messages)}
     found = load(**given, options={"corpus.keep": {"wave": 2}}, split_column="part")
-    assert (found.y.tolist(), found.covariates["age"].tolist()) == (later["score"].tolist(), later["age"].tolist())
+    assert (found.y.tolist(), found.units().covariate("age").tolist()) == (
+        later["score"].tolist(),
+        later["age"].tolist(),
+    )
     assert len(found.folds[0].test) == 15
 
 
