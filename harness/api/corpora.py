@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -27,13 +28,13 @@ Access = Literal["open", "restricted", "private", "synthetic"]
 def row_filter(given: Any) -> Any:
     """Read a filter of rows, which has a value for each of some columns, and turn those values into text.
 
-    On the command line it is text: a table as TOML or JSON writes it, or COLUMN=VALUE with commas between the pairs.
+    On the command line it is text: COLUMN=VALUE with commas between the pairs, or a table in TOML, JSON or Python.
     """
     if isinstance(given, str) and given.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            given = json.loads(given)
-        with suppress(ValueError, RecursionError):
-            given = tomllib.loads(f"filter = {given}")["filter"] if isinstance(given, str) else given
+        for parse in (json.loads, ast.literal_eval, lambda table: tomllib.loads(f"filter = {table}")["filter"]):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+                given = parse(given)
+                break
     elif isinstance(given, str):
         pairs = [pair.split("=", 1) for pair in given.split(",") if pair.strip()]
         if all(len(pair) == 2 for pair in pairs):

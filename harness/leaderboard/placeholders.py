@@ -40,8 +40,8 @@ def _corpus_placeholder(field: str, value: Any) -> Any:
         return value if value in (FOLDER, "DataFrame") else FILE
     if field == "folder":
         return FOLDER
-    if field in ROW_FILTERS:
-        return dict.fromkeys(row_filter(value), VALUE)
+    if field.replace("-", "_") in ROW_FILTERS:
+        return ",".join(f"{column}={VALUE}" for column in row_filter(value))
     if field == "options" and isinstance(value, dict):
         return dict.fromkeys(value, VALUE)
     # Any name that is not a field is an option of the loader. Nothing says which of those name files.

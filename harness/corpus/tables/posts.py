@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from ...api.corpora import CorpusCard
-from ...api.units import columns_called
 from ...base.errors import UserError
 from . import values
 from .cells import NestedCell, label_of
@@ -93,16 +92,16 @@ class Posts:
     def first_pass(self, columns: list[str], covariates: list[str], keep: Mapping[str, str]) -> DistinctRows:
         """Return what `distinct_rows` does, and find the `copies` of rows, which then count once."""
         post_hashes = array("q")
-        if self._post_column and len(columns_called(self._post_column, self.table.columns)) > 1:
-            self._warn_of_unused_post_ids("is the name of several columns")
-            return self.distinct_rows(columns, covariates, keep)
         try:
             rows = self.distinct_rows(columns, covariates, keep, post_hashes)
         except UnreadableColumn:
             if not self._post_column:
                 raise
             # If the run needs the column that cannot be read, its error is raised again.
-            self._warn_of_unused_post_ids("cannot be read")
+            self.warnings.append(
+                f"In {self.table.file_name}, {self._post_column} cannot be read or names several columns, so copies of "
+                "messages were not looked for."
+            )
             return self.distinct_rows(columns, covariates, keep)
         hashes, row_numbers = np.asarray(post_hashes).reshape(-1, 2).T
         if len(repeating := row_numbers[pd.Index(hashes).duplicated(keep=False)]):
@@ -192,12 +191,6 @@ class Posts:
                 post = unrounded_id(cells.pop(), self.table.name, row) if post_column else posts_so_far[author]
                 unit = f"{author}/{post}"
             yield row, unit, author, cells
-
-    def _warn_of_unused_post_ids(self, cause: str) -> None:
-        """Warn that the column of post ids is of no use. Only a run whose units are posts needs it."""
-        self.warnings.append(
-            f"In {self.table.file_name}, {self._post_column} {cause}, so copies of messages were not looked for."
-        )
 
     def _find_copies(self, repeating: set[int], rows: DistinctRows, columns: list[str]) -> None:
         """Sort the rows that share their author and post id into copies, and other texts, which get a warning.
