@@ -1,7 +1,7 @@
-"""Turns any cell of a table into text. Two subclasses of `str` keep what the text alone would lose."""
+"""Turns any cell of a table into text. Some subclasses of `str` keep what the text alone would lose."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,16 @@ def with_labels(cells: Any, labels: Mapping[Any, Any]) -> list[Any]:
     for value, cell in labelled.items():
         cell.label = as_text(labels[value])
     return [labelled.get(cell, cell) for cell in cells]
+
+
+def ordered_levels(names: Iterable[Any]) -> list[OrderedLevel | None]:
+    """Return the levels of an ordered factor, given from the lowest to the highest. A missing one stays None."""
+    levels = [None if name is None else OrderedLevel(as_text(name)) for name in names]
+    order = tuple(str(level) for level in levels if level)
+    for level in levels:
+        if level is not None:
+            level.levels = order
+    return levels
 
 
 def label_of(cell: str) -> str:

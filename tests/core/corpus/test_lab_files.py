@@ -104,7 +104,7 @@ def test_qualtrics_and_redcap(table, tables):
     above = pd.DataFrame([["A question?"] * 8, ['{"ImportId":"QID1"}'] * 8], columns=table.columns)
     pd.concat([above, table]).to_csv("q.csv", index=False)
     same(load("q.csv"), load(table))
-    assert "ImportId row are passed over" in bench("run", "--messages", "q.csv", *MEAN, "--dry-run").stderr
+    assert "passed over: 2 " in bench("run", "--messages", "q.csv", *MEAN, "--dry-run").stdout
     more, repeating = (
         {"controls": ["age", "gender"], "split_column": "part"},
         pd.concat(tables).sort_values("user_id", kind="stable"),
