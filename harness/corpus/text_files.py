@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,11 +18,15 @@ MAX_LINE = 32_000_000
 BLOCK = 1 << 20
 # An encoding is detected from a file's first block, and from this many later ones that are not plain ASCII.
 NON_ASCII_BLOCKS = 4
-DETECTED_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+# This encoding is preferred if a file has so few different accents, or if it has this share of the best confidence.
+WESTERN = "Windows-1252"
+FEW_ACCENTS = 2
+CLOSE_CONFIDENCE = 0.9
+ASCII_AND_PUNCTUATION = bytes(range(128)) + "€…\u2018\u2019“”•\u2013—\u00a0".encode(WESTERN)
 
 
 class NotText(UserError):
-    """A file's bytes are not text in any of the `DETECTED_ENCODINGS`."""
+    """A file's bytes are not text in any encoding."""
 
 
 class TextFile:
@@ -39,26 +44,40 @@ class TextFile:
 
     def _detect_encoding(self) -> str:
         """Guess the encoding from a sample of the file, and warn unless it is UTF-8."""
-        import chardet
-
         with self._open_bytes() as file:
             # Plain ASCII tells no two encodings apart, however much there is of it, so such blocks are skipped.
             later_blocks = (block for block in iter(partial(file.read, BLOCK), b"") if not block.isascii())
-            sample = file.read(BLOCK) + b"".join(islice(later_blocks, NON_ASCII_BLOCKS))
-        found = chardet.detect(sample, include_encodings=DETECTED_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
+            found = _encoding_of(file.read(BLOCK) + b"".join(islice(later_blocks, NON_ASCII_BLOCKS)))
         if found is None:
             raise NotText(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
         if not found.lower().startswith(("ascii", "utf-8")):
             warn_of_file(self.path, f" is read as {found}. If that is wrong, pass --encoding.")
         return found
 
-    def _open_text(self) -> IO[str]:
+    def _open_text(self, errors: str) -> IO[str]:
         # "utf-8-sig" also reads plain UTF-8, and drops a byte order mark if there is one.
-        return io.TextIOWrapper(self._open_bytes(), "utf-8-sig" if self.encoding == "utf-8" else self.encoding)
+        return io.TextIOWrapper(self._open_bytes(), "utf-8-sig" if self.encoding == "utf-8" else self.encoding, errors)
+
+    @contextmanager
+    def _text(self) -> Iterator[IO[str]]:
+        """Open the file as text. A byte that its encoding does not allow is refused by its line."""
+        try:
+            with self._open_text("strict") as text:
+                yield text
+        except UnicodeDecodeError:
+            # The decoder works ahead of the lines, so the line is found as the first that two error handlers differ on.
+            with self._open_text("replace") as replaced, self._open_text("ignore") as dropped:
+                number = 1
+                while (line := replaced.readline(MAX_LINE)) and line == dropped.readline(MAX_LINE):
+                    number += 1
+            raise UserError(
+                f"{self.path}, line {number}, has a byte that is not {self.encoding} text. "
+                "Mend that line, or pass --encoding if the whole file is in another encoding."
+            ) from None
 
     def lines(self) -> Iterator[str]:
         """Stream the lines, and refuse one that is too long to hold in memory."""
-        with self._open_text() as text:
+        with self._text() as text:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
                     raise UserError(f"{self.path}, line {number}, is longer than {MAX_LINE // 10**6} MB. Split it.")
@@ -66,16 +85,44 @@ class TextFile:
 
     def starts_with(self, character: str) -> bool:
         """Return whether this is the file's first character, apart from white space."""
-        with self._open_text() as text:
+        with self._text() as text:
             return text.read(BLOCK).lstrip().startswith(character)
 
     def read(self, limit: int = MAX_LINE, advice: str = "Split it.") -> str:
         """Return the whole text. A file of more than `limit` characters is refused, with this `advice`."""
-        with self._open_text() as text:
+        with self._text() as text:
             content = text.read(limit + 1)
         if len(content) > limit:
             raise UserError(f"{self.path} holds more than {limit // 10**6} MB. {advice}")
         return content
+
+
+def _encoding_of(sample: bytes) -> str | None:
+    """Return the encoding of some of a file's bytes, or None if they are not text."""
+    import chardet
+    import regex
+
+    # UTF-16, UTF-32 and binary files have a mark or many zero bytes, and are given to chardet as they are.
+    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and 100 * sample.count(0) <= len(sample):
+        # chardet would take UTF-8 with one bad byte for a code page, which garbles every other accent in it.
+        valid = sample.decode("utf-8", "ignore")
+        if len(valid) - len(valid.encode("ascii", "ignore")) >= len(sample) - len(valid.encode()):
+            return "utf-8"
+        # chardet's statistics come from the start of what it is given, so that has to be the lines that matter.
+        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    guesses = chardet.detect_all(sample, ignore_threshold=True, prefer_superset=True, max_bytes=len(sample) + 1)
+    best = guesses[0]
+    western = next((guess for guess in guesses if guess["encoding"] == WESTERN), None)
+    if western is None or best["encoding"] is None:
+        return best["encoding"]
+    # A few accents fit many code pages about equally well, and the Western one is by far the most common.
+    few_accents = len(set(sample.translate(None, ASCII_AND_PUNCTUATION))) <= FEW_ACCENTS
+    close = western["confidence"] >= CLOSE_CONFIDENCE * best["confidence"]
+    # Italian's accents can pass for Cyrillic letters, which real words do not mix with Latin ones.
+    text = sample[:BLOCK].decode(best["encoding"], "ignore")
+    other_script = len(regex.findall(r"[^\P{L}\p{Latin}]+", text))
+    mixed = 3 * len(regex.findall(r"\p{Latin}[\p{Cyrillic}\p{Greek}\p{Hebrew}\p{Arabic}]", text)) > other_script
+    return WESTERN if few_accents or close or mixed else best["encoding"]
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
@@ -83,7 +130,7 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
 
     Args:
         path: The file, which may hold up to 32 million characters.
-        encoding: Its character encoding. By default UTF-8, UTF-16 or Windows-1252 is detected.
+        encoding: Its character encoding. By default it is detected.
 
     Returns:
         The text, without a byte order mark, and with "\n" at the end of each line.

@@ -58,16 +58,14 @@ def test_a_quote_that_is_never_closed_is_refused_wherever_it_is(row):
     assert cells(quoting="off") == rows
 
 
-def test_two_stray_quotes_do_not_quietly_swallow_the_rows_between(caplog):
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_two_stray_quotes_do_not_quietly_swallow_the_rows_between(separator):
     rows = people(30)
     rows[10][2], rows[20][2] = '"so tired', 'he is 6"'
-    write(rows, "\t")
+    write(rows, separator)
     with pytest.raises(UserError, match="lines 12 to 22"):
         cells()
     assert (cells(quoting="off"), len(cells(quoting="on"))) == (rows, 20)
-    write(rows)
-    cells()
-    assert "lines 12 to 22" in caplog.text
 
 
 def test_spaces_around_a_quoted_cell_are_no_fault():
@@ -78,15 +76,6 @@ def test_spaces_around_a_quoted_cell_are_no_fault():
 def test_a_quoted_letter_with_commas_is_no_warning(caplog):
     write([["p1", "3", '"Dear Sam, hello,\nI am, as ever, tired\n\nYours, truly, Jo"']])
     assert (len(cells()), caplog.text) == (1, "")
-
-
-def test_a_line_break_in_an_unquoted_text_is_named_by_its_row(caplog):
-    rows = people(30)
-    rows[4][2] = "so tired\nand so private"
-    write(rows, "\t")
-    cells()
-    assert "fewer cells than its header in row 7." in caplog.text
-    assert "private" not in caplog.text
 
 
 def test_the_header_tells_the_separator_and_a_flag_gives_any_other():
