@@ -1,61 +1,80 @@
-"""Reads users' lexica, and scores texts by them.
+"""Scores texts by users' lexica. A lexicon puts terms into categories, each with a weight."""
 
-A lexicon puts terms into categories. Three formats are read: LIWC's .dic, NRC's word list, and DLATK's table of
-weighted terms, which can also carry topics.
-"""
-
-import math
+import logging
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from harness import UserError, read_table, read_text, words
+from harness import Context, UserError, words
+
+from .lexicon_files import LAYOUTS, LONE_QUOTE, WeightedTerm, read_terms
 
 # In DLATK's tables, the weight of this term is a constant that is added to its category's score.
 INTERCEPT = "_intercept"
-# A .txt file is DLATK's table if one of this many first lines names the columns "term" and "category".
-HEADER_WITHIN = 30
-_CATEGORY_NUMBER = re.compile(r"\d{1,9}")
-# This holds a term, its category and its weight.
-WeightedTerm = tuple[str, str, float]
+# This ends the key of a term that matches any ending. No word holds white space, so it differs from a real asterisk.
+ANY_ENDING = "\t"
+# Between two letters, these join them into one word.
+JOINERS = ("-", "'", "\u2019")
 
 
 class Lexicon:
     """Scores texts. A category's score is the sum, over its terms, of weight times relative frequency.
 
-    A term is a word or a phrase, and a trailing `*` matches any ending. `categories` maps each category's name to
-    its position among the scores.
+    A term is a word or a phrase. A `*` at the end of its last word matches any ending.
+
+    Attributes:
+        categories: Each category's position among the scores, by its name.
+        reweighted_terms: The number of terms that are listed again in a category with another weight. The last counts.
     """
 
-    def __init__(self, terms: Iterable[WeightedTerm]) -> None:
-        """Index the terms. Categories that differ only in case are one category, spelt as it was first."""
+    def __init__(self, terms: Iterable[WeightedTerm], key_of: Callable[[str], str]) -> None:
+        """Index the terms by their keys. Categories that differ only in case are one, spelt as it was first."""
         self.categories: dict[str, int] = {}
         self._weights: dict[str, dict[int, float]] = defaultdict(dict)
         spellings: dict[str, str] = {}
+        reweighted = set()
         for term, category, weight in terms:
             name = spellings.setdefault(category.casefold(), category)
             position = self.categories.setdefault(name, len(self.categories))
-            # Terms are split into words just as texts are, so that the two can match. A lone "*" is not a wildcard.
-            stem = term.removesuffix("*") or term
-            key = " ".join(words(stem)) + ("" if stem == term else "*")
-            self._weights[key][position] = weight
+            if key := key_of(term):
+                if self._weights[key].get(position, weight) != weight:
+                    reweighted.add(key)
+                self._weights[key][position] = weight
+        self.reweighted_terms = len(reweighted)
         self._intercepts = self._weights.pop(INTERCEPT, {})
-        self._term_lengths = {key.count(" ") + 1 for key in self._weights}
+        self._stem_lengths = sorted({len(key) - 1 for key in self._weights if key.endswith(ANY_ENDING)})
+        # For each number of words in a term, these are the words with which such a term starts.
+        self._first_words: dict[int, set[str]] = defaultdict(set)
+        for key in self._weights:
+            self._first_words[key.count(" ") + 1].add(key.partition(" ")[0])
+        self._found: set[str] = set()
         self._cached_weights_of = cache(self._weights_of)
+
+    @property
+    def terms(self) -> int:
+        """The number of different terms. Those that differ only in case are one."""
+        return len(self._weights)
+
+    @property
+    def terms_found(self) -> int:
+        """The number of terms that occur in the texts that have been scored so far."""
+        return len(self._found)
 
     def _weights_of(self, ngram: str) -> dict[int, float]:
         """Return an n-gram's weight in each category that matches it. Only a category's most specific term counts."""
-        weights: dict[int, float] = {}
         # A wildcard's stem must reach into the n-gram's last word. Longer stems replace shorter ones.
-        for end in range(ngram.rfind(" ") + 2, len(ngram) + 1):
-            weights |= self._weights.get(f"{ngram[:end]}*", {})
-        return weights | self._weights.get(ngram, {})
+        shortest = ngram.rfind(" ") + 2
+        stems = [ngram[:end] + ANY_ENDING for end in self._stem_lengths if shortest <= end <= len(ngram)]
+        weights: dict[int, float] = {}
+        for key in filter(self._weights.__contains__, [*stems, ngram]):
+            self._found.add(key)
+            weights |= self._weights[key]
+        return weights
 
     def scores(self, messages: Sequence[str]) -> np.ndarray:
         """Return each category's score for these messages together.
@@ -65,93 +84,98 @@ class Lexicon:
         scores = np.zeros(len(self.categories))
         scores[list(self._intercepts)] = list(self._intercepts.values())
         tokenised = [words(message) for message in messages]
-        for length in self._term_lengths:
-            runs = (zip(*(message[start:] for start in range(length)), strict=False) for message in tokenised)
-            counts = Counter(map(" ".join, chain.from_iterable(runs)))
-            total = counts.total()
+        for length, first_words in sorted(self._first_words.items()):
+            counts = Counter(
+                " ".join(message[start : start + length])
+                for message in tokenised
+                for start in range(len(message) - length + 1)
+                if length == 1 or message[start] in first_words
+            )
+            total = sum(max(len(message) - length + 1, 0) for message in tokenised)
             for ngram, count in counts.items():
                 for category, weight in self._cached_weights_of(ngram).items():
                     scores[category] += weight * count / total
         return scores
 
 
-def read_lexicon(path: Path) -> Lexicon:
-    """Read a lexicon in the format that its suffix implies. Raise `UserError` if it is malformed or has no terms."""
-    read_terms = {".dic": _liwc_terms, ".txt": _nrc_terms}.get(path.suffix.lower(), _dlatk_terms)
-    lexicon = Lexicon(read_terms(path) if path.stat().st_size else [])
-    if not lexicon.categories:
-        raise UserError(f"{path} holds no terms. A lexicon is a LIWC .dic, an NRC .txt, or a table of term,category.")
-    return lexicon
+def _key_of(term: str) -> str:
+    """Split a term into words just as texts are split, so that the two can match, and mark it if it is a wildcard.
 
-
-def _numbered_lines(path: Path) -> list[tuple[int, str]]:
-    """Return a file's lines with their numbers, without blank lines or a spreadsheet's empty rows."""
-    lines = unicodedata.normalize("NFC", read_text(path)).splitlines()
-    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip(",; \t")]
-
-
-def _cells(line: str, separator_pattern: str) -> list[str]:
-    """Split a line into its cells, and leave out the empty ones.
-
-    Cells lie between tabs. A line with no tab may have been saved by a spreadsheet, so it is split at the comma or
-    semicolon that `separator_pattern` captures. If the pattern does not match, the line is split at spaces.
+    An asterisk is a wildcard where it ends a word. In "f *", ":-*", "f**" and "*hug*" it is a real asterisk.
     """
-    match = re.match(separator_pattern, line)
-    separator = "\t" if "\t" in line else match and match[1]
-    return [cell.strip() for cell in line.split(separator) if cell.strip()]
+    stem = term.removesuffix("*")
+    last_word = stem.rpartition(" ")[2]
+    is_word = last_word[-1:].isdigit() or any(map(str.isalpha, last_word))
+    if stem == term or not is_word or "*" in (last_word[0], last_word[-1]):
+        return " ".join(words(term))
+    if stem.endswith(JOINERS):
+        # The hyphen of "even-*" is part of the word only while a letter follows it.
+        return " ".join(words(f"{stem}x")).removesuffix("x").rstrip() + ANY_ENDING
+    return " ".join(words(stem)) + ANY_ENDING
 
 
-def _liwc_terms(path: Path) -> Iterator[WeightedTerm]:
-    """Read LIWC's .dic. It numbers its categories between two lines of "%", and then gives each term's numbers."""
-    category_names: dict[int, str] = {}
-    percent_lines = 0
-    for number, line in _numbered_lines(path):
-        if line.rstrip(",;") == "%":
-            percent_lines += 1
-        elif percent_lines == 1:
-            code, *name = " ".join(_cells(line, r"\d+([,;])")).split()
-            if not _CATEGORY_NUMBER.fullmatch(code) or not name:
-                raise UserError(f"{path}, line {number}: expected a category's number and name.")
-            category_names[int(code)] = " ".join(name)
-        elif percent_lines > 1:
-            term, *codes = _cells(line, r".*([,;])\d+[,;]*$")
-            # Codes such as <of>131/125 depend on the neighbouring word, and are skipped.
-            for code in filter(_CATEGORY_NUMBER.fullmatch, " ".join(codes).split()):
-                if int(code) not in category_names:
-                    raise UserError(f"{path}, line {number}: the category {code} is not declared at the top.")
-                yield term, category_names[int(code)], 1.0
+def _key_in_release_0_2(term: str) -> str:
+    """Return the key with which that release's saved models were trained. Any last asterisk was a wildcard."""
+    stem = term.removesuffix("*") or term
+    return " ".join(words(stem)) + ("" if stem == term else ANY_ENDING)
 
 
-def _nrc_terms(path: Path) -> Iterator[WeightedTerm]:
-    """Read NRC's lines of a word, a category and a weight, and skip weights of 0. The file may be DLATK's instead."""
-    lines, started = _numbered_lines(path), False
-    if any({"term", "category"} <= set(re.split(r'[\t,;" ]+', line.casefold())) for _, line in lines[:HEADER_WITHIN]):
-        yield from _dlatk_terms(path)
-        return
-    for number, line in lines:
-        cells = _cells(line, r"[^,;]*([,;])") if re.search("[\t,;]", line) else []
-        # Some releases open with a header or their terms of use, so the list starts at the first line with a weight.
-        started = started or (len(cells) == 3 and bool(re.fullmatch(r"-?[\d.,]*\d", cells[2])))
-        if started and len(cells) != 3:
-            raise UserError(f"{path}, line {number}: expected a word, a category and a weight, between tabs.")
-        if started and (weight := _parse_weight(cells[2], f"{path}, line {number}")):
-            yield cells[0], cells[1], weight
+def read_lexica(paths: Sequence[Path], context: Context, *, as_release_0_2: bool = False) -> list[Lexicon]:
+    """Read lexica, and raise `UserError` if one is malformed or has no terms.
+
+    A warning goes into the record, so it calls a lexicon by its number and not by its path. `as_release_0_2` is for
+    the models that release saved, whose slopes fit the terms as it read them.
+    """
+    lexica = []
+    for number, path in enumerate(paths, 1):
+        warn = partial(_warn, context, number)
+        with _without_corpus_flags(path, warn):
+            terms = read_terms(path, warn, as_release_0_2=as_release_0_2)
+        lexicon = Lexicon(terms, _key_in_release_0_2 if as_release_0_2 else _key_of)
+        if not lexicon.terms:
+            raise UserError(f"{path} holds no terms. {LAYOUTS}")
+        if lexicon.reweighted_terms:
+            warn(
+                f"gives {lexicon.reweighted_terms:,} of its terms more than one weight in a category, if case is "
+                "ignored. The last weight counts."
+            )
+        lexica.append(lexicon)
+    return lexica
 
 
-def _dlatk_terms(path: Path) -> Iterator[WeightedTerm]:
-    """Read a table with the columns "term", "category" and perhaps "weight". Without that column, weights are 1."""
-    table = read_table(path, ["term", "category"])
-    columns = ["term", "category", "weight"] if table.has("weight") else ["term", "category"]
-    for number, (term, category, *weight) in table.rows(columns):
-        yield term, category, _parse_weight(weight[0], f"{path}, row {number}") if weight else 1.0
+def _warn(context: Context, number: int, predicate: str) -> None:
+    context.warn(f"Lexicon {number} {predicate}")
 
 
-def _parse_weight(cell: str, location: str) -> float:
-    """Read a finite number, with either decimal mark. Otherwise raise a `UserError` that starts with `location`."""
+@contextmanager
+def _without_corpus_flags(path: Path, warn: Callable[[str], None]) -> Iterator[None]:
+    """Reword the errors and warnings of the harness's readers, since the flags that they advise reach no lexicon."""
+    held_back = []
+
+    def hold_back(record: logging.LogRecord) -> bool:
+        is_about_file = record.levelno >= logging.WARNING and record.getMessage().startswith(str(path))
+        if is_about_file:
+            held_back.append(record.getMessage().removeprefix(str(path)).lstrip(", "))
+        return not is_about_file
+
+    log = logging.getLogger("harness")
+    log.addFilter(hold_back)
     try:
-        weight = float(cell.replace(",", "."))
-    except ValueError:
-        weight = math.nan
-    if not math.isfinite(weight):
-        raise UserError(f"{location}: the weight {cell[:20]!r} is not a number.")
-    return weight
+        yield
+    except UserError as error:
+        raise UserError(_reworded(str(error))) from None
+    finally:
+        log.removeFilter(hold_back)
+    for warning in held_back:
+        warn(_reworded(warning))
+
+
+def _reworded(message: str) -> str:
+    """Replace a message's sentences that name a flag, and all after them, with advice that suits a lexicon."""
+    flag = re.search(r"\s--[a-z]", message)
+    if not flag:
+        return message
+    cause = re.sub(r"(?s)(.*(?:\.(?=\s)|(?=\n))).*", r"\1", message[: flag.start() + 1]).strip()
+    if "--encoding" in message:
+        return f"{cause} Save it as UTF-8, so that its terms are read as they were written."
+    return f"{cause} {LONE_QUOTE}" if "--quoting" in message else f"{cause}\n{LAYOUTS}"

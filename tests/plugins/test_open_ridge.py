@@ -17,7 +17,7 @@ import harness
 from harness import Context, UserError, words
 from harness_plugins.heads.open_ridge import solvers
 from harness_plugins.heads.open_ridge.topics import topics_given_words
-from harness_plugins.language.lexica import read_lexicon
+from harness_plugins.language.lexica import read_lexica
 from harness_plugins.language.ngrams import Tokeniser, Vocabulary
 from support import SAD, live_run, needs_corpus
 
@@ -29,7 +29,7 @@ DLATK = "Term,Category,Weight\n_intercept,age,20\ncry*,age,-4\nsun,age,8\nsun,to
 def scores(name, content, messages, encoding="utf-8"):
     """Save a lexicon with Windows line ends, read it back, and score the messages by category."""
     Path(name).write_bytes(content.replace("\n", "\r\n").encode(encoding))
-    lexicon = read_lexicon(Path(name))
+    (lexicon,) = read_lexica([Path(name)], Context())
     return dict(zip(lexicon.categories, lexicon.scores(messages), strict=True))
 
 
@@ -88,10 +88,10 @@ def test_liwc(encoding):
 
 @pytest.mark.parametrize(("name", "content"), [("mine.dic", LIWC), ("nrc.txt", NRC)], ids=["liwc", "nrc"])
 def test_a_lexicon_with_bad_bytes_is_refused(name, content):
-    # This byte is not text in UTF-8 or in Windows-1252.
-    Path(name).write_bytes(content.encode().replace(b"cry", b"cr\x81"))
-    with pytest.raises(UserError, match=f"Cannot read {name} as text"):
-        read_lexicon(Path(name))
+    # The accents show that the file is UTF-8, in which this byte is not text.
+    Path(name).write_bytes(f"Été, déjà\n{content}".encode().replace(b"cry", b"cr\x81", 1))
+    with pytest.raises(UserError, match=rf"{name}, line \d, has a byte"):
+        read_lexica([Path(name)], Context())
 
 
 def test_nrc_and_dlatk():
@@ -117,12 +117,14 @@ def test_a_lexicon_in_hindi_or_japanese():
     assert scores("ja.csv", "term,category\n疲れ,sad\n", ["今日疲れた"]) == {"sad": 0.25}
 
 
-@pytest.mark.parametrize("name", ["a.dic", "a.txt", "a.csv"])
+@pytest.mark.parametrize("name", ["a.dic", "a.txt", "a.csv", "a.dicx"])
 def test_no_lexicon_gives_a_traceback(name):
     random = np.random.default_rng(0)
     parts = ["%", "\n", "\n", "\t", ",", ";", " ", "1", "2", "²", "-", ".", "*", "cry", '"', "\0"]
     for _ in range(300):
-        start = {"a.dic": LIWC, "a.txt": NRC, "a.csv": DLATK}[name][: random.integers(90)]
+        start = {"a.dic": LIWC, "a.txt": NRC, "a.csv": DLATK, "a.dicx": "DicTerm,a,b\ncry,X,\n"}[name][
+            : random.integers(90)
+        ]
         with suppress(UserError):
             assert np.isfinite(
                 list(scores(name, start + "".join(random.choice(parts, 12)), ["cry sun"]).values())

@@ -16,7 +16,7 @@ from scipy.stats import false_discovery_control
 
 from harness import Description, Figure, Findings, Series, Table, Units, UserError
 
-from ...language.lexica import read_lexicon
+from ...language.lexica import Lexicon, read_lexica
 from ..options import WordsOptions
 from .correlations import Correlations, shuffles_for
 from .terms import FEWEST_PEOPLE, terms_of
@@ -39,7 +39,7 @@ class Words(Description[WordsOptions]):
         self, units: Units, y: np.ndarray, classes: tuple[str, ...], controls: Sequence[str], seed: int
     ) -> Findings:
         """Return every term's correlation, and show the strongest. Each class is tested against all the others."""
-        lexica = [read_lexicon(path) for path in self.options.lexica]
+        lexica = read_lexica(self.options.lexica, self.context)
         authors = pd.factorize(units.authors, sort=True)[0]
         people = int(authors.max()) + 1
         # Without the rounding, a product such as 0.07 * 100 would be a little over 7, and so become 8.
@@ -81,7 +81,7 @@ class Words(Description[WordsOptions]):
             kind = "categories" if is_category else "words"
             table_name = f"top_{kind}_{_name_for_files(str(name), classes)}" if classes else f"top_{kind}"
             findings += _strongest(rows, table_name, str(name), kind, partial=bool(controls))
-        return findings
+        return findings + Findings(tables=[_lexica_table(lexica)]) if lexica else findings
 
     def _test_terms(self, correlations: Correlations, y: np.ndarray, shuffles: int, seed: int) -> dict[str, Any]:
         """Return each term's correlation with `y`, its confidence interval and its p-value, as columns by name."""
@@ -136,6 +136,21 @@ def _answer(table: pd.DataFrame, people: int) -> str:
             f"People {f'in the class {name!s}' if name else 'who score higher'} use {', and '.join(uses)}."
         )
     return " ".join(sentences)
+
+
+def _lexica_table(lexica: Sequence[Lexicon]) -> Table:
+    """Make a table of how many terms each lexicon has, and how many of them occur in the texts that it has scored."""
+    return Table(
+        name="lexica",
+        title="The terms of the lexica",
+        columns={"lexicon": "", "categories": ",", "terms read": ",", "terms in corpus": ","},
+        rows=[
+            [number, len(lexicon.categories), lexicon.terms, lexicon.terms_found]
+            for number, lexicon in enumerate(lexica, 1)
+        ],
+        note="Lexica are numbered in the order in which they were given. Terms that differ only in case count as one. "
+        f"A category is tested if at least {FEWEST_PEOPLE} people use it.",
+    )
 
 
 def _name_for_files(class_name: str, classes: tuple[str, ...]) -> str:

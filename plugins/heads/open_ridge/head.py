@@ -10,14 +10,14 @@ from sklearn.linear_model import LogisticRegression
 from harness import Head, Model, Training, UserError
 
 from ...classes import logit_coefficients
-from ...language.lexica import read_lexicon
+from ...language.lexica import read_lexica
 from ...language.ngrams import Vocabulary
 from ..linear import Scaling
 from ..options import OpenRidgeOptions
 from ..penalty import best_penalty, warn_at_edge
 from ..reduction import Components
 from .features import TermWeighting, WordReader, content_words
-from .model import OpenRidgeModel
+from .model import TERMS_AS_WRITTEN, OpenRidgeModel
 from .solvers import BlockProblem, BlockSolution, KernelSolver, SparseSolver
 from .topics import topics_given_words
 
@@ -58,7 +58,7 @@ class OpenRidge(Head[OpenRidgeOptions]):
 
     @cached_property
     def _reader(self) -> WordReader:
-        return WordReader([read_lexicon(path) for path in self.options.lexica], self.context)
+        return WordReader(read_lexica(self.options.lexica, self.context), self.context)
 
     def fit(self, training: Training) -> Model:
         """Learn the features from the training units, and fit ridge to the scores or to the classes' indicators."""
@@ -66,6 +66,9 @@ class OpenRidge(Head[OpenRidgeOptions]):
         if features is None:
             people = self.options.min_people
             raise UserError(f"No word is used by {people} of the training people. Lower open-ridge.min_people.")
+        if self._reader.lexica and training.validation is not None:
+            # Nothing is learned from these units. They are read because the lexica count the terms in the whole corpus.
+            WordReader(self._reader.lexica, self.context).read(training.validation)
         problem = features.problem
         solver = KernelSolver(problem) if len(training.y) <= KERNEL_UP_TO else SparseSolver(problem, self.context)
         alphas = self.options.alphas
@@ -121,7 +124,8 @@ class OpenRidge(Head[OpenRidgeOptions]):
         """Rebuild a saved model. Its lexica are not saved with it, but are read from the files in the options."""
         weighting = TermWeighting(Vocabulary.of(saved["terms"]), saved["idf"])
         slopes = {name.removeprefix("slopes/"): saved[name] for name in saved if name.startswith("slopes/")}
-        return OpenRidgeModel(weighting, slopes, saved["intercept"], {}, self._reader.lexica, self.context)
+        lexica = read_lexica(self.options.lexica, self.context, as_release_0_2=TERMS_AS_WRITTEN not in saved)
+        return OpenRidgeModel(weighting, slopes, saved["intercept"], {}, lexica, self.context)
 
     def _learn_features(self, training: Training, min_people: int, *, with_topics: bool) -> _LearnedFeatures | None:
         """Learn all features from the most frequent n-grams that `min_people` authors use. Return None if none is."""

@@ -16,6 +16,9 @@ from ...language.lexica import Lexicon
 from ...language.ngrams import LONGEST_NGRAM
 from .features import TermWeighting, WordReader
 
+# A saved model with lexica has this key, unless it is from release 0.2, which read some terms in another way.
+TERMS_AS_WRITTEN = "lexicon_terms_as_written"
+
 
 @dataclass(frozen=True)
 class OpenRidgeModel(Model):
@@ -51,7 +54,15 @@ class OpenRidgeModel(Model):
         return np.asarray(scores[:, 0] if scores.shape[1] == 1 else softmax(scores, axis=1))
 
     def summary(self) -> Mapping[str, Any]:
-        return self.choices
+        """Return what training chose, and each lexicon's numbers of terms.
+
+        All folds' models share their lexica. So once all have predicted, the terms found are the whole corpus's.
+        """
+        summary = dict(self.choices)
+        for number, lexicon in enumerate(self.lexica, 1):
+            name = f"lexicon_{number}" if len(self.lexica) > 1 else "lexicon"
+            summary |= {f"{name}_terms_read": lexicon.terms, f"{name}_terms_in_corpus": lexicon.terms_found}
+        return summary
 
     def save(self) -> Mapping[str, Any]:
         return {
@@ -59,6 +70,7 @@ class OpenRidgeModel(Model):
             "idf": self.weighting.idf,
             "intercept": self.intercept,
             **{f"slopes/{block}": slopes for block, slopes in self.slopes.items()},
+            **({TERMS_AS_WRITTEN: True} if self.lexica else {}),
         }
 
     def profile(self, units: Units) -> np.ndarray:
