@@ -15,6 +15,8 @@ from .addresses import public_addresses
 from .errors import UserError, first_line
 
 Fields = dict[str, Any]
+# A file that is nested deeper is refused, because the code that validates, copies and hashes its fields recurses.
+MAX_DEPTH = 200
 
 T = TypeVar("T")
 Public = Annotated[T, BeforeValidator(public_addresses)]
@@ -42,7 +44,7 @@ class Versioned(Stored):
     def read(cls, path: Path) -> Self:
         """Read, migrate and validate a file. One that is unreadable, damaged or too new raises a `UserError`."""
         try:
-            fields = json.loads(path.read_bytes())
+            fields = read_json(path)
             cls.check_unchanged(fields, path)
             return cls.model_validate(migrated(fields, cls.migrations, path))
         except ValidationError as error:
@@ -59,6 +61,27 @@ class Versioned(Stored):
     def as_json(self) -> str:
         """Return the file's text."""
         return self.model_dump_json(indent=1) + "\n"
+
+
+def read_json(path: Path) -> Any:
+    """Read a JSON file. Raise `OSError` if it cannot be opened, and `ValueError` as `parsed` does."""
+    return parsed(json.loads, path.read_bytes())
+
+
+def parsed(parse: Callable[[T], Any], content: T) -> Any:
+    """Parse JSON or TOML. Raise `ValueError` if it is malformed, or is nested more than `MAX_DEPTH` deep."""
+    too_deep = ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    try:
+        value = parse(content)
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item.values() if isinstance(item, dict) else item for item in level if type(item) in (dict, list)]
+        if not containers:
+            return value
+        level = [item for container in containers for item in container]
+    raise too_deep
 
 
 def migrated(fields: Any, migrations: Sequence[Callable[[Fields], Fields]], path: Path) -> Fields:

@@ -10,7 +10,7 @@ from ..api.corpora import Kind
 from ..api.findings import Table
 from ..api.options import Options
 from ..base.errors import UserError
-from ..base.stored import migrated
+from ..base.stored import migrated, parsed
 
 # The value of each of these fields is one of a few fixed words, so it may be written in any case.
 CHOICE_FIELDS = ("kind", "access", "unit", "repeats", "split_order", "item_score", "quoting")
@@ -48,7 +48,7 @@ def card_fields(path: Path, description: str) -> dict[str, Any]:
     is named after its file.
     """
     try:
-        fields = _in_lower_case(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        fields = _in_lower_case(parsed(tomllib.loads, path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UserError(f"Cannot read the {description} {path}: line {line} is not UTF-8. Save it as UTF-8.") from error

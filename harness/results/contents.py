@@ -4,12 +4,12 @@ A file belongs to a result only if the result's record accounts for it. Any othe
 here without validation, so that the files of one from a later release are recognised too.
 """
 
-import json
 from pathlib import Path
 from typing import Any
 
 from ..base.names import PACKAGE, slug
 from ..base.outputs import Outputs, unused_earlier_path
+from ..base.stored import read_json
 from .model import MODEL
 
 RECORD = "record.json"
@@ -38,7 +38,7 @@ _TITLE_BYTES = 4096
 def stored_fields(path: Path) -> dict[str, Any]:
     """Return the fields of a run's, a summary's or a model's record. There are none if the file is anything else."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = read_json(path)
     except (OSError, ValueError):
         return {}
     return fields if isinstance(fields, dict) and {"schema_version", _TELLING_FIELD[path.name]} <= set(fields) else {}

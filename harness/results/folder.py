@@ -20,6 +20,7 @@ from ..base.display import Displayed
 from ..base.errors import UserError, first_line
 from ..base.outputs import Outputs, writing
 from ..base.staging import clear_leftovers
+from ..base.stored import read_json
 from .contents import (
     PER_UNIT,
     PREDICTIONS,
@@ -136,7 +137,7 @@ def request_of(result: Result) -> Mapping[str, Any]:
     if result._request is not None:
         return result._request
     try:
-        stored = json.loads(((result.folder or Path()) / REQUEST).read_bytes())
+        stored = read_json((result.folder or Path()) / REQUEST)
         return {"directory": str(stored["directory"]), "request": dict(stored["request"])}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"Cannot find the run's corpus without its {REQUEST}: {first_line(error)}.") from error
