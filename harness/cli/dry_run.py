@@ -34,10 +34,33 @@ def _print_facts(facts: dict[str, Any]) -> None:
             "corpus": describe_flow(facts["flow"], unit, facts["min_words"]),
             **{f"{role} column": name for role, name in facts["columns"].items()},
             "outcome": f"{facts['outcome_name']}: {values}",
+            **_split_facts(facts["split"]),
             "text": describe_tally(text_counts),
             **{f"{name} a {unit}": _range(spread) for name, spread in facts["per_unit"].items()},
         }
     )
+
+
+def _split_facts(split: dict[str, Any]) -> dict[str, str]:
+    """Say where the split and the inner folds come from, and how many units are in each part."""
+    folds = split["folds"]
+    origin = "the corpus's own" if split["given"] else "divided by person"
+    origin = f"from the column {split['column']}" if split["column"] else origin
+    origin += f", the first of {split['splits']} splits" if split["splits"] > 1 else ""
+    sizes = ", ".join(
+        f"{_one_or_both_ends([fold[part] for fold in folds])} {name}"
+        for part, name in {"train": "training", "validation": "validation", "test": "test"}.items()
+        if any(fold[part] for fold in folds)
+    )
+    inner_origin = f", from the column {split['fold_column']}" if split["fold_column"] else ""
+    return {
+        "split": f"{origin}: {len(folds)} outer folds, each with {sizes}" if len(folds) > 1 else f"{origin}: {sizes}",
+        "inner folds": f"{split['inner_folds']}{inner_origin}",
+    }
+
+
+def _one_or_both_ends(counts: list[int]) -> str:
+    return f"{counts[0]:,}" if len(set(counts)) == 1 else f"{min(counts):,} to {max(counts):,}"
 
 
 def _range(spread: dict[str, float]) -> str:

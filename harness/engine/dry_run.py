@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..base.plugin_errors import plugin_errors
+from ..corpus.dataset import Dataset
 from ..results.record import unknown_share
 from .job import Job, token_tally
 from .recording import split_counts
@@ -16,7 +17,7 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
     A unit is a person or a post. "flow" counts the units that were read, left out and analysed, and "counts" those
     that train and are tested. "unknown_share" is the share of tokens that the encoder does not know. "columns" names
     the columns that were taken for ids and texts. "kind" is "regression" or "classification", and "outcome"
-    accordingly holds the range of the scores or the size of each class.
+    accordingly holds the range of the scores or the size of each class. "split" is as `_split_summary` gives it.
     """
     plan, dataset = job.plan, job.plan.dataset
     tally = token_tally(job.features, plan.runtime.context, stored=False)
@@ -35,6 +36,7 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
         "min_words": dataset.card.min_words,
         "flow": dataset.flow,
         "counts": split_counts(plan).model_dump(),
+        "split": _split_summary(dataset),
         "words": int(job.units.words.sum()),
         "tokens": None,
         **tally,
@@ -47,6 +49,26 @@ def dry_run_summary(job: Job) -> dict[str, Any]:
         "outcome_name": dataset.card.outcome,
         "kind": dataset.kind,
         "outcome": class_sizes or _min_median_max(dataset.y),
+    }
+
+
+def _split_summary(dataset: Dataset) -> dict[str, Any]:
+    """Describe the split as JSON.
+
+    "column" is the column that gave the split, or None if people were dealt or the corpus's loader gave it. "given"
+    tells those two apart. "folds" counts each outer fold's units, and has one item for a single test set. "fold_column"
+    is the column that gave the "inner_folds". "splits" is the number of times that people are dealt.
+    """
+    return {
+        "given": "split" in dataset.reading.table,
+        "column": dataset.card.split_column,
+        "folds": [
+            {"train": len(fold.train), "validation": len(fold.validation), "test": len(fold.test)}
+            for fold in dataset.folds
+        ],
+        "inner_folds": len(np.unique(dataset.folds[0].inner)),
+        "fold_column": dataset.card.fold_column,
+        "splits": len(dataset.splits()),
     }
 
 
