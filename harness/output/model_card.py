@@ -2,6 +2,7 @@
 
 from ..api.findings import Table
 from ..corpus.flow import plural
+from ..corpus.tables.posts import ROW_NUMBER
 from ..results.model import COVERAGE, ModelRecord
 from ..results.record import NOTICE, Record
 from .cells import figure_text, interval_text, table_of_metrics
@@ -24,6 +25,10 @@ WITH_CONTROLS = (
 REAL_SHARES = (
     "Its probabilities are for people among whom each class is as common as it was in training. The predicted class is "
     "the one whose probability is highest relative to its training share, so it is not always the likeliest one."
+)
+REMEMBERED_COLUMNS = (
+    "The columns above are read if FILE has them, and otherwise those with the usual names, such as `user_id` and "
+    "`message`. `--id-column` and `--text-column` name others."
 )
 
 
@@ -81,6 +86,8 @@ def model_card(record: ModelRecord) -> str:
         "Corpus": f"{training.corpus} ({training.access})" if training.corpus else "private",
         "Credit": training.credit,
         "The corpus's licence": training.licence or "none is stated; ask whoever holds the corpus",
+        "Id column": "none: each row was a person" if record.id_column == ROW_NUMBER else record.id_column,
+        "Text columns" if len(record.text_columns) > 1 else "Text column": ", ".join(record.text_columns),
         "Method": record.method,
         "Encoder's revision": record.revision,
         "Needs": "; ".join(_needs(record)),
@@ -110,6 +117,7 @@ def model_card(record: ModelRecord) -> str:
         "```console\nbench predict THIS_FOLDER --messages FILE --out predicted.csv"
         + (" --encoder FOLDER" if encoder and encoder.is_folder else "")
         + "\n```",
+        *([REMEMBERED_COLUMNS] if record.text_columns else []),
     ]
     return "\n\n".join(part.strip() for part in paragraphs) + "\n"
 

@@ -91,6 +91,8 @@ class ModelRecord(Versioned):
     """The file model.json. The fields that their names do not explain are these.
 
     Attributes:
+        id_column: The id column of the training table, or "#" if each row was a person.
+        text_columns: Its text columns. A model of release 0.2, of a folder of texts or of a task's loader has neither.
         scale: The training scores' distribution, or None for classes.
         classes: Each class's number of training units, in the order of the classes.
         class_shares: The shares by which the fit's probabilities are converted, if it weighed all classes equally.
@@ -118,6 +120,8 @@ class ModelRecord(Versioned):
     kind: Kind
     unit: str
     min_words: int
+    id_column: str | None = None
+    text_columns: list[str] = Field(default_factory=list)
     scale: Scale | None
     classes: dict[str, int]
     class_shares: list[float] | None = None

@@ -27,6 +27,7 @@ from ..output.model_card import PRIVATE, model_card
 from ..planning.request import CORPUS
 from ..results.folder import Result
 from ..results.model import COVERAGE, ModelRecord, Scale, StoredModel, TrainedOn
+from .columns import columns_to_remember
 from .control_ranges import control_ranges
 from .drift import training_statistics
 from .folder import check_model_folder, make_model_folder, write_model
@@ -147,12 +148,15 @@ class ModelSaver:
         plan, features, units = self._job.plan, self._job.features, self._job.units.take(self._training_rows)
         run, corpus = result.record, result.record.corpus_facts
         dataset, y = plan.dataset, plan.dataset.y[self._training_rows]
+        id_column, text_columns = columns_to_remember(dataset.reading)
         return ModelRecord(
             outcome=corpus.outcome,
             title="" if "outcome" in plan.request.options_of(CORPUS) else run.task_title,
             kind=corpus.kind,
             unit=corpus.unit,
             min_words=corpus.min_words,
+            id_column=id_column,
+            text_columns=text_columns,
             scale=None if dataset.classes else Scale(lowest=y.min(), highest=y.max(), mean=y.mean(), sd=y.std(ddof=1)),
             classes={name: int((y == code).sum()) for code, name in enumerate(dataset.classes)},
             class_shares=None if fit.class_shares is None else fit.class_shares.tolist(),

@@ -23,6 +23,7 @@ from ..planning.plan import ConfiguredPlugin
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from ..results.model import ModelRecord, StoredModel
+from .columns import with_remembered_columns
 from .drift import Drift, in_chunks
 from .portable import find_saved_plugin
 
@@ -53,7 +54,8 @@ def read_corpus_for(
     """Read the corpus that a saved model is to predict. Return its task, its name and what was read.
 
     With `scored`, its outcomes are read too, so that the model can be tested against them. The model's unit and minimum
-    of words apply, unless the user or the corpus's card sets others. Any split that the corpus has is ignored.
+    of words apply, unless the user or the corpus's card sets others. So do its id and text columns, in a table that is
+    given as `--messages`. Any split that the corpus has is ignored.
     """
     record = saved.record
     if request.task is None and "messages" not in request.options_of(CORPUS):
@@ -63,6 +65,8 @@ def read_corpus_for(
     changes = {name: value for name, value in defaults.items() if name not in card.model_fields_set}
     changes |= _outcome_fields(record, card) if scored else {"only_source": None}
     card = card.model_copy(update=changes | {"split_column": None, "fold_column": None})
+    if card.messages is not None and not card.loader and "messages" in request.options_of(CORPUS):
+        card = with_remembered_columns(card, record, context, scored=scored)
     if card.unit != record.unit:
         context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
     # The reader is not told the controls, since it would refuse the whole corpus for one person's wild value.
