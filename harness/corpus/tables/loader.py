@@ -1,6 +1,6 @@
 """Makes a corpus of a user's tables. The outcomes stand beside the messages, or in a second table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -237,7 +237,7 @@ class _UserTables:
             ids = self.message_ids["author"]
             searched.append((table, other_columns(table, used), ids))
         # A column of the messages replaces one of the same name in the second table.
-        columns = {}
+        columns: dict[Hashable, pd.Series] = {}
         for searched_table, names, row_ids in searched:
             rows = possible_person_columns(searched_table, names, row_ids, by_id, self.card.missing)
             columns |= dict(_first_given(rows, row_ids, ids.tolist()).items())
