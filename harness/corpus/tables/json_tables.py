@@ -100,7 +100,7 @@ class JsonTable(Columnar):
                         f"{self._file_name}, {self._unit} {number}: {name!r} holds an object. "
                         f"Name one of its parts: {list_names(f'{name}.{key}' for key, _ in cell)}."
                     )
-                row.append(cell)
+                row.append(_joined_if_formatted(cell) if isinstance(cell, list) else cell)
             yield row
 
     @cached_property
@@ -174,6 +174,19 @@ def _value_at(value: Any, path: KeyPath) -> Any:
     for key in path:
         value = dict(value).get(key) if isinstance(value, tuple) else None
     return value
+
+
+def _joined_if_formatted(items: list[Any]) -> list[Any] | str:
+    """Join the pieces of one formatted text, as Telegram writes it: ["so ", {"type": "bold", "text": "tired"}].
+
+    Any other list stays as it is. A list of objects alone may be the turns of several speakers.
+    """
+    objects = [dict(item) for item in items if isinstance(item, tuple)]
+    if not objects or 1 < len(items) == len(objects) or not all("type" in fields for fields in objects):
+        return items
+    pieces = [dict(item).get("text") if isinstance(item, tuple) else item for item in items]
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    return "".join(texts) if len(texts) == len(pieces) else items
 
 
 def _repeats(names: Iterable[str]) -> set[str]:

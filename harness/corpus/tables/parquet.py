@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from ...base.errors import UserError, first_line, list_names
+from ...base.errors import first_line, list_names
 from .columnar import Columnar, UnreadableColumn
 
 # DuckDB takes only what it needs, which is about twice the size of 2,048 rows of the columns that are read.
@@ -63,7 +63,7 @@ class ParquetTable(Columnar):
         try:
             yield from self._select(columns) if columns else (() for _ in self._select([]))
         except duckdb.OutOfMemoryException:
-            raise UserError(
+            raise UnreadableColumn(
                 f"{self._path} has texts so long that reading it takes over {MAX_MEMORY}, which is the limit. "
                 "Save it as CSV or JSON Lines, which are read a row at a time."
             ) from None

@@ -73,9 +73,16 @@ def _has_wordings_over_numbers(header: Sequence[str], rows: Sequence[Sequence[st
     first, *below = rows
     columns = [[row[position] for row in below if not is_missing(row[position])] for position in range(len(header))]
     numeric = {position for position, cells in enumerate(columns) if cells and mostly_numbers(cells)}
+    has_ids = _are_ids(columns[id_position])
+    if has_ids and not first[id_position]:
+        numeric.discard(id_position)
     if not numeric or any(is_missing(first[position]) or is_number(first[position]) for position in numeric):
         return False
-    telling = numeric | ({id_position} if _are_ids(columns[id_position]) else set())
+    filled = {position for position, cell in enumerate(first) if cell}
+    # A row of units, such as "points" and "years", has no id and no text, and so is nobody's.
+    if has_ids and len(numeric) > 1 and filled == numeric - {id_position}:
+        return True
+    telling = numeric | ({id_position} if has_ids else set())
     wordings = {first[position] for position in telling if _is_wording(first[position], header[position])}
     return len(wordings) >= (1 if numeric == {id_position} else 2)
 

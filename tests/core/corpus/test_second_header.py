@@ -42,6 +42,7 @@ def saved(frame, kind):
         ([["", "Open-Ended Response", "Response", "1"]], "1140{}"),
         ([["Antwort-ID", QUESTION, "Summe der Punkte", "Alter"]], "R_{}"),
         ([["Participant number", QUESTION, "Total score", "Age"]], "{}"),
+        ([["", "", "points", "years"]], "{}"),
         ([["Code 1", QUESTION, "Score", "Age"], ['{"ImportId":"QID1"}'] * 4], "p {}"),
     ],
 )

@@ -61,6 +61,14 @@ def test_an_array_inside_one_object_is_a_table(indent):
     assert analysed("a.json::old.rows") == 30
 
 
+def test_the_pieces_of_a_formatted_text_are_one_message_but_a_list_of_turns_is_refused():
+    bold = {"type": "bold", "text": "tired"}
+    write_lines([PEOPLE[0] | {"message": ["so ", bold, " today"]}, *PEOPLE[1:]])
+    assert dataset_of(messages="a.jsonl", outcome="score").texts[0] == ["so tired today"]
+    write_lines([PEOPLE[0] | {"message": [{"type": "bot", "text": "How are you?"}, bold]}, *PEOPLE[1:]])
+    assert "row 2, column 'message', holds an object" in refusal(*RUN, "a.jsonl")
+
+
 def test_each_json_key_is_normalised_only_once_or_so(monkeypatch):
     calls = []
     monkeypatch.setattr(json_tables, "column_key", lambda name: calls.append(name) or name)
