@@ -1,7 +1,7 @@
 """Parses an R file into rdata's tree of objects, without converting any of them.
 
 R writes no index, so every object must be stepped through to reach the next. rdata's parser does that, and is extended
-here in two ways: it steps over the few kinds of object that it does not know, and it leaves text where it lies.
+here in two ways: it steps over the objects that it does not know or misreads, and it leaves text where it lies.
 """
 
 import bz2
@@ -85,11 +85,14 @@ class _Parser(ParserXDR):
         info_int: int | None = None,
     ) -> RObject:
         references = [] if reference_list is None else reference_list
+        if info_int in BYTECODE_TYPES:
+            return super().parse_R_object(references, bytecode_rep_list, info_int)
         start = self.file.tell()
-        if info_int not in BYTECODE_TYPES and (found := self._parse_unknown_or_text(references)):
+        if found := self._parse_unknown_or_text(references):
             return found
         self.file.seek(start)
-        return super().parse_R_object(references, bytecode_rep_list, info_int)
+        # Any other object within byte code is stored in the ordinary way, but rdata would go on as if in byte code.
+        return super().parse_R_object(references)
 
     def _parse_unknown_or_text(self, references: list[RObject]) -> RObject | None:
         """Parse the next object if it is of a kind that is not left to rdata. Only text keeps its value."""

@@ -51,7 +51,11 @@ class _RTable(PackageTable):
 
     def _convert(self, positions: list[int]) -> Iterator[Sequence[Any]]:
         for position in positions:
-            cells = self._cells(expanded(self._frame).value[position])
+            try:
+                cells = self._cells(expanded(self._frame).value[position])
+            except (LookupError, TypeError, ValueError) as error:
+                # R lets any attribute be set, so a factor may lack its levels, or a text have a missing range.
+                raise ColumnFault("its values do not fit its class or attributes. Make it anew in R.") from error
             if len(cells) != self._row_count:
                 raise ColumnFault("it is a matrix, with several values in a row. Give each its own column.")
             yield cells

@@ -103,6 +103,7 @@ def test_columns_and_objects_that_the_run_does_not_use_do_not_matter(name):
             "bad_byte",
             "value 2 of 24 has bytes that are not utf-8. Correct it, or pass the right --encoding",
         ),
+        ("odd_columns.rds", "no_levels", "do not fit its class"),
         ("odd_columns.rds", "twice", "several columns called"),
         *((f"odd_columns.{kind}", "far_date", "a date outside the years") for kind in ("rds", "sav", "dta")),
     ],
