@@ -4,9 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .columnar import Columnar
-from .sizes import refuse_too_large
-
-__all__ = ["PACKAGE_READERS", "refuse_too_large"]
 
 
 def _spss(path: Path, encoding: str | None) -> dict[str, Columnar]:

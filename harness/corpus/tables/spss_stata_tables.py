@@ -171,7 +171,7 @@ class _SpssTable(_ReadStatTable):
         except (OSError, UnicodeError):
             return None
         columns = (frame.pop(names[key]) for key in keys)
-        return [column if column.dtype == float else column.to_numpy(object, na_value=None) for column in columns]
+        return [column if column.dtype == float else convert_distinct(column, str) for column in columns]
 
 
 class _StataTable(_ReadStatTable):
@@ -193,7 +193,7 @@ class _StataTable(_ReadStatTable):
     def _long_texts(self, key: str) -> list[str | None]:
         """Read a column of type strL. pyreadstat takes it for UTF-8, whereas pandas gives an old file's bytes."""
         with suppress(OSError):
-            return list(self._read(usecols=[key])[0][key].to_numpy(object, na_value=None))
+            return self._read(usecols=[key])[0][key].tolist()
         try:
             return self._decoded(pd.read_stata(self._path, columns=[key], convert_categoricals=False)[key])
         except UnicodeError:
