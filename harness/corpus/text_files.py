@@ -47,7 +47,7 @@ class TextFile:
         with self._open_bytes() as file:
             # Plain ASCII tells no two encodings apart, however much there is of it, so such blocks are skipped.
             later_blocks = (block for block in iter(partial(file.read, BLOCK), b"") if not block.isascii())
-            found = _encoding_of(file.read(BLOCK) + b"".join(islice(later_blocks, NON_ASCII_BLOCKS)))
+            found = encoding_of(file.read(BLOCK) + b"".join(islice(later_blocks, NON_ASCII_BLOCKS)))
         if found is None:
             raise NotText(f"{self.path} is not text that can be read. If it is text, pass --encoding.")
         if not found.lower().startswith(("ascii", "utf-8")):
@@ -97,7 +97,7 @@ class TextFile:
         return content
 
 
-def _encoding_of(sample: bytes) -> str | None:
+def encoding_of(sample: bytes) -> str | None:
     """Return the encoding of some of a file's bytes, or None if they are not text."""
     import chardet
     import regex

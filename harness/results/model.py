@@ -93,6 +93,7 @@ class ModelRecord(Versioned):
     Attributes:
         id_column: The id column of the training table, or "#" if each row was a person.
         text_columns: Its text columns. A model of release 0.2, of a folder of texts or of a task's loader has neither.
+        counts_words: Whether the control "words" is the length of each unit's text, and no column of the table.
         scale: The training scores' distribution, or None for classes.
         classes: Each class's number of training units, in the order of the classes.
         class_shares: The shares by which the fit's probabilities are converted, if it weighed all classes equally.
@@ -122,6 +123,7 @@ class ModelRecord(Versioned):
     min_words: int
     id_column: str | None = None
     text_columns: list[str] = Field(default_factory=list)
+    counts_words: bool = False
     scale: Scale | None
     classes: dict[str, int]
     class_shares: list[float] | None = None

@@ -179,6 +179,7 @@ class ModelSaver:
             layers=list(fit.training.layers),
             head=saved_plugin(plan.head),
             controls=run.controls,
+            counts_words=corpus.counts_words,
             control_ranges=control_ranges(fit.training.units, run.controls),
             seed=run.seed,
             summary=summary_of(fit.model),

@@ -16,6 +16,7 @@ from ..base.plugin_errors import plugin_errors
 from ..corpus.cards import TaskCard
 from ..corpus.covariates import in_unknown_category
 from ..corpus.flow import describe_flow
+from ..corpus.lazy_covariates import is_named_words
 from ..corpus.reading import Reading, read_corpus
 from ..corpus.texts import TextSpool
 from ..engine.controls import Controls
@@ -69,8 +70,9 @@ def read_corpus_for(
         card = with_remembered_columns(card, record, context, scored=scored)
     if card.unit != record.unit:
         context.warn(f"The model's unit is the {record.unit}, and here it scores each {card.unit}.")
-    # The reader is not told the controls, since it would refuse the whole corpus for one person's wild value.
-    reading = read_corpus(card, (), context, scored=scored)
+    # The reader does not check the controls, since it would refuse the whole corpus for one person's wild value.
+    count_words = record.counts_words if any(map(is_named_words, record.controls)) else None
+    reading = read_corpus(card, (), context, scored=scored, model_controls=record.controls, count_words=count_words)
     if record.controls:
         reading = reading.without("without_controls", controls_in(reading, record).isna().any(axis=1).to_numpy())
         unknown = in_unknown_category(reading.units(), saved.part("controls")["levels"])

@@ -87,7 +87,7 @@ class OpenRidgeOptions(LinearOptions):
     Attributes:
         alphas: The penalties that cross-validation chooses from.
         topics: The number of LDA topics, or 0 for none. With None, larger training sets get more topics.
-        lexica: Files of word lists, in LIWC's or DLATK's format. How often each category is used becomes a feature.
+        lexica: Files of word lists, such as LIWC's or VADER's. How often each category is used becomes a feature.
         min_people: How many of the training people must use an n-gram for it to enter the vocabulary. A reduced
             model's vocabulary takes at least five.
     """

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .cells import OrderedLevel, as_text
+from .cells import as_text, ordered_levels
 from .columnar import Columnar
 
 ROWS_AT_ONCE = 4096
@@ -31,10 +31,7 @@ class FrameTable(Columnar):
 def _column_cells(column: pd.Series) -> Iterator[Any]:
     """Stream a column's cells, with None for a missing value. An ordered Categorical keeps its order."""
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
-        names = tuple(map(as_text, column.cat.categories))
-        levels = list(map(OrderedLevel, names))
-        for level in levels:
-            level.levels = names
+        levels = ordered_levels(column.cat.categories)
         yield from (levels[code] if code >= 0 else None for code in column.cat.codes)
         return
     for start in range(0, len(column), ROWS_AT_ONCE):

@@ -47,7 +47,8 @@ class PackageTable(Columnar):
                     raise UnreadableColumn(
                         f"{table}, column {self._header[position]!r}, cannot be read: {fault}"
                     ) from fault
-        return zip(*(self._columns[position] for position in positions), strict=True)
+        columns_asked_for = [self._columns[position] for position in positions]
+        return zip(*columns_asked_for, strict=True) if positions else iter([()] * self._row_count)
 
     @abstractmethod
     def _convert(self, positions: list[int]) -> Iterator[Sequence[Any]]:

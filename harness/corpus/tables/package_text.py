@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...base.errors import UserError
 from ..file_warnings import warn_of_file
-from ..text_files import WESTERN, _encoding_of
+from ..text_files import WESTERN, encoding_of
 from .package_tables import ColumnFault
 
 # An encoding is detected from this many bytes of text that is not plain ASCII.
@@ -66,7 +66,7 @@ class TextDecoder:
         # A few labels tell little, so the sample goes on with the columns that were read before.
         lines = [cell for cell in cells if cell and not cell.isascii()]
         self._sample = b"\n".join([*lines, self._sample])[:SAMPLE_BYTES]
-        found = _encoding_of(self._sample) or "utf-8"
+        found = encoding_of(self._sample) or "utf-8"
         if found not in self._announced:
             self._announced.add(found)
             warn_of_file(self._path, f" is read as {found}. If that is wrong, pass --encoding.")

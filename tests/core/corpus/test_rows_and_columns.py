@@ -283,3 +283,14 @@ def test_a_saved_model_counts_the_words_of_new_people(table):
     assert pd.read_csv("scores.csv")["predicted"].notna().tolist() == [False] + [True] * 59
     tested = bench_json("predict", "model", "--messages", "b.csv", "--outcome", "score")
     assert (tested["flow"]["analysed"], tested["corpus_facts"]["counts_words"]) == (59, True)
+
+
+def test_a_saved_model_takes_words_as_it_did_in_training(table):
+    table.to_csv("plain.csv", index=False)
+    table.rename(columns={"age": "words"}).to_csv("column.csv", index=False)
+    method = ("--outcome", "score", "--head", "open-ridge", "--set", "open-ridge.topics=0", "--controls", "words")
+    for name in ("plain", "column"):
+        bench("run", "--messages", f"{name}.csv", *method, "--save-model", name)
+        bench("predict", "plain", "--messages", f"{name}.csv", "--out", f"{name}_scores.csv")
+    assert Path("plain_scores.csv").read_text() == Path("column_scores.csv").read_text()
+    assert "no covariate 'words'" in refusal("predict", "column", "--messages", "plain.csv")
