@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -49,13 +50,9 @@ def with_helpers(files: Iterable[Path]) -> set[Path]:
             found.add(path)
             top = top_of(path)
             packages = [folder / "__init__.py" for folder in path.parents if folder.is_relative_to(top)]
-            elsewhere = [
-                file
-                for dots, module in _imports(path.read_bytes())
-                if not dots
-                for file in files_of_module(module)
-                if not is_installed(file)
-            ]
+            source = path.read_bytes()
+            modules = [*(module for dots, module in _imports(source) if not dots), *_imported_by_name(source)]
+            elsewhere = [file for module in modules for file in files_of_module(module) if not is_installed(file)]
             waiting += [*packages, *files_beside(path, top), *elsewhere]
     return found
 
@@ -96,6 +93,11 @@ def _imports(source: bytes) -> Collection[tuple[int, str]]:
                 imports.append((node.level, node.module or ""))
                 imports += [(node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names]
     return tuple(imports)
+
+
+def _imported_by_name(source: bytes) -> list[str]:
+    """List the modules that a file's source imports through a call, such as `import_module("helper")`."""
+    return [name.decode() for name in re.findall(rb"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""", source)]
 
 
 def file_hash(path: Path) -> str:

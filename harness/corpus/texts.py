@@ -33,6 +33,7 @@ class TextSpool:
         has_ascii: Whether each unit's text has an ASCII letter, digit or sign, which every tokenizer can read.
         unknown_ids: The ids that had messages but are not among `ids`. Their messages are not kept.
         blank_messages: The number of messages that were dropped because they have no word.
+        joined_checksums: A checksum of each unit's messages when they are joined, without their case and spaces.
         whole_hash: A hash of all messages together, including those of unknown ids. It depends neither on their
             order nor on their ids.
     """
@@ -48,7 +49,7 @@ class TextSpool:
         rows = {unit: row for row, unit in enumerate(ids)}
         hashers = [hashlib.sha256() for _ in ids]
         message_facts, unit_sizes, checksum = array("q"), [0] * len(ids), 0
-        has_ascii = [False] * len(ids)
+        has_ascii, crcs, adlers = [False] * len(ids), [0] * len(ids), [1] * len(ids)
         try:
             for unit, text in messages:
                 row, words = rows.get(unit), count_words(text)
@@ -65,7 +66,9 @@ class TextSpool:
                     self._file.write(content)
                     hashers[row].update(len(content).to_bytes(8, "little") + content)
                     has_ascii[row] = has_ascii[row] or bool(VISIBLE_ASCII.search(content))
-                    message_facts.extend((row, len(content), words, hash(content.strip())))
+                    plain = _without_case_and_spaces(text, content)
+                    crcs[row], adlers[row] = zlib.crc32(plain, crcs[row]), zlib.adler32(plain, adlers[row])
+                    message_facts.extend((row, len(content), words, hash(plain)))
             self._file.flush()
         except OSError as error:
             raise cannot_write(cache_folder(), error) from error
@@ -80,6 +83,8 @@ class TextSpool:
         self.words = np.bincount(self._rows, self._words, len(ids)).astype(int)
         self.sizes = np.array(unit_sizes, int)
         self.has_ascii = np.array(has_ascii, bool)
+        # Each of the two has 32 bits, and would alone be the same by chance for some of 100,000 people.
+        self.joined_checksums = np.array(crcs, np.int64) << 32 | np.array(adlers, np.int64)
         self.keys = [hasher.digest() for hasher in hashers]
         self.whole_hash = hashlib.sha256(str(checksum).encode()).hexdigest()
 
@@ -92,11 +97,12 @@ class TextSpool:
                 texts.append(self._file.read(size).decode())
         return texts
 
-    def unordered_hashes(self) -> np.ndarray:
-        """Return the sum of the hashes of each unit's messages. Unlike `keys`, it differs from process to process."""
-        sums = np.zeros(len(self.keys), np.int64)
-        np.add.at(sums, self._rows, self._hashes)
-        return sums
+    def message_facts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each message's row, its number of words, and a hash of it that ignores its case and spaces.
+
+        The hashes differ from process to process.
+        """
+        return self._rows, self._words, self._hashes
 
     def sharing_text(self, rows: np.ndarray, others: np.ndarray) -> set[int]:
         """Return those of `rows` that share their whole text, or one distinctive message, with one of `others`."""
@@ -106,6 +112,13 @@ class TextSpool:
         shared_messages = our_messages[np.isin(self._hashes[our_messages], their_hashes)]
         their_keys = {self.keys[row] for row in others}
         return {*self._rows[shared_messages].tolist(), *(int(row) for row in rows if self.keys[row] in their_keys)}
+
+
+def _without_case_and_spaces(text: str, encoded: bytes) -> bytes:
+    """Return a text in lower case and without white space, as UTF-8. For ASCII, it is quicker to start from bytes."""
+    if text.isascii():
+        return encoded.lower().translate(None, b" \t\n\r")
+    return "".join(text.casefold().split()).encode(errors="replace")
 
 
 def _check_sizes(unit: str, message_bytes: int, unit_bytes: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..api.context import keep_warnings
 from ..api.corpora import CorpusCard
-from ..base.errors import UserError
+from ..base.errors import InDoubt, UserError
 from ..corpus.folds import SEPARATE_COPIES
 from ..engine.fit import backend_for
 from ..engine.unreadable import without_unreadable
@@ -81,9 +81,14 @@ def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
     saved = request.model and StoredModel.load(request.directory / request.model)
     if saved and result.record.saved_model and saved.record.checksum != result.record.saved_model.checksum:
         raise UserError(f"{request.model} now holds another model than this run tested. Run it again.")
-    plan = (
-        external_plan(saved, request, runtime, set(result.predictions["id"])) if saved else make_plan(request, runtime)
-    )
+    try:
+        tested_ids = set(result.predictions["id"])
+        plan = external_plan(saved, request, runtime, tested_ids) if saved else make_plan(request, runtime)
+    except InDoubt as doubt:
+        settings = " ".join(f"--set {CORPUS}.{field}=..." for field in doubt.as_it_is)
+        raise UserError(
+            f"{doubt}\nThose flags are for a new run. To analyse this one as it is, pass {settings}"
+        ) from None
     if result.record.made_under_version < 3:
         plan = replace(plan, head=_with_defaults_given(plan.head))
     if plan.dataset.corpus_hash() != facts.hash:
@@ -95,7 +100,7 @@ def plan_again(result: Result, request: Request, runtime: Runtime) -> Plan:
                 "Some people wrote the very same texts, and this run did not keep them in one fold. Run it again. "
                 + SEPARATE_COPIES
             )
-        raise UserError("The corpus has changed since this run. Run it again.")
+        raise UserError("The corpus has changed since this run, or personbench now reads it differently. Run it again.")
     return plan
 
 

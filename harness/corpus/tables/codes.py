@@ -108,9 +108,12 @@ def _suspect_values(column: np.ndarray) -> list[float]:
 def _negative_codes(distinct: np.ndarray, codes: np.ndarray) -> list[float]:
     """List a column's negative values if all of them have the digits of `codes`, and its scale starts at 0 or above."""
     negative = distinct[distinct < 0]
-    if len(negative) == len(distinct) or not np.isin(negative, codes).all():
-        return []
     scale = distinct[(distinct >= 0) & ~np.isin(distinct, codes)]
+    # Reasons for no answer are also numbered -1, -2, -3. Those are sure to be codes only if the scale starts far above.
+    starts_far_above = len(scale) > 1 and scale[0] > max(MIN_WILD_STEPS * _step(scale), MIN_CODE_GAP * np.ptp(scale))
+    is_code = np.isin(negative, codes) | (starts_far_above & np.isin(negative, range(-9, 0)))
+    if len(negative) == len(distinct) or not is_code.all():
+        return []
     from_minus_one_to_one = scale.max(initial=0) <= 1 and len(scale) <= MAX_VALUES_WITHOUT_NEGATIVES
     return [value for value in negative if not (value == -1 and from_minus_one_to_one)]
 

@@ -22,8 +22,11 @@ _PERSON_NAME = re.compile(
 )
 # Any name whose last word is "id" may hold one too.
 _ID_NAME = re.compile(r"[\W_]id$|I[Dd]$")
-# A column of people has at least this many values that occur more than once.
-MIN_REPEATED_VALUES = 10
+# A column with such a name holds kinds of people, however many it has.
+_DIAGNOSIS_NAME = re.compile(r"diagnos|^dx|icd|dsm")
+# A column of people has at least this many values that occur more than once. Unless its name or its equal groups show
+# that it was meant for people, it needs more.
+MIN_REPEATED_VALUES, MIN_REPEATED_VALUES_UNNAMED = 10, 20
 # The rows of each value agree in the outcome by more than chance if the probability of that is below this.
 BY_CHANCE = 1e-6
 # A column of numbers is a recoding of the outcome if their rank correlation is at least this.
@@ -76,7 +79,13 @@ def _looks_like_the_person(cells: pd.Series, outcome: pd.Series) -> bool:
     given = outcome.notna() & ~cells.isin([cell for cell in cells.unique() if values.is_missing(cell)])
     by_value = outcome[given].groupby(cells[given])
     sizes = by_value.size()
-    if (sizes > 1).sum() < MIN_REPEATED_VALUES or by_value.nunique().max() > 1:
+    designed_as_people = _is_named_like_a_person(str(cells.name)) or sizes.nunique() == 1
+    fewest = MIN_REPEATED_VALUES if designed_as_people else MIN_REPEATED_VALUES_UNNAMED
+    if (
+        (sizes > 1).sum() < fewest
+        or by_value.nunique().max() > 1
+        or _DIAGNOSIS_NAME.search(column_key(str(cells.name)))
+    ):
         return False
     # The commonest value does not count, since it may be a placeholder, such as 0 for everyone whose score is 0.
     repeated = np.sort(sizes[sizes > 1].to_numpy())[:-1]
@@ -86,7 +95,6 @@ def _looks_like_the_person(cells: pd.Series, outcome: pd.Series) -> bool:
         return False
     outcome_of = by_value.first()
     # People are often numbered group by group, so their numbers may follow the outcome as a recoding does.
-    designed_as_people = _is_named_like_a_person(str(cells.name)) or sizes.nunique() == 1
     return not _relabels(outcome_of) and (designed_as_people or not _follows_in_order(outcome_of))
 
 

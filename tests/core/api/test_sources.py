@@ -65,11 +65,12 @@ def test_a_transformer_subclass_and_its_helper(run, tiny, tmp_path, monkeypatch)
         assert f"since this has changed: code {name}." in said
 
 
-def test_a_helper_in_another_folder_of_the_path_counts_too(run, tiny, tmp_path, monkeypatch):
+@pytest.mark.parametrize("statement", ["import my_helper", "my_helper = __import__('my_helper')"])
+def test_a_helper_in_another_folder_of_the_path_counts_too(run, tiny, tmp_path, monkeypatch, statement):
     for folder in ("plugin", "lab"):
         (tmp_path / folder).mkdir()
     monkeypatch.syspath_prepend(tmp_path / "lab")
-    Path("plugin/mine.py").write_text(SUBCLASS.format(model=tiny))
+    Path("plugin/mine.py").write_text(SUBCLASS.format(model=tiny).replace("import my_helper", statement))
     Path("lab/my_helper.py").write_text("clean = str.lower\n")
     assert [run("--plugin", "plugin/mine.py")[0] for _ in range(2)] == [True, False]
     edit("lab/my_helper.py")

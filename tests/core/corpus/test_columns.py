@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import harness
 from harness import CorpusCard, UserError
 from harness.corpus.tables import loader
 from support import bench_json, dataset_of, refusal
@@ -158,3 +159,11 @@ def test_a_name_finds_only_its_own_column_and_only_once(table):
     with pytest.raises(UserError, match="no column 'q11'"):
         dataset_of(messages=table.rename(columns={"score": "q1_1"}), outcome="q11")
     assert len(dataset_of(messages=table, outcome="score", text_columns=["message", "Message"]).texts[0]) == 4
+
+
+@pytest.mark.parametrize(("name", "codes"), [("code", 16), ("ICD-10", 40)])
+def test_a_survey_with_diagnoses_beside_its_class_runs(name, codes):
+    code = np.random.default_rng(0).integers(codes, size=400)
+    table = pd.DataFrame({"id": range(400), "message": "fine", name: [f"F{number}" for number in code]})
+    result = harness.run(messages=table.assign(case=np.where(code < 6, "yes", "no")), outcome="case", head="mean")
+    assert result.record.flow["analysed"] == 400

@@ -61,9 +61,28 @@ def test_copies_share_every_fold_whatever_the_order_of_their_messages(unit, opti
         assert pd.Series(fold.inner).groupby(person[fold.train]).nunique().max() == 1
 
 
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda table: table.assign(message=table["message"].str.capitalize()),
+        lambda table: table.assign(message=table["message"].str.replace(" ", "  ", n=1)),
+        lambda table: table.groupby(["user_id", "score"], as_index=False)["message"].agg("\n".join),
+        lambda table: pd.concat([table, table]),
+    ],
+    ids=["case", "spaces", "joined", "listed twice"],
+)
+@pytest.mark.parametrize("word", ["word", "слово"])
+def test_a_copy_is_found_however_it_was_retyped(retype, word):
+    table = people(words=4, messages=3)
+    table["message"] = table["message"].str.replace("word", word)
+    copy = retype(table.assign(user_id=table["user_id"].str.replace("a", "b")))
+    dataset = dataset_of(messages=pd.concat([table, copy]), outcome="score")
+    assert dataset.table["author"].tolist() == [f"a{person:02}" for person in range(60)] * 2
+
+
 def test_short_answers_and_one_shared_message_are_no_copies():
     table = people(messages=2)
-    table.loc[:19, "message"] = "fine, thank you"
+    table.loc[:19, "message"] = "I feel fine, thank you"
     table.loc[20::2, "message"] = "this is one long message that very many people have passed on"
     record = harness.run(messages=table, outcome="score", head="mean").record
     assert record.corpus_facts.copies == 0

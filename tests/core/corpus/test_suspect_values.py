@@ -122,6 +122,7 @@ def test_a_corpus_with_a_loader_takes_both_flags(tmp_path, monkeypatch):
         [*range(150, 195), 1.7],
         ["low", "high", "9"],
         ["1", "2", "3", "-9"],
+        [-1, -2, -3, *range(18, 70)],
     ],
 )
 def test_these_are_suspect(values):
