@@ -12,7 +12,7 @@ from torch import nn
 
 from harness import Model, Training, Units
 
-from .examples import Examples
+from .classifier_input import Examples
 
 
 class SplitModel(Protocol):

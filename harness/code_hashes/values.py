@@ -27,7 +27,7 @@ SIMPLE_TYPES = (str, bytes, int, bool, float, complex, type(None), type(...), ra
 PLUMBING_MODULES = {"_thread", "threading", "socket", "ssl", "queue", "_queue"}
 # A private attribute such as scikit-learn's `_stop_words_id` holds an address in memory if it is larger than this.
 SMALLEST_ADDRESS = 2**20
-# The flag of a class that was written in C. Not all of those can be found under their names.
+# The flag of a class that was written in C. Such a class is hashed by its name, since it has no Python source.
 IMMUTABLE_TYPE = 1 << 8
 
 # An object that cannot be inspected gets a random token that lasts as long as the process. This maps the object's id
@@ -110,7 +110,7 @@ class ValueHash:
         if isinstance(value, set | frozenset):
             return sorted(map(self._hash, value))
         if isinstance(value, ModuleType):
-            return [self._noted(value.__name__)]
+            return [self._note_module(value.__name__)]
         if isinstance(value, CodeType):
             self._users_modules.update(users_modules_imported(value))
             return [value.co_code, value.co_consts, value.co_names]
@@ -118,24 +118,24 @@ class ValueHash:
             return self._parts_of_function(value)
         if isinstance(value, type):
             if value.__flags__ & IMMUTABLE_TYPE or _is_found_by_name(value):
-                return [self._noted(value.__module__), value.__qualname__]
+                return [self._note_module(value.__module__), value.__qualname__]
             fields = value.model_fields if issubclass(value, BaseModel) else {}
             return [value.__bases__, attributes_of(value), {name: field.default for name, field in fields.items()}]
         return _parts_of_object(value)
 
     def _parts_of_function(self, function: FunctionType) -> list[Any]:
         if _is_found_by_name(function):
-            return [self._noted(function.__module__), function.__qualname__]
+            return [self._note_module(function.__module__), function.__qualname__]
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         given = [function.__defaults__, function.__kwdefaults__, enclosed, vars(function)]
         module = function.__globals__.get("__name__", "")
         if _is_imported(module):
             # This is a method, or a function that another one made. Two lambdas have one name, but not one line.
             line = function.__code__.co_firstlineno if self._is_users_module(module) else None
-            return [self._noted(module), function.__code__.co_qualname, line, *given]
+            return [self._note_module(module), function.__code__.co_qualname, line, *given]
         variables = globals_read(function)
         names = set(names_used(function.__code__))
-        # A cell may have set a variable of the user's module, which that module's file does not show.
+        # A notebook's cell may have set a variable of the user's module, which that module's file does not show.
         of_modules = [
             {name: member for name, member in vars(value).items() if name in names}
             for value in variables.values()
@@ -143,7 +143,7 @@ class ValueHash:
         ]
         return [function.__code__, variables, of_modules, *given]
 
-    def _noted(self, module: str) -> str:
+    def _note_module(self, module: str) -> str:
         """Return a module's name. If it is the user's own, its files become part of the hash."""
         if self._is_users_module(module):
             self._users_modules.add(module)

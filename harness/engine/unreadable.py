@@ -26,12 +26,16 @@ def without_unreadable(plan: Plan, backend: LocalEncoding | None) -> Plan:
 
 
 def unreadable_rows(texts: TextSpool, rows: np.ndarray, backend: LocalEncoding | None) -> list[int]:
-    """Return those of these rows of `texts` in which the encoder counts no tokens. It need not keep such a count."""
+    """Return those of these rows of `texts` in which the encoder counts no tokens.
+
+    An encoder that does not count tokens is taken to read every text.
+    """
+    # Every tokenizer reads ASCII, so only a text that has no ASCII character at all is in doubt.
     candidates = rows[~texts.has_ascii[rows]]
     if backend is None or not len(candidates):
         return []
-    # A stored count is used, so that a run from stored features loads nothing. But earlier releases counted a prefix
-    # as a unit's tokens, so the encoder is always asked about a text that shows nothing.
+    # A stored count is used, so that a run from stored features loads nothing. But earlier releases included the
+    # tokens of the option `encoder.prefix` in it, so the encoder is always asked about a text of invisible characters.
     stored = Features(backend, texts, candidates).stored_counts("tokens")
     tokens_of = {row: tokens for row, tokens in stored.items() if _is_visible(texts[row])}
     uncounted = np.array([row for row in candidates.tolist() if row not in tokens_of], int)

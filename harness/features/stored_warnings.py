@@ -21,7 +21,8 @@ class WarningsFile(Versioned):
         warnings: The messages.
         units: The start of the key of each unit that it was encoding. There are none if the warnings are about the
             encoder as a whole.
-        asked_again: Whether these units are part of a shard, and were encoded again to see if its warnings are theirs.
+        asked_again: Whether these units were encoded a second time, apart from the rest of their shard. A shard is the
+            batch of units that were first encoded together.
     """
 
     warnings: list[str]
@@ -56,16 +57,20 @@ class StoredWarnings:
         if not shards:
             return []
         wanted = {_short(key): key for key in keys}
-        answers = {tuple(file.units): file.warnings for file in files if file.asked_again}
-        shared = [(shard, [unit for unit in shard.units if unit in wanted]) for shard in shards]
-        found = [warning for shard, units in shared if units == shard.units for warning in shard.warnings]
-        for shard, units in shared:
-            if units and not set(shard.warnings) <= set(found):
-                answer = answers.get(tuple(units))
-                if answer is None and (answer := ask_again([wanted[unit] for unit in units])) is not None:
+        earlier_answers = {tuple(file.units): file.warnings for file in files if file.asked_again}
+        wanted_by_shard = [(shard, [unit for unit in shard.units if unit in wanted]) for shard in shards]
+        warnings = [warning for shard, units in wanted_by_shard if units == shard.units for warning in shard.warnings]
+        for shard, units in wanted_by_shard:
+            # There is nothing to ask about a shard whose warnings are all known to hold already.
+            if not units or set(shard.warnings) <= set(warnings):
+                continue
+            answer = earlier_answers.get(tuple(units))
+            if answer is None:
+                answer = ask_again([wanted[unit] for unit in units])
+                if answer is not None:
                     self._write(WarningsFile(warnings=answer, units=units, asked_again=True))
-                found += shard.warnings if answer is None else answer
-        return found
+            warnings += shard.warnings if answer is None else answer
+        return warnings
 
     def _read(self) -> list[WarningsFile]:
         return [WarningsFile.read(path) for path in sorted(self._folder.glob("warnings-*.json"))]

@@ -37,6 +37,7 @@ def class_estimates(frame: pd.DataFrame, classes: Sequence[str], inference: Infe
     """Return each class's scores as `[score, class, 3]`: the value, and the two ends of Wilson's interval.
 
     A class without members has no scores. A class that is never predicted has a precision of 0, with no interval.
+    A share is `fixed`, and has no interval, if the model ignores the texts and so gives it by construction.
     """
     observed, predicted = frame["observed"].to_numpy(), frame["predicted"].to_numpy()
     correct, constant = observed == predicted, is_constant_model(frame)
@@ -71,7 +72,7 @@ def macro_estimates(frame: pd.DataFrame, classes: Sequence[str], inference: Infe
     values = macro_scores(confusion_of(frame, classes))
     ends = np.column_stack(inference.resampled_interval(values, resampled_macro_scores(frame, classes, inference)))
     if guesses_one_class(frame):
-        # Whoever is tested, one guess for everyone finds one class and misses the others.
+        # One guess for everyone has the same macro recall whoever is tested, so that score has no interval.
         ends[RECALL] = np.nan
     else:
         ends = _widened_for_unanimous_classes(values, ends, class_estimates(frame, classes, inference))
@@ -86,6 +87,7 @@ def _widened_for_unanimous_classes(values: np.ndarray, ends: np.ndarray, by_clas
     """
     scores = by_class[..., :1]
     margins = np.where((scores == 0) | (scores == 1), by_class[..., 1:] - scores, 0)
-    unseen = np.sqrt(np.nansum(margins**2, axis=1)) / np.isfinite(scores).sum(axis=1)
-    widened = values[:, None] + [-1, 1] * np.hypot(np.nan_to_num(ends - values[:, None]), unseen)
-    return np.where(unseen.any(axis=1, keepdims=True), widened, ends)
+    # This is `[score, 2]`, for the lower and the upper end.
+    added_margins = np.sqrt(np.nansum(margins**2, axis=1)) / np.isfinite(scores).sum(axis=1)
+    widened = values[:, None] + [-1, 1] * np.hypot(np.nan_to_num(ends - values[:, None]), added_margins)
+    return np.where(added_margins.any(axis=1, keepdims=True), widened, ends)

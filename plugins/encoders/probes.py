@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-# In float32, no token's state in any layer may be off by more than this share of its length.
+# In float32, no token's state in any layer may be off by more than this share of its vector's norm.
 FLOAT32_TOLERANCE = 1e-4
 # In the model's own number type, all the states together may be off by this many rounding errors.
 ROUNDING_ERRORS = 4
@@ -20,7 +20,7 @@ class Probe:
     """The states that the plain way gives, in the model's own number type and in float32.
 
     Rounding alone moves a deep model's bfloat16 states by about a percent, which can hide a real error of 10% in one
-    of its parts. In float32 it cannot.
+    of its parts. In float32, rounding is too small to hide one.
     """
 
     def __init__(self, plain: ComputeStates, dtype: torch.dtype) -> None:

@@ -22,12 +22,12 @@ class Penalty(NamedTuple):
     Attributes:
         alpha: The penalty.
         losses: Each unit's held-out loss at that penalty.
-        is_at_bottom: Whether the search had to stop at this alpha, although a lower one may predict better.
+        may_improve_lower: Whether the search had to stop at this alpha, although a lower one may predict better.
     """
 
     alpha: float
     losses: np.ndarray
-    is_at_bottom: bool
+    may_improve_lower: bool
 
 
 def best_penalty(
@@ -39,14 +39,16 @@ def best_penalty(
     """
     index = int(losses.mean(axis=1).argmin())
     # The row is copied, so that a penalty that is kept does not keep the losses at all the other alphas.
-    best = Penalty(alphas[index], losses[index].copy(), is_at_bottom=len(alphas) > 1 and alphas[index] == min(alphas))
-    if not best.is_at_bottom or losses_below is None:
+    best = Penalty(
+        alphas[index], losses[index].copy(), may_improve_lower=len(alphas) > 1 and alphas[index] == min(alphas)
+    )
+    if not best.may_improve_lower or losses_below is None:
         return best
     for decades in range(1, MAX_DECADES_BELOW + 1):
         alpha = min(alphas) / 10**decades
-        lower = Penalty(alpha, losses_below(alpha), is_at_bottom=True)
+        lower = Penalty(alpha, losses_below(alpha), may_improve_lower=True)
         if not lower.losses.mean() < (1 - MIN_IMPROVEMENT) * best.losses.mean():
-            return best._replace(is_at_bottom=False)
+            return best._replace(may_improve_lower=False)
         best = lower
     return best
 
@@ -60,13 +62,13 @@ def warn_at_edge(
     """
     alpha = penalty.alpha
     if len(alphas) > 1 and alpha == max(alphas):
-        # Where the fine grid adds a decade at most, the predictions are already almost constant, so it cannot help.
+        # The fine grid is suggested only if it reaches more than a decade higher than this grid.
         advice = f" --set {head}.alphas=fine reaches higher." if fine_grid and max(fine_grid) > 10 * alpha else ""
         context.warn(
             f"Alpha is {alpha:g}, the top edge of its grid: "
             f"the features show little or no signal for this outcome.{advice}"
         )
-    elif penalty.is_at_bottom:
+    elif penalty.may_improve_lower:
         lower_grid = "fine" if fine_grid and min(fine_grid) < alpha else "A,B,..."
         context.warn(
             f"Alpha is {alpha:g}, the lowest that was tried, and the held-out loss was still falling: less shrinkage "

@@ -12,10 +12,10 @@ from transformers import AutoModel, AutoTokenizer
 
 import harness
 from harness import Context
+from harness_plugins.classifier_input import Batch, Examples
 from harness_plugins.encoders import TransformerEncoder, TransformerOptions
 from harness_plugins.encoders.first_token import FirstTokenBlock, first_token_form
 from harness_plugins.encoders.split import SplitTransformer, block_list
-from harness_plugins.examples import Batch, Examples
 from harness_plugins.heads.finetune.head import Classifier
 from plain_encoding import encoder_of
 from support import ARCHITECTURES, FILLER, GLAD, QUICK_TRAINING, ROOT, SAD, refusal

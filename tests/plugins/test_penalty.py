@@ -42,13 +42,13 @@ def held_out(estimator, x, y, method="predict"):
 
 
 @pytest.mark.parametrize(
-    ("below", "alpha", "is_at_bottom"),
+    ("below", "alpha", "may_improve_lower"),
     [([0.9995], 10, False), ([0.9, 0.95], 1, False), ([0.9, 0.8, 0.7995], 0.1, False), ([0.9, 0.8, 0.7], 0.01, True)],
 )
-def test_each_decade_must_lower_the_loss_by_a_thousandth(below, alpha, is_at_bottom):
+def test_each_decade_must_lower_the_loss_by_a_thousandth(below, alpha, may_improve_lower):
     losses = iter(below)
     found = best_penalty((100, 10), np.array([[2.0], [1.0]]), lambda alpha: np.array([next(losses)]))
-    assert (found.alpha, found.is_at_bottom) == (alpha, is_at_bottom)
+    assert (found.alpha, found.may_improve_lower) == (alpha, may_improve_lower)
     assert not list(losses)
 
 

@@ -32,8 +32,8 @@ MAX_WILD_VALUES = 10
 MIN_WILD_RANGES = 2
 # It also lies more than this many of the scale's steps beyond them, so no point of a rating scale is ever wild.
 MIN_WILD_STEPS = 10
-# Among n lognormal values, the logarithms of the highest two rarely differ by more sigmas than the first of these plus
-# the second over the square root of n. Both were set by simulation.
+# Among n lognormal values, the logarithms of the highest two rarely differ by more than
+# LOGNORMAL_GAP + SMALL_SAMPLE_GAP / sqrt(n) sigmas. Both numbers were set by simulation.
 LOGNORMAL_GAP = 1.7
 SMALL_SAMPLE_GAP = 7
 # A positive number below this is an ordinary value of many columns, so it should be declared missing in one only.
@@ -90,9 +90,10 @@ def _suspect_values(column: np.ndarray) -> list[float]:
     distinct = np.unique(numbers)
     codes = np.array([value for value in distinct[distinct % 1 == 0] if _CODE.fullmatch(f"{value:.0f}")])
     if np.isnan(column).any() and len(distinct) - len(codes) < 2:
-        # Nearly all classes have names, so there is no scale to compare with. Classes such as 7, 8 and 9 are one.
-        several_digits = np.sum((distinct >= 0) & (distinct < 10)) > 1
-        return [float(code) for code in codes if not (several_digits and -1 <= code < 10)]
+        # Nearly all classes have names, so there is no scale to compare with. But single digits, such as 7
+        # and 9, are real classes if there are several of them.
+        has_several_digit_classes = np.sum((distinct >= 0) & (distinct < 10)) > 1
+        return [float(code) for code in codes if not (has_several_digit_classes and -1 <= code < 10)]
     # "-0" is a small negative number that was rounded, so it shows that the scale goes on below 0.
     has_negative_zero = np.signbit(numbers[numbers == 0]).any()
     found = _negative_codes(distinct, codes[codes != -1] if has_negative_zero else codes)
@@ -135,6 +136,7 @@ def _high_codes(ascending: np.ndarray, codes: np.ndarray) -> list[float]:
             continue
         step = max(1, _step(ordinary))
         at_the_edges = np.sum(ordinary > top - step) + np.sum(beyond == code)
+        # Each of these units fell on one of the gap's two edges, out of all the points from one edge to the other.
         chance = min(1, 2 / (1 + (code - top) / step)) ** at_the_edges
         if chance < (NINES_BY_CHANCE if set(f"{code:.0f}") == {"9"} else BY_CHANCE):
             return list(np.unique(beyond))

@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...examples import Examples, in_batches
+from ...classifier_input import Examples, in_batches
 
 # The gradients of one block of terms take at most this much memory, and so do the inner products of two blocks.
 BLOCK_BYTES = 700_000_000

@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 
 from harness import Context, UserError
 
-from ...examples import in_batches
+from ...classifier_input import in_batches
 from ..options import InfluenceOptions
 from .jacobian import BATCH_SIZE, trained_parameters
 from .matrices import zero_matrix

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
-from ...examples import Examples
+from ...classifier_input import Examples
 
 MEANING = (
     "A training example's influence is how much it changes the loss on held-out examples: it is helpful if it lowers "

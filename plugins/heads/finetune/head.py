@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy
 from harness import Context, Head, Model, Training, Units, UserError
 
 from ...classes import balanced_weights, confusion, macro_f1
-from ...examples import Examples, in_batches
+from ...classifier_input import Examples, in_batches
 from ...memory import refusing_a_full_device
 from ...protocols import Splittable
 from ..options import FinetuneOptions

@@ -14,7 +14,7 @@ import torch
 
 from harness import Context, Units
 
-from ...examples import Batch, Examples
+from ...classifier_input import Batch, Examples
 from ...protocols import SplitModel
 
 # At most this many units, and about this many characters, are read and tokenised at a time, so that a large corpus is

@@ -35,7 +35,7 @@ class Examples:
         owners: For each window, the row of its example. The rows ascend, and every example has a window.
         lengths: For each window, its number of tokens.
         read: Takes the numbers of some windows, and returns them as a batch on the device.
-        cut_count: The number of examples that were cut short at the end of their first window.
+        cut_count: The number of examples, such as long posts, of which only the first window is read.
     """
 
     owners: np.ndarray
@@ -75,7 +75,8 @@ class Examples:
         parts = list(self.parts(rows, size))
         if len(parts) == 1 or not torch.is_grad_enabled():
             return cast(Tensor, sum(self.part_logits(classifier, *part) for part in parts))
-        # `checkpoint` restores the random state only of the devices that hold its arguments.
+        # `checkpoint` restores the random state only of the devices that hold its arguments. So the shares are
+        # passed as a tensor on the classifier's device.
         weight = next(classifier.parameters())
         run_part = partial(checkpoint, partial(self.part_logits, classifier), use_reentrant=False)
         return cast(Tensor, sum(run_part(windows, weight.new_tensor(shares)) for windows, shares in parts))
