@@ -18,11 +18,6 @@ MAX_LINE = 32_000_000
 BLOCK = 1 << 20
 # An encoding is detected from a file's first block, and from this many later ones that are not plain ASCII.
 NON_ASCII_BLOCKS = 4
-# This encoding is preferred if a file has so few different accents, or if it has this share of the best confidence.
-WESTERN = "Windows-1252"
-FEW_ACCENTS = 2
-CLOSE_CONFIDENCE = 0.9
-ASCII_AND_PUNCTUATION = bytes(range(128)) + "€…\u2018\u2019“”•\u2013—\u00a0".encode(WESTERN)
 
 
 class NotText(UserError):
@@ -100,7 +95,6 @@ class TextFile:
 def encoding_of(sample: bytes) -> str | None:
     """Return the encoding of some of a file's bytes, or None if they are not text."""
     import chardet
-    import regex
 
     # UTF-16, UTF-32 and binary files have a mark or many zero bytes, and are given to chardet as they are.
     if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and 100 * sample.count(0) <= len(sample):
@@ -108,21 +102,9 @@ def encoding_of(sample: bytes) -> str | None:
         valid = sample.decode("utf-8", "ignore")
         if len(valid) - len(valid.encode("ascii", "ignore")) >= len(sample) - len(valid.encode()):
             return "utf-8"
-        # chardet's statistics come from the start of what it is given, so that has to be the lines that matter.
-        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    guesses = chardet.detect_all(sample, ignore_threshold=True, prefer_superset=True, max_bytes=len(sample) + 1)
-    best = guesses[0]
-    western = next((guess for guess in guesses if guess["encoding"] == WESTERN), None)
-    if western is None or best["encoding"] is None:
-        return best["encoding"]
-    # A few accents fit many code pages about equally well, and the Western one is by far the most common.
-    few_accents = len(set(sample.translate(None, ASCII_AND_PUNCTUATION))) <= FEW_ACCENTS
-    close = western["confidence"] >= CLOSE_CONFIDENCE * best["confidence"]
-    # Italian's accents can pass for Cyrillic letters, which real words do not mix with Latin ones.
-    text = sample[:BLOCK].decode(best["encoding"], "ignore")
-    other_script = len(regex.findall(r"[^\P{L}\p{Latin}]+", text))
-    mixed = 3 * len(regex.findall(r"\p{Latin}[\p{Cyrillic}\p{Greek}\p{Hebrew}\p{Arabic}]", text)) > other_script
-    return WESTERN if few_accents or close or mixed else best["encoding"]
+    # Without the encodings of DOS, old Macs and mainframes, far fewer short texts are misread.
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(sample, encoding_era=era, prefer_superset=True, max_bytes=len(sample) + 1)["encoding"]
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:

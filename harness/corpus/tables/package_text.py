@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...base.errors import UserError
 from ..file_warnings import warn_of_file
-from ..text_files import WESTERN, encoding_of
+from ..text_files import encoding_of
 from .package_tables import ColumnFault
 
 # An encoding is detected from this many bytes of text that is not plain ASCII.
@@ -59,7 +59,7 @@ class TextDecoder:
         """Decode the name of a column or of a table. A bad byte is replaced, since the run may never ask for it."""
         with suppress(UnicodeError):
             return (name or b"").decode()
-        return (name or b"").decode(self.given or self._declared or WESTERN, "replace")
+        return (name or b"").decode(self.given or self._declared or "cp1252", "replace")
 
     def _detect(self, cells: Iterable[bytes | None]) -> str:
         """Guess the encoding of a column that is not all UTF-8. It may still be UTF-8, with a bad byte."""

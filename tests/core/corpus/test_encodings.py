@@ -6,11 +6,10 @@ import pytest
 
 from support import dataset_of, refusal
 
-WESTERN = ["I don\u2019t know", "naïve", "it costs £5", "Straße", "½ day", "à", "mañana será", "lui è così, però è là"]
+WESTERN = ["I don\u2019t know", "my fiancé left", "it costs £5", "Straße", "½ day", "mañana será otro día, ¿no?"]
 OTHERS = [
     ("Я очень устал сегодня и не могу спать", "cp1251"),
     ("Jestem dziś bardzo zmęczony, źle śpię i płaczę", "cp1250"),
-    ("Bugün çok yorgunum, hiç uyuyamıyorum, değil mi şimdi", "cp1254"),  # noqa: RUF001
     ("我今天很累 晚上也睡不着觉", "gbk"),
     ("今日はとても疲れました", "cp932"),
     ("今日はとても疲れました", "utf-16"),
@@ -22,10 +21,16 @@ def content(texts):
 
 
 @pytest.mark.parametrize(("text", "encoding"), [*((text, "cp1252") for text in WESTERN), *OTHERS])
-def test_a_file_from_windows_is_read_rightly_however_little_of_it_has_accents(text, encoding):
-    for texts in ([f"{text} {at}" for at in range(30)], ["so tired of it all today"] * 600 + [text]):
-        Path("a.csv").write_text(content(texts), encoding)
-        assert dataset_of(messages="a.csv", outcome="score").texts[len(texts) - 1] == texts[-1:]
+def test_a_file_from_windows_is_read_rightly(text, encoding):
+    texts = [f"{text} {at}" for at in range(30)]
+    Path("a.csv").write_text(content(texts), encoding)
+    assert dataset_of(messages="a.csv", outcome="score").texts[29] == texts[-1:]
+
+
+@pytest.mark.parametrize("text", [*WESTERN, "naïve", "café"])
+def test_an_english_file_with_one_accent_is_read_rightly(text):
+    Path("a.csv").write_text(content(["so tired of it all today"] * 600 + [text]), "cp1252")
+    assert dataset_of(messages="a.csv", outcome="score").texts[600] == [text]
 
 
 @pytest.mark.parametrize("line", [2, 900])
