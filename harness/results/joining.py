@@ -1,12 +1,14 @@
 """Adds a run's predictions to a user's table, whose ids may have been turned into numbers since the run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from ..base.errors import UserError, list_names
 from ..base.names import column_key
+from ..corpus.flow import HEADER_ROWS
 from ..corpus.tables.cells import as_text
 from ..corpus.tables.ids import loose_id
 from ..corpus.tables.posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER
@@ -17,8 +19,7 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
     """Return a copy of `frame` with each row's prediction and class probabilities. `on` names its column of ids."""
     id_column = on or record.arguments["options"].get("corpus.id_column") or record.corpus_facts.found_id_column
     if id_column == ROW_NUMBER:
-        # These are the ids that the rows were given when the table was read for the run.
-        authors = [f"{row:07}" for row in range(1, len(frame) + 1)]
+        authors = _row_numbers(len(frame), record)
     else:
         authors = _column_as_text(frame, [on] if on else [id_column or "", *ID_COLUMNS])
     if len(frame) and not authors:
@@ -39,6 +40,13 @@ def joined(frame: pd.DataFrame, on: str | None, predictions: pd.DataFrame, recor
     return frame.assign(**{str(name): column.to_numpy() for name, column in added.items()})
 
 
+def _row_numbers(rows: int, record: Record) -> list[str]:
+    """Return the ids that a table's rows were given when it was read for the run. A further header row has none."""
+    surplus = rows - record.flow["read"]
+    header_rows = surplus if 0 < surplus <= record.flow.get(HEADER_ROWS, 0) else 0
+    return [""] * header_rows + [f"{row:07}" for row in range(1, rows - header_rows + 1)]
+
+
 def _listed_authors(predictions: pd.DataFrame, record: Record) -> list[str]:
     """Return the id that each row's author has in the corpus. In the run, people with the same texts share one."""
     if record.corpus_facts.unit == "person":
@@ -52,8 +60,23 @@ def _column_as_text(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
     levels = [(name, frame.index.get_level_values(level)) for level, name in enumerate(frame.index.names)]
     # The order is reversed so that, of two with the same name, a column wins over a level and the first over the next.
     by_key = {column_key(str(name)): cells for name, cells in reversed([*frame.items(), *levels]) if name is not None}
-    found = next((by_key[column_key(name)] for name in names if column_key(name) in by_key), None)
-    return [] if found is None else ["" if pd.isna(cell) else as_text(cell) for cell in found.tolist()]
+    for name in names:
+        outer, _, inner = name.partition(".")
+        if column_key(name) in by_key:
+            cells = by_key[column_key(name)].tolist()
+        elif inner and column_key(outer) in by_key:
+            cells = [_nested_value(cell, inner) for cell in by_key[column_key(outer)]]
+        else:
+            continue
+        return ["" if pd.isna(cell) else as_text(cell) for cell in cells]
+    return []
+
+
+def _nested_value(cell: Any, dotted_name: str) -> Any:
+    """Return the value that a name such as "account.id" reaches within an object, or None if there is none."""
+    for key in dotted_name.split("."):
+        cell = cell.get(key) if isinstance(cell, Mapping) else None
+    return cell
 
 
 def _spelt_as_in_run(table_ids: list[str], run_ids: pd.Series) -> list[str]:

@@ -30,6 +30,12 @@ POST_COLUMNS = ("message_id", "post_id")
 PLACEHOLDERS = frozenset({"[deleted]", "[removed]"})
 
 
+def _usual_id_column(table: SourceTable) -> str:
+    """Return the first of `ID_COLUMNS` that the table has. A nested one, such as "user.id", only outranks "id"."""
+    found = list(filter(table.has, ID_COLUMNS))
+    return next((name for name in found if name != "id" and "." not in table.spelling(name)), found[0])
+
+
 def is_kept(cells: Sequence[str], keep: Mapping[str, str]) -> bool:
     """Return whether a row passes a card's filter `keep`. `cells` are the row's values in the filter's columns."""
     pairs = zip(cells, keep.values(), strict=True)
@@ -60,7 +66,7 @@ class Posts:
 
     def __init__(self, table: SourceTable, card: CorpusCard) -> None:
         self.table, self._card = table, card
-        self.id_column = card.id_column or next(filter(table.has, ID_COLUMNS))
+        self.id_column = card.id_column or _usual_id_column(table)
         self.text_columns = table.distinct(card.text_columns) or [next(filter(table.has, TEXT_COLUMNS))]
         self._per_post = card.unit == "post"
         self._post_column = next(filter(table.has, POST_COLUMNS), None)
@@ -201,7 +207,9 @@ class Posts:
         posts, messages, whole_rows = set(), set(), set()
         other_texts: list[int] = []
         surplus: Counter[tuple[str, ...]] = Counter()
-        for row, unit, author, cells in self._rows([*columns, self._post_column, *self.text_columns]):
+        # In a forum's export, the post is a thread, and two equal comments in it have ids of their own.
+        compared = [self._post_column, *filter(self.table.has, ["comment_id"]), *self.text_columns]
+        for row, unit, author, cells in self._rows([*columns, *compared]):
             if row in repeating:
                 post, message = hash((author, cells[len(columns)])), hash((author, *cells[len(columns) :]))
                 if message in messages:

@@ -11,7 +11,7 @@ import harness
 from harness import UserError
 from harness.corpus.tables.columnar import UnreadableColumn
 from harness.corpus.tables.table import SourceTable
-from support import bench, bench_json, refusal
+from support import bench, bench_json, dataset_of, refusal
 
 MEAN = ("--outcome", "score", "--head", "mean")
 BY_GENDER = {"analyses": ["subgroups"], "options": {"subgroups.by": "gender"}}
@@ -294,3 +294,32 @@ def test_a_saved_model_takes_words_as_it_did_in_training(table):
         bench("predict", "plain", "--messages", f"{name}.csv", "--out", f"{name}_scores.csv")
     assert Path("plain_scores.csv").read_text() == Path("column_scores.csv").read_text()
     assert "no covariate 'words'" in refusal("predict", "column", "--messages", "plain.csv")
+
+
+def test_predictions_join_a_table_that_has_a_second_header_row():
+    table = pd.DataFrame({"Q1": [f"answer {row}" for row in range(30)], "Q2": np.arange(30) % 7, "ResponseId": "R_1"})
+    exported = pd.concat(
+        [pd.DataFrame([{"Q1": "How are you?", "Q2": "Your score", "ResponseId": "Response ID"}]), table]
+    )
+    result = harness.run(messages=exported, id_column="#", text_columns=["Q1"], outcome="Q2", head="mean")
+    predicted = result.predictions["predicted"].tolist()
+    assert result.join(table)["predicted"].tolist() == predicted
+    np.testing.assert_array_equal(result.join(exported)["predicted"], [np.nan, *predicted])
+
+
+def test_predictions_join_by_a_nested_id_which_does_not_outrank_an_author():
+    tweets = pd.DataFrame(
+        {"id": row, "user": {"id": row // 2}, "message": "hello", "score": row // 2 % 7} for row in range(60)
+    )
+    tweets.to_json("tweets.jsonl", orient="records", lines=True)
+    result = harness.run(messages="tweets.jsonl", outcome="score", head="mean")
+    by_person = result.predictions.set_index("id")["predicted"]
+    assert result.join(tweets)["predicted"].tolist() == [by_person[str(row // 2)] for row in range(60)]
+    tweets.assign(author=tweets["id"]).to_json("tweets.jsonl", orient="records", lines=True)
+    assert len(harness.run(messages="tweets.jsonl", outcome="score", head="mean").predictions) == 60
+
+
+def test_two_equal_comments_in_one_thread_are_no_copies():
+    rows = [(person, "thread", f"{person}.{turn}", "thanks", person % 7) for person in range(30) for turn in (1, 2)]
+    table = pd.DataFrame(rows, columns=["user_id", "post_id", "comment_id", "message", "score"])
+    assert dataset_of(messages=table, outcome="score").texts.messages.tolist() == [2] * 30
