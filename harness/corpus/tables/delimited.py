@@ -3,14 +3,15 @@
 import csv
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 
 from ...base.errors import UserError
 from ..text_files import MAX_LINE, TextFile
-from .broken_rows import RowPattern, shared_number_patterns
+from .broken_rows import RowPattern
 
 SEPARATORS = (",", "\t", ";", "|")
+# This many rows show whether a file has spaces after its separators.
+PADDING_WITHIN = 20
 ADVICE = 'Put quotes around text with a ", which then has it doubled. If this file quotes nothing, pass --quoting off.'
 
 
@@ -23,27 +24,32 @@ class Delimited:
 
     def __call__(self) -> Iterator[list[str]]:
         """Stream the rows, without the empty lines."""
-        return (row for _, _, row in self._rows_with_lines())
+        return (row for _, _, row, _ in self._rows_with_lines())
 
     def checked_rows(self, rows_above: int, pattern: RowPattern) -> Iterator[list[str]]:
         """Stream the rows below the first `rows_above`, and refuse one that is not exactly one row of the table."""
-        width, starts_with_codes = pattern.width, pattern.starts_with_codes
+        # A file is padded if most of its rows have a space after the separator.
+        sample = [spaced for *_, spaced in islice(self._rows_with_lines(), rows_above, rows_above + PADDING_WITHIN)]
+        padded = 2 * sum(sample) > len(sample)
+        width = pattern.width
         previous_line, previous_length = 0, width
-        for first_line, last_line, row in islice(self._rows_with_lines(), rows_above, None):
-            if last_line > first_line and self._quoting is None and self._swallows_rows(row, pattern):
+        for first_line, last_line, row, spaced in islice(self._rows_with_lines(), rows_above, None):
+            if last_line > first_line and self._quoting is None and pattern.are_rows(self._lines(row), padded=padded):
                 raise UserError(
                     f"{self._file.path}, lines {first_line} to {last_line}: a quoted cell holds lines that look like "
                     "the table's rows. If its quotes are part of the text, pass --quoting off; if it is one text, "
                     "--quoting on."
                 )
-            # Nearly every row has the header's width and starts with a plain id, and is looked at no further.
-            if len(row) != width or previous_length < width or (starts_with_codes and " " in row[0]):
+            spaced = spaced and (not padded or " " in row[0].strip())
+            # Nearly every row has the header's width and does not start like a sentence, and is looked at no further.
+            if spaced or len(row) != width or previous_length < width:
                 if any(map(str.strip, row[width:])):
                     raise UserError(
                         f"{self._file.path}, line {first_line}, has more cells than its header has names. "
                         "Put quotes around text that holds the separator, or name the last column."
                     )
-                if self._quoting != "on" and any(map(str.strip, row)) and pattern.is_cut(row, previous_length):
+                may_be_cut = self._quoting != "on" and any(map(str.strip, row))
+                if may_be_cut and pattern.is_cut(row, previous_length, spaced=spaced):
                     after_short_row = previous_length < width and previous_length + len(row) - 1 <= width
                     place = f"lines {previous_line} to {last_line}" if after_short_row else f"line {first_line}"
                     raise UserError(
@@ -54,11 +60,15 @@ class Delimited:
                 previous_line, previous_length = first_line, len(row)
             yield row
 
-    def _rows_with_lines(self) -> Iterator[tuple[int, int, list[str]]]:
-        """Stream the numbers of each row's first and last line, and its cells."""
+    def _rows_with_lines(self) -> Iterator[tuple[int, int, list[str], bool]]:
+        """Stream each row's first and last line number, its cells, and whether a space follows its first separator.
+
+        That space counts only in a row of one line whose first cell has no quotes.
+        """
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+        line, gap = "", f"{self._separator} "
         reader = csv.reader(
-            self._file.lines() if self._quoting == "off" else self._unpadded_lines(),
+            (line := read for read in (self._file.lines() if self._quoting == "off" else self._unpadded_lines())),
             delimiter=self._separator,
             quoting=csv.QUOTE_NONE if self._quoting == "off" else csv.QUOTE_MINIMAL,
             skipinitialspace=self._separator != " ",
@@ -69,7 +79,8 @@ class Delimited:
             for row in reader:
                 last_line = reader.line_num
                 if row:
-                    yield first_line, last_line, row
+                    spaced = line.startswith(gap, len(row[0])) and first_line == last_line and line[0] != '"'
+                    yield first_line, last_line, row, spaced
                 first_line = last_line + 1
         except csv.Error as error:
             fault = "is closed before the cell ends" if "expected after" in str(error) else "is never closed"
@@ -84,24 +95,6 @@ class Delimited:
         padding = re.compile(rf'((?<!")"|(?<=[^" {separator}])(?:"")+") +(?={separator}|$)')
         return (padding.sub(r"\1", line) if '" ' in line else line for line in self._file.lines())
 
-    def _swallows_rows(self, row: list[str], pattern: RowPattern) -> bool:
-        """Return whether a row that spans several lines is really several rows of the table.
-
-        Two stray quotes make one cell of all the rows between them, and that is valid CSV.
-        """
-        text = self._separator.join(row)
-        rows = pattern.rows_among([line.split(self._separator) for line in text.split("\n") if line.strip()])
-        if not rows or self._separator == "\t":
-            return bool(rows)
-        # Commas are common in writing, so more evidence is needed. Two lines with a number each may still be a text.
-        patterns = shared_number_patterns(rows)
-        if patterns and (patterns != ["0"] or len(rows) > 2):
-            return True
-        # In writing, a space follows a comma. And a program that quotes some texts leaves no quote astray.
-        like_writing = any(cells[1].startswith(" ") for cells in rows)
-        return (bool(patterns) or not like_writing) and not self._quotes_its_texts
-
-    @cached_property
-    def _quotes_its_texts(self) -> bool:
-        """Whether some row of a single line has the separator inside a quoted cell."""
-        return any(first == last and self._separator in "".join(row) for first, last, row in self._rows_with_lines())
+    def _lines(self, row: list[str]) -> list[list[str]]:
+        """Split a row of several lines as if it had no quotes, since two stray ones make one cell of many rows."""
+        return [line.split(self._separator) for line in self._separator.join(row).split("\n") if line.strip()]

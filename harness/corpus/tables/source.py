@@ -182,7 +182,7 @@ def _table_from(
     pattern = None
     if isinstance(rows, Delimited):
         width = max((number for number, column in enumerate(header, 1) if column), default=0)
-        pattern = RowPattern(width, below[passed_over:], ids_come_first=id_position == 0)
+        pattern = RowPattern(width, below[passed_over:], id_position)
     return SourceTable(name, header, rows, header_number + passed_over, passed_over, pattern)
 
 

@@ -17,6 +17,8 @@ TOOL_LABELS = frozenset({"responseid", "openendedresponse"})
 REPEATED_LABELS = frozenset({"startdate", "enddate", "recordeddate"})
 # SurveyMonkey leaves the second row blank under these names.
 BLANK_BELOW = frozenset({"respondentid", "collectorid"})
+# These words name a column of ids, as in "Participant number", and are in nobody's name.
+ID_LABEL = re.compile(r"\bID\b|\b(?i:id|identifier|code|number)$")
 
 
 def count_header_rows(header: Sequence[str], rows: Sequence[Sequence[str]], id_position: int) -> int:
@@ -32,7 +34,7 @@ def count_header_rows(header: Sequence[str], rows: Sequence[Sequence[str]], id_p
             return count
     if not rows or starts_with_an_id(header[id_position], [row[id_position] for row in rows]):
         return 0
-    return int(_has_tool_labels(header, rows[0]) or _has_wordings_over_numbers(header, rows, id_position))
+    return int(_has_tool_labels(header, rows[0]) or _has_labels_over_numbers(header, rows, id_position))
 
 
 def starts_with_an_id(name: str, cells: Sequence[str]) -> bool:
@@ -64,29 +66,30 @@ def _has_tool_labels(header: Sequence[str], row: Sequence[str]) -> bool:
     return any(row) and {name for name, cell in pairs if not cell} >= BLANK_BELOW
 
 
-def _has_wordings_over_numbers(header: Sequence[str], rows: Sequence[Sequence[str]], id_position: int) -> bool:
-    """Return whether the first row has text in every column that otherwise holds numbers.
+def _has_labels_over_numbers(header: Sequence[str], rows: Sequence[Sequence[str]], id_position: int) -> bool:
+    """Return whether the first row has text in every column that otherwise holds numbers, and is surely nobody's.
 
-    A person may have a remark such as "not answered" for a score. So two different wordings are needed, in those
-    columns or over the ids, unless the ids are the only numbers.
+    A person may have remarks such as "not answered" in all those columns, so the cell over the ids decides.
     """
     first, *below = rows
     columns = [[row[position] for row in below if not is_missing(row[position])] for position in range(len(header))]
     numeric = {position for position, cells in enumerate(columns) if cells and mostly_numbers(cells)}
-    has_ids = _are_ids(columns[id_position])
-    if has_ids and not first[id_position]:
+    has_ids, id_cell = _are_ids(columns[id_position]), first[id_position]
+    if not id_cell:
         numeric.discard(id_position)
     if not numeric or any(is_missing(first[position]) or is_number(first[position]) for position in numeric):
         return False
-    filled = {position for position, cell in enumerate(first) if cell}
-    # A row of units, such as "points" and "years", has no id and no text, and so is nobody's.
-    if has_ids and len(numeric) > 1 and filled == numeric - {id_position}:
-        return True
-    telling = numeric | ({id_position} if has_ids else set())
-    wordings = {first[position] for position in telling if _is_wording(first[position], header[position])}
-    return len(wordings) >= (1 if numeric == {id_position} else 2)
+    # A cell that someone else has too, such as a class, is an answer.
+    if any(cell in cells for cell, cells in zip(first, columns, strict=True)):
+        return False
+    if has_ids and id_cell:
+        names_ids = ID_LABEL.search(id_cell) and not any(map(str.isdigit, id_cell))
+        return bool(names_ids) or _is_label(id_cell, header[id_position])
+    # A row of units, such as "points" and "years", has no id and no text.
+    is_units = len(numeric) > 1 and numeric == {position for position, cell in enumerate(first) if cell}
+    return is_units or any(_is_label(first[position], header[position]) for position in numeric)
 
 
-def _is_wording(cell: str, name: str) -> bool:
-    """Return whether a cell could describe the column of this name, as a single stray word would not."""
-    return count_words(cell) > 1 or column_key(cell) == column_key(name) or bool(re.search(r"\bID\b", cell))
+def _is_label(cell: str, name: str) -> bool:
+    """Return whether a cell repeats its column's name, or asks for something."""
+    return column_key(cell) == column_key(name) or (count_words(cell) > 1 and cell.endswith(("?", ":")))

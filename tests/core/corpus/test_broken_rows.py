@@ -82,3 +82,70 @@ def test_a_quoted_text_whose_line_starts_with_a_number_is_read():
     write("user_id,message", {3: '"well, fine"', 7: '"I earn\n1,000 a month"'}, "numbers")
     Path("b.csv").write_text("user_id,score\n" + "".join(f"{at},{at % 9}\n" for at in range(64)))
     assert analysed("--outcomes", "b.csv") == 64
+
+
+def replace_line(number, line):
+    lines = Path("a.csv").read_text().split("\n")
+    lines[number - 1] = line
+    Path("a.csv").write_text("\n".join(lines))
+
+
+def scores_apart(ids):
+    Path("b.csv").write_text("user_id,score\n" + "".join(f"{IDS[ids](at)},{at % 9}\n" for at in range(64)))
+    return "--outcomes", "b.csv"
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("odd_id", ["56b", "anna", "Jan van Dijk"])
+def test_a_row_with_an_odd_id_is_whole(ids, odd_id):
+    write("user_id,message,score", {}, ids)
+    replace_line(58, f"{odd_id},so tired of it all")
+    assert analysed() == 63
+    write("user_id,score,message", {}, ids)
+    for line in (f"{odd_id},3,so tired", f'"{odd_id}","3","so tired"'):
+        replace_line(58, line)
+        assert analysed() == 64
+
+
+def test_short_rows_that_start_with_their_texts_are_whole():
+    write("message,user_id,score,notes", {0: "ok fine"})
+    assert analysed() == 64
+
+
+@pytest.mark.parametrize(
+    ("ids", "rest"),
+    [
+        ("codes", "for 3 days, I cried"),
+        ("codes", "2019"),
+        ("names", "my sister left, sadly"),
+        ("numbers", "Thanks, Jo"),
+    ],
+)
+def test_a_piece_is_refused_in_a_table_of_two_columns(ids, rest):
+    write("user_id,message", {20: f"so tired\n{rest}"}, ids)
+    assert "line 23" in refusal(*RUN, *scores_apart(ids))
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("layout", ["user_id,message", "message,user_id,score"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Diary\n7:00, woke up, tired\n8:30, work, bored\n12:00, lunch, ok",
+        "I take\nZinc 50 mg, since 2019, mornings\nIron 30 mg, since 2020, evenings\nSalt 5 mg, since 2021, daily",
+        "I owe\n1,200,000 to the bank\n2,500,000 to my dad\n3,100,000 to the state",
+        "Rent was\n1,200 in May\n1,300 in June\n1,450 in July",
+        "roses,\nviolets,\nsugar,\nyou",
+        "1, tired\n2, sad\n3, lonely",
+    ],
+)
+def test_a_quoted_list_that_is_unlike_the_rows_is_one_text(ids, layout, text):
+    write(layout, {55: f'"{text}"'}, ids)
+    assert analysed(*scores_apart(ids)) == 64
+
+
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_swallowed_rows_are_refused_among_names_and_beside_sound_quotes(separator):
+    write("user_id,message", {2: '"well, fine"', 20: '"so tired', 30: 'he is 6"'}, "names")
+    Path("a.csv").write_text(Path("a.csv").read_text().replace(",", separator))
+    assert "lines 22 to 32" in refusal(*RUN, *scores_apart("names"))

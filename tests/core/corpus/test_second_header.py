@@ -79,3 +79,15 @@ def test_surveymonkey_names_some_columns_only_in_its_second_row():
 )
 def test_a_first_person_with_a_bad_score_is_an_error(kind, first, ids):
     assert "row 2, column 'Q2'" in refusal(*RUN, saved(survey(first, ids=ids), kind))
+
+
+@pytest.mark.parametrize("kind", ["csv", "json"])
+@pytest.mark.parametrize(("first_id", "ids"), [("anna92", "{}"), ("Jane Doe", "{}"), ("Jane Doe", "p{}")])
+def test_a_first_person_with_an_odd_id_and_remarks_for_numbers_is_kept(kind, first_id, ids):
+    people = survey([first_id, "so tired", "not answered", "over 65"], ids=ids).assign(group=[*"ab" * 20, "a"])
+    run = ("run", *COLUMNS, "--head", "mean", "--dry-run", "--outcome")
+    for table in (people, people[["who", "Q1", "group"]]):
+        assert bench_json(*run, "group", "--messages", saved(table, kind))["flow"]["analysed"] == 41
+    source = saved(people[["who", "Q1", "Q2"]], kind)
+    assert harness.read_table(source, ["who", "Q1"]).header_rows_passed_over == 0
+    assert "row 2, column 'Q2'" in refusal(*RUN, source)
