@@ -19,6 +19,8 @@ REPEATED_LABELS = frozenset({"startdate", "enddate", "recordeddate"})
 BLANK_BELOW = frozenset({"respondentid", "collectorid"})
 # These words name a column of ids, as in "Participant number", and are in nobody's name.
 ID_LABEL = re.compile(r"\bID\b|\b(?i:id|identifier|code|number)$")
+# A person may have such a remark in place of a number, as in "not answered", "prefer not to say" or "over 65".
+REMARK = re.compile(r"(?i)^(no|not|none|prefer|rather|did|do|don.t|refused?|declined?|skipped|over|under|about)\b")
 
 
 def count_header_rows(header: Sequence[str], rows: Sequence[Sequence[str]], id_position: int) -> int:
@@ -67,10 +69,7 @@ def _has_tool_labels(header: Sequence[str], row: Sequence[str]) -> bool:
 
 
 def _has_labels_over_numbers(header: Sequence[str], rows: Sequence[Sequence[str]], id_position: int) -> bool:
-    """Return whether the first row has text in every column that otherwise holds numbers, and is surely nobody's.
-
-    A person may have remarks such as "not answered" in all those columns, so the cell over the ids decides.
-    """
+    """Return whether the first row has text in every column that otherwise holds numbers, and is nobody's."""
     first, *below = rows
     columns = [[row[position] for row in below if not is_missing(row[position])] for position in range(len(header))]
     numeric = {position for position, cells in enumerate(columns) if cells and mostly_numbers(cells)}
@@ -82,12 +81,18 @@ def _has_labels_over_numbers(header: Sequence[str], rows: Sequence[Sequence[str]
     # A cell that someone else has too, such as a class, is an answer.
     if any(cell in cells for cell, cells in zip(first, columns, strict=True)):
         return False
+    over_numbers = [first[position] for position in numeric]
+    asks = any(_is_label(first[position], header[position]) for position in numeric)
+    describes = any(count_words(first[position]) > 1 for position in numeric - {id_position}) and not any(
+        map(REMARK.match, over_numbers)
+    )
     if has_ids and id_cell:
-        names_ids = ID_LABEL.search(id_cell) and not any(map(str.isdigit, id_cell))
-        return bool(names_ids) or _is_label(id_cell, header[id_position])
+        could_label_ids = not any(map(str.isdigit, id_cell))
+        is_evident = ID_LABEL.search(id_cell) or asks or describes
+        return bool(could_label_ids and is_evident) or _is_label(id_cell, header[id_position])
     # A row of units, such as "points" and "years", has no id and no text.
     is_units = len(numeric) > 1 and numeric == {position for position, cell in enumerate(first) if cell}
-    return is_units or any(_is_label(first[position], header[position]) for position in numeric)
+    return is_units or asks or describes
 
 
 def _is_label(cell: str, name: str) -> bool:

@@ -91,3 +91,12 @@ def test_a_first_person_with_an_odd_id_and_remarks_for_numbers_is_kept(kind, fir
     source = saved(people[["who", "Q1", "Q2"]], kind)
     assert harness.read_table(source, ["who", "Q1"]).header_rows_passed_over == 0
     assert "row 2, column 'Q2'" in refusal(*RUN, source)
+
+
+@pytest.mark.parametrize("over_scores", ["How sad are you?", "PHQ-9 total score"])
+@pytest.mark.parametrize("over_ids", ["Participant", ""])
+def test_wordings_over_the_numbers_are_enough(over_ids, over_scores):
+    rows = "".join(f"p{person},tired on day {person},{person % 9}\n" for person in range(30))
+    Path("a.csv").write_text(f"user_id,message,score\n{over_ids},Tell us about your day,{over_scores}\n{rows}")
+    flow = bench_json("run", "--messages", "a.csv", "--outcome", "score", "--head", "mean")["flow"]
+    assert (flow["read"], flow["rows:further_header"]) == (30, 1)
