@@ -91,7 +91,14 @@ def test_mypersonality():
     result = harness.run("ddep", data="mine", head="mean")
     record = result.record
     assert (record.corpus, record.counts.train, record.counts.test) == ("mypersonality", 18, 1000)
-    assert record.flow == {"read": 1030, "without_text": 0, "without_outcome": 5, "under_minimum": 7, "analysed": 1018}
+    assert record.flow == {
+        "read": 1030,
+        "without_text": 0,
+        "without_outcome": 5,
+        "under_minimum": 7,
+        "analysed": 1018,
+        "rows:not_in_keep": 5,
+    }
     rows = result.predictions["id"].str[1:].astype(int)
     np.testing.assert_allclose(result.predictions["observed"], scored.mean(axis=1)[rows])
     covariance = np.cov(scored[5:].T)
