@@ -7,8 +7,10 @@ import weakref
 import zlib
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..api.tokens import count_words
 from ..base.errors import UserError
@@ -106,12 +108,17 @@ class TextSpool:
 
     def sharing_text(self, rows: np.ndarray, others: np.ndarray) -> set[int]:
         """Return those of `rows` that share their whole text, or one distinctive message, with one of `others`."""
-        distinctive = self._words >= DISTINCTIVE_WORDS
-        their_hashes = self._hashes[distinctive & np.isin(self._rows, others)]
-        our_messages = np.flatnonzero(distinctive & np.isin(self._rows, rows))
+        repeated = self._repeated_distinctive_messages
+        their_hashes = self._hashes[repeated[np.isin(self._rows[repeated], others)]]
+        our_messages = repeated[np.isin(self._rows[repeated], rows)]
         shared_messages = our_messages[np.isin(self._hashes[our_messages], their_hashes)]
         their_keys = {self.keys[row] for row in others}
         return {*self._rows[shared_messages].tolist(), *(int(row) for row in rows if self.keys[row] in their_keys)}
+
+    @cached_property
+    def _repeated_distinctive_messages(self) -> np.ndarray:
+        """The positions in the file of the messages that occur more than once, and are too long to do so by chance."""
+        return np.flatnonzero((self._words >= DISTINCTIVE_WORDS) & pd.Index(self._hashes).duplicated(keep=False))
 
 
 def _without_case_and_spaces(text: str, encoded: bytes) -> bytes:

@@ -67,10 +67,15 @@ class Delimited:
         """
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         line, gap = "", f"{self._separator} "
+        # This matches spaces after a closing quote, which the strict reader would refuse. A closing quote stands alone,
+        # or follows doubled quotes that end a cell's text.
+        separator = re.escape(self._separator)
+        padding = re.compile(rf'((?<!")"|(?<=[^" {separator}])(?:"")+") +(?={separator}|$)')
+        has_quotes = self._quoting != "off"
         reader = csv.reader(
-            (line := read for read in (self._file.lines() if self._quoting == "off" else self._unpadded_lines())),
+            (line := padding.sub(r"\1", read) if '" ' in read and has_quotes else read for read in self._file.lines()),
             delimiter=self._separator,
-            quoting=csv.QUOTE_NONE if self._quoting == "off" else csv.QUOTE_MINIMAL,
+            quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
             skipinitialspace=self._separator != " ",
             strict=True,
         )
@@ -87,13 +92,6 @@ class Delimited:
             raise UserError(
                 f"{self._file.path}, line {first_line}: a quote that opens a cell {fault}.\n{ADVICE}"
             ) from None
-
-    def _unpadded_lines(self) -> Iterator[str]:
-        """Stream the lines without any spaces after a closing quote, which the strict reader would refuse."""
-        separator = re.escape(self._separator)
-        # A closing quote stands alone, or follows doubled quotes that end a cell's text.
-        padding = re.compile(rf'((?<!")"|(?<=[^" {separator}])(?:"")+") +(?={separator}|$)')
-        return (padding.sub(r"\1", line) if '" ' in line else line for line in self._file.lines())
 
     def _lines(self, row: list[str]) -> list[list[str]]:
         """Split a row of several lines as if it had no quotes, since two stray ones make one cell of many rows."""
