@@ -27,7 +27,7 @@ PROBE = "The bus was late."
 _recording_lock = threading.Lock()
 
 
-class LoadedModel(NamedTuple):
+class CheckedSentenceModel(NamedTuple):
     """A frozen sentence-transformers model in float32.
 
     Attributes:
@@ -42,7 +42,7 @@ class LoadedModel(NamedTuple):
     width: int
 
 
-def load(checkpoint: Checkpoint, device: str) -> LoadedModel:
+def load(checkpoint: Checkpoint, device: str) -> CheckedSentenceModel:
     """Load a model onto the device. One that needs its own code, or lacks a weight that it uses, is a `UserError`."""
     source = checkpoint.source
     modules = sentence_modules(source, checkpoint.revision)
@@ -67,7 +67,7 @@ def load(checkpoint: Checkpoint, device: str) -> LoadedModel:
     for network, names in lacking.items():
         refuse_missing_weights(source, network.config, names)
     multiply_with_onednn(model)
-    return LoadedModel(model.requires_grad_(False), used_modules, len(vector[: model.truncate_dim]))
+    return CheckedSentenceModel(model.requires_grad_(False), used_modules, len(vector[: model.truncate_dim]))
 
 
 @contextmanager
