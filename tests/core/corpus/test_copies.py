@@ -124,6 +124,7 @@ def test_words_count_copies_once():
     pd.testing.assert_frame_equal(once.frames["words"], copied.frames["words"])
 
 
+@pytest.mark.slow
 @needs_corpus("manifestos")
 def test_a_built_in_task_keeps_its_split_and_counts_its_copies():
     record = harness.run("annotation", head="mean").record
