@@ -25,7 +25,7 @@ from ..base.plugin_errors import plugin_errors
 from ..base.withheld_addresses import with_hashed_addresses
 from ..code_hashes.run_code import code_hashes, personbench_hash
 from ..code_hashes.values import ValueHash
-from ..corpus.tables.loader import locate
+from ..corpus.tables.opening import locate
 from ..features.encoding import Features
 from ..planning.inline import INLINE_PACKAGE, files_of
 from ..planning.plan import ConfiguredPlugin, Plan

@@ -15,7 +15,7 @@ from ..base.names import column_key
 from ..corpus.dataset import Dataset
 from ..corpus.flow import plural
 from ..corpus.reading import SharedCorpus
-from ..corpus.tables.loader import distinct_outcomes
+from ..corpus.tables.opening import distinct_outcomes
 from ..output.sentences import join_with_and
 from ..planning.plan import make_plan, refuse_unused_options
 from ..planning.request import CORPUS, Request, resolve_task

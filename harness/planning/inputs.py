@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..base.errors import UserError
 from ..base.outputs import refuse_unless_file
-from ..corpus.tables.loader import locate
+from ..corpus.tables.opening import locate
 from ..results.contents import PER_UNIT, RECORD, RUN_FILES, SPLITS, STUDY, SUITE, result_files, run_files, stored_fields
 from ..results.model import MODEL
 from .registry import Registry

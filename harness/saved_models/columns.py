@@ -8,7 +8,7 @@ from ..api.context import Context, log
 from ..api.corpora import CorpusCard
 from ..base.errors import list_names
 from ..corpus.reading import Reading
-from ..corpus.tables.loader import locate
+from ..corpus.tables.opening import locate
 from ..corpus.tables.posts import ID_COLUMNS, ROW_NUMBER, TEXT_COLUMNS
 from ..corpus.tables.source import SourceTable, read_table
 from ..results.model import ModelRecord

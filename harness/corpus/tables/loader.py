@@ -14,14 +14,13 @@ from ...base.names import column_key
 from .. import flow
 from . import values
 from .cells import label_of, shown
-from .delimited import SEPARATORS
 from .ids import checked_id, refuse_respelt_between, refuse_respelt_within
 from .leaks import refuse_outcome_as_id, refuse_outcome_as_text
+from .opening import is_folder, locate, open_messages, open_outcomes
 from .other_columns import other_columns
 from .outcomes import Outcomes, read_outcomes
 from .persons import check_for_person_column, possible_person_columns
-from .posts import ID_COLUMNS, POST_COLUMNS, ROW_NUMBER, TEXT_COLUMNS, Posts, is_kept
-from .source import SourceTable, read_table
+from .posts import POST_COLUMNS, ROW_NUMBER, Posts, is_kept
 from .table_corpus import CovariateSource, TableCorpus
 
 
@@ -38,20 +37,6 @@ def load(card: CorpusCard, outcomes: Sequence[str], controls: Sequence[str] = ()
     if not all(outcomes):
         raise UserError("Say which column to predict: --outcome COLUMN.")
     return _UserTables(card, outcomes, controls).corpora()
-
-
-def distinct_outcomes(card: CorpusCard, names: Sequence[str]) -> list[str]:
-    """Return the names of outcome columns without those that are another spelling of an earlier one's column."""
-    posts = _open_messages(card, list(names) if card.outcomes is None else [])
-    table, _ = _open_outcomes(card, posts, list(names))
-    return table.distinct(names)
-
-
-def locate(source: Any, card: CorpusCard) -> Any:
-    """Return the path of a file that the card names, which is relative to its folder. A DataFrame stays as it is."""
-    if isinstance(source, list | tuple):
-        raise UserError("The messages are one table, and so are the outcomes. Join your files into one.")
-    return source if isinstance(source, pd.DataFrame) else (card.folder or Path()) / Path(source).expanduser()
 
 
 class _UserTables:
@@ -74,8 +59,8 @@ class _UserTables:
         self.card, self.outcomes = card, outcomes
         self.two_tables = card.outcomes is not None
         score_columns = list(card.items or outcomes) if outcomes else []
-        self.posts = _open_messages(card, [] if self.two_tables else score_columns)
-        self.table, id_column = _open_outcomes(card, self.posts, score_columns)
+        self.posts = open_messages(card, [] if self.two_tables else score_columns)
+        self.table, id_column = open_outcomes(card, self.posts, score_columns)
         if len(self.table.distinct(score_columns)) < len(score_columns):
             raise UserError("One column is listed twice in corpus.items. List each item once.")
         refuse_outcome_as_id(self.table, score_columns, id_column)
@@ -135,7 +120,7 @@ class _UserTables:
                 rows_left_out=self._rows_left_out(),
                 cronbach_alpha=outcome.cronbach_alpha,
                 classes=outcome.classes,
-                columns={} if _is_folder(self.card) else _chosen_columns(self.posts),
+                columns={} if is_folder(self.card) else _chosen_columns(self.posts),
                 warnings=[*self.posts.warnings, *id_warnings, *outcome.warnings],
             )
             for outcome in outcomes
@@ -251,47 +236,6 @@ class _UserTables:
         unlisted_too = self.two_tables and not self.outcomes
         ids = (pd.concat([self.message_ids["author"], self.row_ids]) if unlisted_too else self.row_ids).unique()
         return ids, ids
-
-
-def _is_folder(card: CorpusCard) -> bool:
-    """Return whether the card's messages are a folder of text files."""
-    return not isinstance(card.messages, pd.DataFrame) and locate(card.messages, card).is_dir()
-
-
-def _open_messages(card: CorpusCard, score_columns: list[str]) -> Posts:
-    """Open the table of messages, which must have an id column, the text columns and `score_columns`."""
-    if _is_folder(card):
-        if score_columns:
-            raise UserError("A folder of texts holds no scores. Pass those as --outcomes FILE.")
-        # A folder's columns have fixed names. The card's id column is then that of the second table.
-        card = card.model_copy(update={"id_column": None, "text_columns": ()})
-    id_columns = [] if card.id_column == ROW_NUMBER else [card.id_column or ID_COLUMNS]
-    table = read_table(
-        locate(card.messages, card),
-        [*id_columns, *(card.text_columns or [TEXT_COLUMNS]), *score_columns],
-        encoding=card.encoding,
-        separator=card.separator,
-        quoting=card.quoting,
-    )
-    return Posts(table, card)
-
-
-def _open_outcomes(card: CorpusCard, posts: Posts, score_columns: list[str]) -> tuple[SourceTable, str]:
-    """Return the table that holds the outcomes, and the name of its id column."""
-    if card.outcomes is None:
-        return posts.table, posts.id_column
-    id_names = (
-        [card.outcomes_id_column] if card.outcomes_id_column else [card.id_column or posts.id_column, *ID_COLUMNS]
-    )
-    table = read_table(
-        locate(card.outcomes, card),
-        [id_names, *score_columns],
-        encoding=card.encoding,
-        # The two files may be from different tools, so a usual separator is left for the header to tell.
-        separator=None if card.separator in SEPARATORS else card.separator,
-        quoting=card.quoting,
-    )
-    return table, next(filter(table.has, id_names))
 
 
 def _chosen_columns(posts: Posts) -> dict[str, str]:
