@@ -20,20 +20,14 @@ def source_hashes(cls: type) -> dict[str, str]:
     Imports are read from the source, so those inside functions count too. A class that has no file also gets a hash
     of its bytecode, under the name `INLINE_CODE`.
     """
-    names: dict[Path, str] = {}
     inline = {INLINE_CODE: inline_hashes(cls).code} if is_inline(cls) else {}
-    for path in filter(None, map(plugin_file, cls.__mro__)):
-        _collect_files(path, top_of(path), names)
-    return dict(sorted((name, file_hash(path)) for path, name in names.items())) | inline
+    return dict(sorted((name, file_hash(path)) for path, name in _source_files(cls).items())) | inline
 
 
 def distant_helper_hashes(cls: type) -> list[tuple[str, str]]:
     """Hash the user's modules that a class imports from other folders of Python's path than its own, by their names."""
     files = list(filter(None, map(plugin_file, cls.__mro__)))
-    beside: dict[Path, str] = {}
-    for path in files:
-        _collect_files(path, top_of(path), beside)
-    tops = {top_of(path) for path in beside}
+    tops = {top_of(path) for path in _source_files(cls)}
     return sorted((path.name, file_hash(path)) for path in with_helpers(files) if top_of(path) not in tops)
 
 
@@ -48,6 +42,14 @@ def plugin_file(cls: type) -> Path | None:
     extends_personbench = any(base.__module__.partition(".")[0] in PERSONBENCH_PACKAGES for base in cls.__mro__)
     installed = {"site-packages", "dist-packages"} & set(file.parts)
     return file.resolve() if extends_personbench or not installed else None
+
+
+def _source_files(cls: type) -> dict[Path, str]:
+    """Return the files that define a class and its bases, and the plugin's files that they import, with their names."""
+    names: dict[Path, str] = {}
+    for path in filter(None, map(plugin_file, cls.__mro__)):
+        _collect_files(path, top_of(path), names)
+    return names
 
 
 def _collect_files(path: Path, top: Path, names: dict[Path, str]) -> None:

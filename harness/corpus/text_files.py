@@ -24,15 +24,20 @@ class NotText(UserError):
     """A file's bytes are not text in any encoding."""
 
 
+def codec_name(encoding: str) -> str:
+    """Return Python's own name for an encoding, and refuse one that Python does not know."""
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise UserError(f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+
+
 class TextFile:
     """A text file, which may be gzipped. Its encoding is detected unless it is given."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        try:
-            self.encoding = codecs.lookup(encoding or self._detect_encoding()).name
-        except LookupError:
-            raise UserError(f"There is no encoding called {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+        self.encoding = codec_name(encoding or self._detect_encoding())
 
     def _open_bytes(self) -> Any:
         return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")

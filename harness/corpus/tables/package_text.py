@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...base.errors import UserError
 from ..file_warnings import warn_of_file
-from ..text_files import encoding_of
+from ..text_files import codec_name, encoding_of
 from .package_tables import ColumnFault
 
 # An encoding is detected from this many bytes of text that is not plain ASCII.
@@ -25,10 +24,7 @@ class TextDecoder:
 
     def __init__(self, path: Path, given: str | None) -> None:
         self._path = path
-        try:
-            self.given = given and codecs.lookup(given).name
-        except LookupError:
-            raise UserError(f"There is no encoding called {given!r}. Try utf-8, cp1252 or utf-16.") from None
+        self.given = given and codec_name(given)
         self._declared: str | None = None
         self._sample = b""
         # UTF-8 needs no warning.

@@ -1,13 +1,12 @@
 """A missing code or a wild value is refused until the user says what it is, and ordinary values never are."""
 
 import numpy as np
-import pandas as pd
 import pyreadstat
 import pytest
 
 import harness
-from harness import CorpusCard, UserError
-from harness.corpus.tables.codes import refuse_suspect_values
+from benchmarks.suspect_values import is_refused
+from harness import UserError
 from support import bench, bench_json, dataset_of, refusal
 
 RUN = ("run", "--messages", "a.csv", "--head", "mean")
@@ -21,14 +20,6 @@ def table(tables):
 def coded(table, column, value, people=3):
     """The table in which the first people have this value."""
     return table.assign(**{column: table[column].mask(table.index < 4 * people, value)})
-
-
-def is_refused(values):
-    try:
-        refuse_suspect_values({"x": pd.Series(values)}, CorpusCard())
-    except UserError:
-        return True
-    return False
 
 
 @pytest.mark.parametrize(
