@@ -37,11 +37,10 @@ class NestedCell(str):
 
 def as_text(cell: Any) -> str:
     """Return a cell as stripped, normalised text. A missing value becomes "", and 3.0 becomes "3"."""
-    # Nearly every cell is a plain string, and this is called for millions of them.
-    if type(cell) is str:
-        return unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, str):
-        return cell if isinstance(cell, Labelled | OrderedLevel) else as_text(str(cell))
+        # Nearly all of millions of cells are plain strings, which the first test settles more quickly than the second.
+        is_plain = type(cell) is str or not isinstance(cell, Labelled | OrderedLevel)
+        return unicodedata.normalize("NFC", cell.strip()) if is_plain else cell
     if isinstance(cell, list | tuple | Mapping | np.ndarray):
         items = [cell] if isinstance(cell, Mapping) else [item for item in cell if item is not None]
         nested = NestedCell(items or "")

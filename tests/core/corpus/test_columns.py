@@ -1,5 +1,7 @@
 """Each column has one role: the person, a text, an outcome or a control. Columns with alike names stay apart."""
 
+from enum import Enum
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import harness
 from harness import CorpusCard, UserError
 from harness.corpus.tables import loader
+from harness.corpus.tables.cells import as_text
 from support import bench_json, dataset_of, refusal
 
 RUN = ("run", "--messages", "a.csv", "--head", "mean", "--dry-run")
@@ -167,3 +170,8 @@ def test_a_survey_with_diagnoses_beside_its_class_runs(name, codes):
     table = pd.DataFrame({"id": range(400), "message": "fine", name: [f"F{number}" for number in code]})
     result = harness.run(messages=table.assign(case=np.where(code < 6, "yes", "no")), outcome="case", head="mean")
     assert result.record.flow["analysed"] == 400
+
+
+def test_a_cell_of_a_string_enum_is_read_as_its_value():
+    Group = Enum("Group", {"CONTROL": " control "}, type=str)
+    assert as_text(Group.CONTROL) == "control"
