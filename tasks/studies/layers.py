@@ -197,10 +197,11 @@ def _describe_controls(results: Mapping[str, Result]) -> str:
     """Say that the errors are those of the controls and language together, and what the best language adds."""
     best = min(results.values(), key=lambda result: result.metrics["mse"].value or 0)
     alone, gain = best.metrics["controls_mse"], best.metrics["gain"]
+    interval = "" if gain.low is None else f" (95% interval {gain.low:.3g} to {gain.high:.3g})"
     return (
         f"Every model here uses the controls ({', '.join(best.record.controls)}) as well as language. The controls "
-        f"alone have an MSE of {alone.value:.4g}, and adding {best.record.encoder} gives a gain of {gain.value:.3g} "
-        f"(95% interval {gain.low:.3g} to {gain.high:.3g})."
+        f"alone have an MSE of {alone.value:.4g}, and adding {best.record.encoder} gives a gain of {gain.value:.3g}"
+        f"{interval}."
     )
 
 
