@@ -30,7 +30,7 @@ class LinearOptions(Options):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def may_leave_grid(self) -> bool:
-        """Whether the penalty may be lower than all of `alphas`, which each subclass has. A user's grid is kept to."""
+        """Whether penalties below the grid `alphas` may be tried. They may unless the user gave the grid."""
         return "alphas" not in self.model_fields_set
 
 
@@ -39,7 +39,8 @@ class RidgeOptions(LinearOptions):
 
     Attributes:
         alphas: The penalties that cross-validation chooses from, or "fine" for the grid `FINE`. The default is the
-            grid of Matero, Hung & Schwartz (2022), and only that one is left if its lowest penalty is the best.
+            grid of Matero, Hung & Schwartz (2022). If its lowest penalty is the best, lower ones are tried too. A
+            grid that the user gives is never extended.
         standardise: Whether each feature is scaled to a variance of 1. Features are centred either way.
     """
 
