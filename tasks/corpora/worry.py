@@ -1,6 +1,7 @@
 """Loads the COVID-19 Real World Worry Dataset.
 
-In it, 2,491 people wrote about their feelings in the pandemic, and rated nine emotions from 1 to 9.
+In it, 2,491 people wrote about their feelings in the pandemic, and rated nine emotions from 1 to 9. One of them
+later revoked their consent, and is left out.
 """
 
 import pandas as pd
@@ -34,16 +35,38 @@ OLDEST = 120
 def load(card: CorpusCard) -> Corpus:
     """Return a unit for each person, whose outcome is their rating of one emotion."""
     check_card(card, EMOTIONS)
-    people = _read_people()
+    people = _consenting_people()
     return _corpus(people, people[card.outcome], "Kleinberg, van der Vegt & Mozes 2020", PAPER)
 
 
 def load_ages(card: CorpusCard) -> Corpus:
-    """Return a unit for each person who still consents, whose outcome is their age.
+    """Return a unit for each person, whose outcome is their age.
 
     The ids and texts are those that `load` gives, so the two corpora share their stored features.
     """
     check_card(card, ["age"])
+    people = _consenting_people()
+    return _corpus(
+        people,
+        people["age"].where(people["age"] <= OLDEST),
+        "van der Vegt & Kleinberg 2020, doi:10.1007/978-3-030-60975-7_29",
+        DEMOGRAPHICS_PAPER,
+    )
+
+
+def _consenting_people() -> pd.DataFrame:
+    """Return the main file with each person's `id` and `age`, and without anyone who revoked their consent.
+
+    Only the file of demographics says who revoked it, so every outcome needs both files.
+    """
+    people = pd.read_csv(
+        from_github(
+            "worry",
+            *REPOSITORY,
+            "data_phase_1/files_clean/meta/rwwd_full.csv",
+            "8cdb8b79916ba48351f174c5d13a23f204e0024af54e6ea2006e4b8b0fae4fb4",
+        )
+    )
     demographics = pd.read_csv(
         from_github(
             "worry-demographics",
@@ -52,35 +75,14 @@ def load_ages(card: CorpusCard) -> Corpus:
             "d25b0a15281f2d8a38d452d02d02b3dcc964c6d289e0893df4c6c6137dc2a2ce",
         )
     )
-    people = _read_people()
     # The two files have no id in common, so their rows are matched by their texts.
     demographics = demographics.set_index(_unquoted(demographics)).loc[_unquoted(people)].set_axis(people.index)
-    consenting = demographics["Sex"] != "CONSENT REVOKED"
-    ages = demographics["age"].where(demographics["age"] <= OLDEST)
-    return _corpus(
-        people[consenting],
-        ages[consenting],
-        "van der Vegt & Kleinberg 2020, doi:10.1007/978-3-030-60975-7_29",
-        DEMOGRAPHICS_PAPER,
-    )
+    return people.assign(id=row_ids(len(people)), age=demographics["age"])[demographics["Sex"] != "CONSENT REVOKED"]
 
 
 def _unquoted(frame: pd.DataFrame) -> pd.Series:
     """Return the long texts without their quotation marks, which the two files escape differently."""
     return frame["text_long"].str.replace('"', "")
-
-
-def _read_people() -> pd.DataFrame:
-    """Return the main file, with an `id` for each row."""
-    frame = pd.read_csv(
-        from_github(
-            "worry",
-            *REPOSITORY,
-            "data_phase_1/files_clean/meta/rwwd_full.csv",
-            "8cdb8b79916ba48351f174c5d13a23f204e0024af54e6ea2006e4b8b0fae4fb4",
-        )
-    )
-    return frame.assign(id=row_ids(len(frame)))
 
 
 def _corpus(people: pd.DataFrame, outcome: pd.Series, credit: str, citation: Citation) -> Corpus:

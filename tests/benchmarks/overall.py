@@ -20,7 +20,7 @@ from harness.multirun.overall import OverallScores, TaskPredictions
 METHODS, ALIKE = 12, 0.8
 # Each corpus's people, its tasks, and whether its units are posts.
 SUITES = {
-    "english": [(500, 2, False), (372, 1, False), (2491, 2, False), (974, 2, False), (182, 2, True)],
+    "english": [(500, 2, False), (372, 1, False), (2490, 2, False), (974, 2, False), (182, 2, True)],
     "multilingual": [(2170, 2, False), (519, 1, False)],
     "ddep alone": [(500, 1, False)],
 }
