@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 60
 CHUNK_BYTES = 1 << 20
 
 
-def download(corpus: str, url: str, sha256: str) -> Path:
+def download(corpus: str, url: str, sha256: str | None) -> Path:
     """Download a file of a corpus, unless it is already on this machine.
 
     The file is kept as `<corpus>/<file name>` under `BENCH_DATA_DIR`, which is by default in the user's cache.
@@ -26,7 +26,8 @@ def download(corpus: str, url: str, sha256: str) -> Path:
     Args:
         corpus: The name of the corpus, which is also the name of its folder.
         url: The file's HTTP or HTTPS address. Its last part is the file's name.
-        sha256: The SHA-256 hash that the file must have, in lower-case hexadecimal.
+        sha256: The SHA-256 hash that the file must have, in lower-case hexadecimal. Pass None only for an
+            archive whose bytes are not stable, and then check its contents yourself.
 
     Returns:
         The path of the file.
@@ -36,7 +37,7 @@ def download(corpus: str, url: str, sha256: str) -> Path:
     """
     path = data_folder() / corpus / unquote(with_hashed_addresses(url).rpartition("/")[2])
     if path.exists():
-        if pooch.file_hash(str(path)) != sha256:
+        if sha256 is not None and pooch.file_hash(str(path)) != sha256:
             raise UserError(f"{path} is not the publisher's file: its SHA-256 differs. Replace it with {url}")
         return path
     log.info("Downloading %s", url)

@@ -1,4 +1,6 @@
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,10 +33,10 @@ def test_distilroberta_gives_the_reference_values():
     assert harness.run("anxiety", encoder="distilroberta-base", device="cpu").record.encoded == 0
 
 
-@needs_corpus("worry")
+@needs_corpus("worry-demographics")
 def test_worry_loses_its_pasted_id():
     dataset = dataset_of("sadness")
-    assert (len(dataset.y), dataset.y.min(), dataset.y.max()) == (2491, 1, 9)
+    assert (len(dataset.y), dataset.y.min(), dataset.y.max()) == (2490, 1, 9)
     assert not any(re.search("[0-9a-f]{24}", text) for row in dataset.spool_rows for text in dataset.texts[row])
 
 
@@ -75,6 +77,7 @@ def test_manifestos():
             ("physician-trust", "swahili", 2170, 2170, (0.2, 1), 0.35),
             ("doctor-anxiety", "swahili", 2170, 2170, (1 / 7, 1), 0.22),
             ("course-level", "cowsl2h", 519, 519, (1, 7), 0.74),
+            ("moral-values", "persuasion", 1278, 1278, (1, 6), 0.36),
         ]
     ],
 )
@@ -99,7 +102,42 @@ def test_ages_are_of_worrys_own_people_and_texts():
         dict(zip(dataset.table["id"], dataset.keys, strict=True)) for dataset in map(dataset_of, ["age", "sadness"])
     )
     assert ages.items() <= sadness.items()
-    assert dataset_of("age").flow["read"] == len(sadness) - 1  # one revoked their consent
+
+
+@needs_corpus("worry-demographics")
+@pytest.mark.parametrize("task", ["sadness", "age"])
+def test_whoever_revoked_their_consent_is_in_no_task(task):
+    demographics = pd.read_csv(Path(os.environ["BENCH_DATA_DIR"]) / "worry-demographics/data_incl_demographics.csv")
+    openings = demographics["text_long"].str.replace('"', "").str[:80]
+    found = openings.isin([texts[0].replace('"', "")[:80] for texts in dataset_of(task).units().texts()])
+    revoked = demographics["Sex"] == "CONSENT REVOKED"
+    assert found[revoked].tolist() == [False]
+    assert found[~revoked].mean() > 0.95
+
+
+@needs_corpus("persuasion")
+def test_persuasion_joins_a_persons_chats_and_loses_its_mistakes():
+    dataset = dataset_of("moral-values")
+    texts = list(dataset.units().texts())
+    assert np.median([len(" ".join(turns).split()) for turns in texts]) == pytest.approx(195, abs=1)
+    assert not any(re.search(r"@\w+\.", turn) for turns in texts for turn in turns)
+    assert dataset.corpus.covariates["age"].min() == 18
+
+
+@needs_corpus("realpersonachat")
+def test_chat_age_gives_its_known_character_baseline():
+    dataset = dataset_of("chat-age")
+    messages = list(dataset.units().texts())
+    assert np.bincount(dataset.y.astype(int)).tolist() == [0, 10, 79, 63, 63, 16, 2]
+    assert (sum(map(len, messages)), max(map(len, messages))) == (43_995, 200)
+    texts = np.array([" ".join(person) for person in messages], object)
+    assert not any(re.search("<[A-Z]+>", text) for text in texts)
+    model = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(1, 3), min_df=2, sublinear_tf=True), Ridge())
+    correlations = [
+        np.corrcoef(model.fit(texts[fold.train], dataset.y[fold.train]).predict(texts[fold.test]), dataset.y[fold.test])
+        for fold in dataset.folds
+    ]
+    assert np.mean(correlations, axis=0)[0, 1] == pytest.approx(0.675, abs=0.05)
 
 
 @needs_corpus("cces")

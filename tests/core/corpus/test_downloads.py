@@ -39,6 +39,12 @@ def test_a_corpus_is_downloaded_once(publisher):
     assert download("toy", f"{publisher}/a%20file.csv", SHA256).read_bytes() == CONTENT
 
 
+def test_a_file_without_a_hash_is_downloaded_once_too(publisher):
+    assert download("toy", f"{publisher}/a%20file.csv", None).read_bytes() == CONTENT
+    Path("a file.csv").unlink()
+    assert download("toy", f"{publisher}/a%20file.csv", None).read_bytes() == CONTENT
+
+
 @pytest.mark.parametrize(
     ("name", "sha256", "cause"), [("absent.csv", SHA256, "answered 404"), ("a%20file.csv", "0" * 64, "SHA-256 differs")]
 )
