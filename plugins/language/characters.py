@@ -42,7 +42,7 @@ class CharacterCounter:
         totals = np.asarray(stretch_counts.sum(axis=0)).ravel() @ ngrams_by_stretch
         codes = self._ngrams.codes
         terms = sorted(term for term, enough in zip(codes, users[1:] >= min_people, strict=True) if enough)
-        (kept,) = most_frequent([totals[[codes[term] for term in terms]]], max_terms, alphabetical_ties=True)
+        (kept,) = most_frequent([totals[[codes[term] for term in terms]]], max_terms)
         return [terms[column] for column in np.flatnonzero(kept)]
 
     def count(self, units: Sequence[np.ndarray], terms: Sequence[str]) -> sparse.csr_matrix:

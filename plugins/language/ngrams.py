@@ -80,12 +80,11 @@ class Vocabulary:
         min_people: int,
         max_terms: int | None = None,
         longest: int = LONGEST_NGRAM,
-        alphabetical_ties: bool = False,
     ) -> Self:
         """Find the n-grams that at least `min_people` authors use, and keep the `max_terms` most frequent.
 
         `units` holds the codes that `tokeniser` gave for each unit's messages, and `authors` says who wrote each unit.
-        An n-gram has at most `longest` words. `alphabetical_ties` is as for `most_frequent`.
+        An n-gram has at most `longest` words.
         """
         corpus = _RankedCorpus(units, authors, tokeniser, min_people, longest)
         parts = corpus.parts()
@@ -96,7 +95,7 @@ class Vocabulary:
                 context.advance()
             # The keys are found a second time, since keeping them all from the first would take most of the memory.
             ngrams = [np.zeros((0, LONGEST_NGRAM), np.int64)]
-            masks = most_frequent(counts, max_terms, alphabetical_ties=alphabetical_ties)
+            masks = most_frequent(counts, max_terms)
             for (first, end), kept in zip(parts, masks, strict=True):
                 ngrams.append(corpus.ngrams_of(corpus.keys_and_counts(first, end)[0][kept], first))
                 context.advance()
@@ -146,17 +145,16 @@ def _ngram_keys(
     return np.concatenate(all_starts), np.concatenate(all_keys)
 
 
-def most_frequent(counts: list[np.ndarray], max_terms: int | None, *, alphabetical_ties: bool) -> list[np.ndarray]:
+def most_frequent(counts: list[np.ndarray], max_terms: int | None) -> list[np.ndarray]:
     """Return a mask for each array of counts, which marks those that are among the `max_terms` largest of all.
 
-    The counts are in their terms' alphabetical order. With `alphabetical_ties`, the first of equally frequent terms
-    are kept. Otherwise ties are broken as scikit-learn's CountVectorizer breaks them, which differs by processor.
+    The counts are in their terms' alphabetical order, and the first of equally frequent terms are kept. scikit-learn's
+    CountVectorizer breaks such ties with an unstable sort, whose result differs from one processor to another.
     """
     kept = np.ones(sum(map(len, counts)), bool)
     if max_terms is not None and len(kept) > max_terms:
-        # CountVectorizer uses this very quicksort, on int64. Open-Ridge's predictions depend on that.
         all_counts = np.concatenate(counts, dtype=np.int64)
-        order = np.negative(all_counts, out=all_counts).argsort(kind="stable" if alphabetical_ties else "quicksort")
+        order = np.negative(all_counts, out=all_counts).argsort(kind="stable")
         kept[order[max_terms:]] = False
     return np.split(kept, np.cumsum([len(part) for part in counts])[:-1])
 

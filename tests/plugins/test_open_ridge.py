@@ -47,15 +47,18 @@ def all_ngrams(messages):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_ngrams_are_counted_and_chosen_as_scikit_learn_does(seed, monkeypatch):
+def test_ngrams_are_counted_as_scikit_learn_does_and_ties_are_cut_alphabetically(seed, monkeypatch):
     monkeypatch.setattr("harness_plugins.language.ngrams.WORDS_AT_ONCE", 97)
     random, tokeniser = np.random.default_rng(seed), Tokeniser()
     pool = ["a", "a'b", "a-b", "ab", "A", "é", "!", "\x01", "今", ":)", "z", *(f"w{n}" for n in range(30))]
     units = [[" ".join(random.choice(pool, random.integers(9))) for _ in range(random.integers(4))] for _ in range(90)]
     read, authors = list(map(tokeniser, units)), random.integers(25, size=90)
     ours = Vocabulary.learn(read[:70], authors[:70], tokeniser, Context(), min_people=1, max_terms=200)
-    theirs = CountVectorizer(analyzer=all_ngrams, max_features=200).fit(units[:70])
-    assert ours.terms() == theirs.get_feature_names_out().tolist()
+    counts = Counter(gram for messages in units[:70] for gram in all_ngrams(messages))
+    ranked = sorted(counts, key=lambda gram: (-counts[gram], gram))
+    assert counts[ranked[199]] == counts[ranked[200]], "the cut must fall among equally frequent n-grams"
+    assert ours.terms() == sorted(ranked[:200])
+    theirs = CountVectorizer(analyzer=all_ngrams, vocabulary=ours.terms())
     assert (ours.count(read, tokeniser, Context()) != theirs.transform(units)).nnz == 0
     uses = {(gram, author) for author, messages in zip(authors, units, strict=True) for gram in all_ngrams(messages)}
     users = Counter(gram for gram, _ in uses)

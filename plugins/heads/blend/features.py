@@ -111,7 +111,6 @@ class Ngrams:
             min_people=min_people,
             max_terms=MAX_NGRAMS,
             longest=LONGEST_WORD_NGRAM,
-            alphabetical_ties=True,
         )
         word_counts = word_terms.count(words, reader.words, context)
         with context.progress("Counting character n-grams", 1):
