@@ -52,6 +52,8 @@ class Plugin:
             becomes that option's value.
         strategy: A head's default for `--layers`, where that is not the default of all other heads.
         category: The kind of method that a head is, by which a leaderboard can be filtered.
+        developed_on: The corpora whose results were seen while a head's recipe was chosen. A leaderboard marks its
+            rows there, since their scores may be too good.
         label: Its name in running text, such as "ridge regression". Without one, `name` is used.
         methods: Its sentences for a paper's methods, or a function that makes them from its options. `{unit}` stands
             for "person" or "post", `{units}` for their plural, and `{inner_folds}` for the number of inner folds. A
@@ -76,6 +78,7 @@ class Plugin:
     claims: tuple[str, str] | None = None
     strategy: str | None = None
     category: Literal["one encoder", "blend", "zero-shot", "baseline"] = "one encoder"
+    developed_on: Collection[str] = ()
     label: str = ""
     methods: str | Callable[[Any], str] = ""
     glossary: Mapping[str, str] = field(default_factory=dict)

@@ -114,7 +114,7 @@ def suite(
         prepare_summary_folder(folder, runner.inputs())
         log.info("%s: %s", card.name, describe_cost(cost))
         result = summarise_suite(card, runner, runner.execute(folder))
-    standings = standings_among_published(card, result, Path(leaderboards))
+    standings = standings_among_published(card, result, Path(leaderboards), runtime.registry)
     record = result.record.model_copy(update={"standings": standings})
     return save_summary(replace(result, record=record), folder)
 

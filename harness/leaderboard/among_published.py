@@ -7,13 +7,14 @@ from ..api.findings import Table
 from ..corpus.suite_cards import SuiteCard
 from ..multirun.suite_runs import predictions_by_task
 from ..output.suite_tables import THIS_RUN
+from ..planning.registry import Registry
 from ..results.suite_record import SuiteResult
 from .installed import comparable_entries
 from .method import Method
 from .ranking import group_by_method, method_of, rank_methods
 
 
-def standings_among_published(card: SuiteCard, result: SuiteResult, root: Path) -> Table | None:
+def standings_among_published(card: SuiteCard, result: SuiteResult, root: Path, registry: Registry) -> Table | None:
     """Rank a suite's method among the installed entries and those in the leaderboards' folder `root`.
 
     A method is an encoder, layers, head and options. A published row of the run's method gives way to the run.
@@ -32,7 +33,8 @@ def standings_among_published(card: SuiteCard, result: SuiteResult, root: Path) 
         replace(task, predicted=[*task.predicted, *(entries[task.name].predictions for entries in others)])
         for task in predictions_by_task([result])
     ]
-    ranked = rank_methods(card, [method, *map(method_of, others)], tasks, [run.record.corpus for run in runs])
+    corpora = [run.record.corpus for run in runs]
+    ranked = rank_methods(card, [method, *map(method_of, others)], tasks, corpora, registry)
     rows = [replace(row, name=f"{THIS_RUN}{row.name}") if row.method is method else row for row in ranked.rows]
     table = replace(ranked, rows=rows).as_text(ranked.layouts.terminal)
     return table.model_copy(update={"name": "standings", "title": "Where it would stand among the published methods"})

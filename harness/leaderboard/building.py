@@ -15,7 +15,7 @@ from ..multirun.suite_runs import find_suite
 from ..planning.registry import Registry
 from .audit import EntryValidator
 from .built_files import built_documents, built_site, refuse_foreign_folder
-from .describing import with_category
+from .describing import with_category, with_developed_rows_marked
 from .documents import README, overview_document, table_documents
 from .entry import Board, Entry
 from .folder import Boards, path_of, publish, read_boards, read_valid_boards, refuse_problems
@@ -76,7 +76,7 @@ class BoardBuilder:
                 tested[name] = entries
             except CorpusUnavailable as error:
                 log.warning("%s", error)
-                tables.append(rank_board(entries, Standing.NO_CORPUS))
+                tables.append(self.rank_board(entries, Standing.NO_CORPUS))
         return [self._with_own_rows_marked(table) for table in (*tables, *self._rank_suites(tested))]
 
     @cached_property
@@ -153,10 +153,11 @@ class BoardBuilder:
             return Standing.SELF_REPORTED
         return Standing.ARCHIVED if self.validator.is_archived(board) else self.scorer(board)
 
-    def rank_board(self, entries: Sequence[Entry]) -> RankedTable:
-        """Rank the entries of one board."""
+    def rank_board(self, entries: Sequence[Entry], untested: Standing | None = None) -> RankedTable:
+        """Rank the entries of one board. With `untested`, they are not tested, and get that standing."""
         board, described = entries[0].board, [with_category(entry, self.registry) for entry in entries]
-        return rank_board(described, self._judge(board), self._reported.get(board.task, ()))
+        table = rank_board(described, untested or self._judge(board), self._reported.get(board.task, ()))
+        return with_developed_rows_marked(table, [board.corpus] if board.access == "open" else [], self.registry)
 
     def rank_suite(self, suite: SuiteCard, boards: Boards) -> RankedTable | None:
         """Rank the methods that have every task of a suite, if there are any."""

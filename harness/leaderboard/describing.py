@@ -1,6 +1,8 @@
-"""Adds to an entry what its run's record lacks, but the installed plugins can tell."""
+"""Adds to an entry, or to a table's rows, what a run's record lacks but the installed plugins can tell."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..api.context import QuietContext, log
@@ -12,6 +14,7 @@ from ..results.folder import Result, request_of
 from ..results.record import PluginFacts
 from .entry import Entry
 from .method import COST, MethodEncoder
+from .table import RankedTable
 
 
 def with_category(entry: Entry, registry: Registry) -> Entry:
@@ -21,6 +24,13 @@ def with_category(entry: Entry, registry: Registry) -> Entry:
     with suppress(UserError):
         return entry.with_method(category=registry.find("head", entry.method.head).card.category)
     return entry
+
+
+def with_developed_rows_marked(table: RankedTable, corpora: Iterable[str], registry: Registry) -> RankedTable:
+    """Mark each row whose head's card says that it was developed on one of `corpora`, which are the table's."""
+    names = set(corpora)
+    heads = {head.name for head in registry.of_kind("head") if names.intersection(head.card.developed_on)}
+    return replace(table, rows=[replace(row, developed_here=row.method.head in heads) for row in table.rows])
 
 
 class EntryDescriber:

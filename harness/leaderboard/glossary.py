@@ -7,6 +7,8 @@ from ..base.errors import UserError
 from ..planning.registry import Registry
 from .method import LOCAL_FOLDER
 from .table import (
+    DEVELOPED_HERE,
+    DEVELOPED_HERE_NOTE,
     NEEDS_SERVER,
     NOT_REPRODUCIBLE,
     NOT_REPRODUCIBLE_NOTE,
@@ -26,6 +28,7 @@ STANDINGS = {
     Standing.ARCHIVED: "Its task has changed since, so this score is no longer recomputed.",
 }
 MARKS = {
+    DEVELOPED_HERE: DEVELOPED_HERE_NOTE,
     NEEDS_SERVER: "Its model runs behind a server, which you must start or have access to.",
     NOT_REPRODUCIBLE: NOT_REPRODUCIBLE_NOTE,
 }

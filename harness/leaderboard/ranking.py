@@ -12,6 +12,7 @@ from ..output.suite_tables import OVERALL_R_NOTE
 from ..planning.registry import Registry
 from ..planning.request import CORPUS, Request, resolve_task
 from . import columns
+from .describing import with_developed_rows_marked
 from .entry import METRICS, Board, Entry, Score, board_name
 from .method import Method, as_typed, bench_command, set_flag
 from .recompute import BoardScorer
@@ -78,7 +79,7 @@ def rank_published(
         ],
         note="A missing score is never guessed. These methods are ranked on their own tasks' boards.",
     )
-    table = rank_methods(suite, list(map(method_of, complete)), tasks, corpora, shown_tasks)
+    table = rank_methods(suite, list(map(method_of, complete)), tasks, corpora, registry, shown_tasks)
     return replace(table, unranked=lacking if incomplete else None)
 
 
@@ -87,12 +88,13 @@ def rank_methods(
     methods: Sequence[Method],
     tasks: Sequence[TaskPredictions],
     corpora: Collection[str],
+    registry: Registry,
     shown_tasks: Sequence[SuiteTask] = (),
 ) -> RankedTable:
     """Rank methods by their overall score, and test every pair of them.
 
-    Each of `tasks` holds the methods' predictions, in the order of `methods`. A method whose encoder was trained on
-    one of `corpora` is marked. The formats that have room for them have a column for each of `shown_tasks`.
+    Each of `tasks` holds the methods' predictions, in the order of `methods`. A method that was trained or developed
+    on one of `corpora` is marked. The formats that have room for them have a column for each of `shown_tasks`.
     """
     overall, labels = OverallScores(tasks), _label_parts(methods, suite)
     rows = {}
@@ -122,7 +124,7 @@ def rank_methods(
     def by_labels(differences: Iterable[Difference]) -> Pairs:
         return {(label_of[low], label_of[high]): gap for (low, high), gap in zip(pairs, differences, strict=True)}
 
-    return RankedTable(
+    table = RankedTable(
         name=suite.name,
         subject=suite.title,
         folder=f"{OVERALL}/{slug(suite.name)}",
@@ -133,6 +135,7 @@ def rank_methods(
         pairs=by_labels(overall.pairs.values()),
         tasks=[replace(task, pairs=by_labels(overall.differences(pairs, task.name))) for task in shown_tasks],
     )
+    return with_developed_rows_marked(table, corpora, registry)
 
 
 def _layouts(tasks: Sequence[SuiteTask]) -> Layouts:

@@ -27,6 +27,11 @@ NOT_REPRODUCIBLE_NOTE = (
     "The predictions were made elsewhere. Their scores were recomputed, but nobody can run their method here, or rule "
     "out that it saw the open labels."
 )
+DEVELOPED_HERE = "recipe chosen on these data"
+DEVELOPED_HERE_NOTE = (
+    "The method's developers chose its recipe after looking at results on these data, so its score here may be too "
+    "good. Its rows on other corpora are the fair test."
+)
 PLANNED_NOTE = (
     "The plain p holds for one comparison that was planned before the scores were seen. For a pair that was picked "
     "from the table, read Holm's p, which is corrected for every pair of rows."
@@ -75,6 +80,8 @@ class TableRow:
     """The command that runs the method again. It is empty for predictions that were made elsewhere."""
     not_reproducible: bool = False
     """Whether the row holds predictions from elsewhere among methods that can be run here. No headline names it."""
+    developed_here: bool = False
+    """Whether the recipe of the row's head was chosen after looking at results on any of the table's corpora."""
 
     @property
     def cost(self) -> int | None:
@@ -106,7 +113,12 @@ class TableRow:
     @property
     def marks(self) -> list[str]:
         """The warnings that follow the row's label wherever it is shown."""
-        return [NOT_REPRODUCIBLE] * self.not_reproducible + [NEEDS_SERVER] * self.needs_server
+        marks = {
+            NOT_REPRODUCIBLE: self.not_reproducible,
+            NEEDS_SERVER: self.needs_server,
+            DEVELOPED_HERE: self.developed_here,
+        }
+        return [mark for mark, applies in marks.items() if applies]
 
     @property
     def label(self) -> str:
@@ -303,6 +315,7 @@ class RankedTable:
         notes = {
             f"{TRAINED_MARK} {TRAINED_NOTE}": any(row.trained_on_corpus for row in self.rows),
             f"{NOT_REPRODUCIBLE.capitalize()}: {NOT_REPRODUCIBLE_NOTE}": any(row.not_reproducible for row in self.rows),
+            f"{DEVELOPED_HERE.capitalize()}: {DEVELOPED_HERE_NOTE}": any(row.developed_here for row in self.rows),
         }
         return " ".join([self.explanation, *(note for note, applies in notes.items() if applies)])
 
@@ -367,7 +380,8 @@ class RankedTable:
 
 def _scored(row: TableRow) -> str:
     """Name a row in a sentence, with its score and interval."""
-    return f"{row.in_words}, with {row.score.value:.3f}{_in_brackets(row.score.low, row.score.high)}"
+    caveat = f" ({DEVELOPED_HERE})" if row.developed_here else ""
+    return f"{row.in_words}, with {row.score.value:.3f}{_in_brackets(row.score.low, row.score.high)}{caveat}"
 
 
 def _in_brackets(low: float | None, high: float | None) -> str:

@@ -24,6 +24,8 @@ CARD = Plugin(
     provides=["several-feature-sets", "feature-tables", "saving", "scorer", "equal-classes", BLENDED_SETS],
     strategy="upper-half",
     category="blend",
+    # Its layers and n-grams were chosen after trials on the english suite, which has these corpora.
+    developed_on=["phq9", "empathy", "worry", "worry-demographics", "cces", "affect"],
     label="a blend of ridge regressions",
     methods=describe_blend,
     citations=[HOERL],

@@ -3,13 +3,17 @@ import os
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import harness
+from harness.corpus.cards import read_card
+from harness.corpus.suite_cards import read_suite
 from harness.results.suite_record import SuiteResult
+from harness_plugins.heads import blend
 from support import BENCH, ROOT, assert_holds, bench, bench_json, install_cards, make_tables, refusal
 
 COUNTED = ["--encoder", "counted", "--plugin", Path(__file__).with_name("counted.py")]
@@ -109,6 +113,31 @@ def test_from_a_run_to_a_rank(tiny):
     assert Path("leaderboards/mood-first/entries/mean.json").stat().st_ino == kept
     shutil.rmtree("mean/mood/earlier-1")
     assert "another run" in refusal("leaderboard", "add", "mean")
+
+
+def test_a_head_is_marked_on_the_corpora_that_it_was_developed_on_and_no_others(monkeypatch):
+    monkeypatch.setattr(blend, "CARD", replace(blend.CARD, developed_on=["first"]))
+    mark = "(recipe chosen on these data)"
+    bench("suite", "lab", "--head", "mean", "--out", "mean")
+    bench("leaderboard", "add", "mean")
+    assert [mark in row[1] for row in harness.suite("lab", head="blend", out="blend").standings.rows] == [True, False]
+    bench("leaderboard", "add", "blend")
+    bench("leaderboard", "build")
+    for folder, is_marked in {"overall/lab": True, "mood-first": True, "calm-second": False}.items():
+        page = Path("leaderboards", folder, "README.md").read_text()
+        rows = [line for line in page.splitlines() if line.startswith(("| 1 |", "| 2 |"))]
+        assert [mark in row for row in rows] == [is_marked, False]
+        assert ("Its rows on other corpora are the fair test." in page) == is_marked
+        assert any(mark in line for line in page.splitlines() if "best method" in line) == is_marked
+
+
+def test_the_blend_is_marked_on_every_corpus_of_english_and_none_of_multilingual():
+    def corpora(suite):
+        tasks = read_suite(ROOT / f"tasks/suites/{suite}.toml").tasks
+        return {next(iter(read_card(ROOT / f"tasks/cards/{member.task}.toml").corpora)) for member in tasks}
+
+    assert set(blend.CARD.developed_on) == corpora("english")
+    assert not corpora("multilingual") & set(blend.CARD.developed_on)
 
 
 def test_a_labs_own_file_finds_its_cards_from_its_own_folder():
