@@ -230,7 +230,7 @@ def test_what_cannot_work_is_refused_before_training(tiny, tables, files):
     assert "needs a numeric outcome" in refusal(
         "run", "--task", "suicide-risk", "--data", "sample", "--encoder", tiny, "--head", "ridge"
     )
-    assert "is not a number" in refusal(*command, "--head", "ridge")
+    assert "holds classes rather than numbers" in refusal(*command, "--head", "ridge")
     assert "Leave --layers out" in refusal(*command, "--head", "finetune", "--layers", "last")
     assert "has 4" in refusal(*command, "--head", "finetune", "--set", "finetune.blocks=5")
     outcomes = tables[1].assign(by="crowd")

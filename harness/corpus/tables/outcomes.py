@@ -46,6 +46,11 @@ def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: s
         # The levels are named as their cells are, so that each cell's class is among them.
         named, in_order = (values.labels(column.map(_plain_text)) for column in (cells, pd.Series(levels)))
         return Outcomes(_one_per_unit(named, ids, card, table), classes=tuple(in_order.dropna().unique()))
+    if card.kind == "regression" and _holds_only_words(cells):
+        raise UserError(
+            f"{table}: the column {card.outcome!r} holds classes rather than numbers, and this run's head or "
+            "`corpus.kind` asks for a score. Leave --head out or choose one for classes, or name a numeric column."
+        )
     if card.kind == "regression" or (card.kind is None and values.mostly_numbers(cells.tolist())):
         scores = values.with_codes_missing(values.numbers(cells, table, card.decimal), card.outcome, card.missing)
         if card.repeats == "mean":
@@ -61,6 +66,12 @@ def read_outcomes(rows: pd.DataFrame, ids: pd.Series, card: CorpusCard, table: s
     classes = tuple(dict.fromkeys(map(label_of, sorted(given, key=float)))) if numbered else ()
     named = cells.map(dict(zip(distinct, values.labels(distinct), strict=True))).astype(object)
     return Outcomes(_one_per_unit(named, ids, card, table), classes=classes)
+
+
+def _holds_only_words(cells: pd.Series) -> bool:
+    """Tell whether a column has values, and none of them is a number."""
+    given = [cell for cell in cells.drop_duplicates() if not values.is_missing(cell)]
+    return bool(given) and not any(map(values.is_number, given))
 
 
 def consensus(ratings: pd.DataFrame, by: list[str]) -> pd.Series:

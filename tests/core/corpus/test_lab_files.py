@@ -142,6 +142,13 @@ def test_no_error_quotes_a_text(table, header, flags):
     assert not any(text[:12] in said for text in table["message"])
 
 
+def test_a_head_for_scores_is_named_as_the_reason_why_classes_are_refused(table, tiny):
+    table.to_csv("a.csv", index=False)
+    said = refusal("run", "--messages", "a.csv", "--outcome", "risk", "--encoder", tiny, "--head", "ridge")
+    assert "'risk' holds classes rather than numbers" in said
+    assert "Leave --head out" in said
+
+
 def test_marks_for_no_answer_are_neither_a_class_nor_writing(table):
     same(load(table.assign(score=table["score"].astype(object).mask(table.index < 160, "#NULL!"))), load(table[160:]))
     marked = load(table.assign(message=["NA", "NULL", "N/A", "\\N"] * 3 + list(table["message"][12:])))
