@@ -21,7 +21,8 @@ from .analyse import AnalysedRun, Analyses
 from .feature_sets import Backends, backends_for, token_tallies
 from .fit import Fitter
 from .predictions import frame_of_fits, run_of
-from .recording import layers_name, make_record, signature
+from .recording import layers_name, make_record
+from .signatures import signature
 from .unanswered import ask_again, plan_without_unanswered, refuse_unanswered
 from .unreadable import without_unreadable
 

@@ -19,7 +19,8 @@ from ..results.folder import Result
 from .analyse import AnalysedRun, Analyses
 from .job import save_and_analyse, storable_request
 from .predictions import predictions_frame, run_of
-from .recording import outside_record, outside_signature
+from .recording import outside_record
+from .signatures import outside_signature
 
 
 def refuse_to_fit(fold: Fold, **how: Any) -> Fit:

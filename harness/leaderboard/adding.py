@@ -12,8 +12,9 @@ from ..results.folder import Result
 from ..results.suite_record import SuiteResult
 from .building import BoardBuilder
 from .describing import EntryDescriber
-from .entry import Entry, entry_of
+from .entry import Entry
 from .folder import path_of, publish, read_valid_boards
+from .from_run import entry_of
 from .private_tests import PrivateTester, stated_pairs, stated_test_faults
 from .recompute import self_reported_faults
 

@@ -16,8 +16,9 @@ from ..results.record import OutsideFacts
 from ..results.suite_record import SuiteResult, load_any
 from .building import BoardBuilder
 from .columns import p_text
-from .entry import Entry, entry_of
+from .entry import Entry
 from .folder import Boards
+from .from_run import entry_of
 from .private_tests import PrivateTester
 from .table import PLANNED_NOTE, TRAINED_MARK, YOURS, RankedTable, Standing, TableRow, difference_between
 

@@ -9,6 +9,7 @@ from ..output.latex import single_latex_table
 from ..output.markup import csv, markdown, markdown_grid, markdown_text
 from ..results.record import NOTICE
 from .columns import COMMAND, METHOD, P_DIGITS, rounded
+from .headline import headline_of
 from .site_settings import SiteSettings
 from .table import PLANNED_NOTE, Pairs, RankedTable, grouped
 
@@ -29,7 +30,7 @@ def table_documents(table: RankedTable) -> dict[Path, str]:
     """Write a ranked table's files. Return their contents by their paths, relative to the leaderboards' folder."""
     paragraphs = [
         "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in table.facts.items()),
-        markdown_text(str(table.headline())),
+        markdown_text(str(headline_of(table))),
         markdown_grid(table.as_text(table.layouts.markdown), code=[COMMAND.heading]),
         markdown_text(table.tasks_note),
         markdown_text(table.note),
@@ -54,7 +55,7 @@ def overview_document(
     paragraphs = _section(settings.title, settings.introduction) if settings.is_own else []
     for table in suites:
         grid = markdown_grid(table.as_text([column for column in table.layouts.markdown if column is not COMMAND]))
-        paragraphs += [f"## {_link_to(table)}", markdown_text(str(table.headline())), grid]
+        paragraphs += [f"## {_link_to(table)}", markdown_text(str(headline_of(table))), grid]
         paragraphs.append(markdown_text(table.tasks_note))
     # The suites' tables are all explained alike, so the longest note, which explains every mark, serves for all.
     paragraphs.append(markdown_text(max((table.note for table in suites), key=len, default="")))

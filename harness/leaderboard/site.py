@@ -16,6 +16,7 @@ from ..planning.registry import Registry
 from .columns import COST
 from .documents import CSV, LATEX, PAIRS, REPORTED_NOTE, REPORTED_TITLE
 from .glossary import glossary_of, terms_in_names
+from .headline import headline_of
 from .plots import UNBEATEN, cost_plot, interval_plot
 from .site_filters import kind_choices, size_choices
 from .site_pairs import embedded_pairs
@@ -85,6 +86,7 @@ def site_files(
         clone=f"git clone {shlex.quote(repository)}",
         suites=list(map(section, suites)),
         groups=grouped(boards),
+        headline_of=headline_of,
         reported=reported,
     )
     for board in boards:
@@ -121,7 +123,7 @@ def _section(table: RankedTable, registry: Registry) -> dict[str, Any]:
         else SiteColumn(column=column)
         for column in filled
     ]
-    headline = table.headline()
+    headline = headline_of(table)
     named = [headline.best_encoder, headline.other_encoder, headline.best_method, headline.best_small]
     encoders = list(dict.fromkeys(row.encoder for row in table.rows))
     return {

@@ -24,11 +24,7 @@ def size_choices(rows: Sequence[TableRow]) -> list[FilterChoice]:
 
     A row whose size is not known is within no limit.
     """
-    small = [
-        index
-        for index, row in enumerate(rows)
-        if row.cost is not None and row.cost <= SMALL_COST and not row.needs_server
-    ]
+    small = [index for index, row in enumerate(rows) if row.is_small]
     # A method that runs no model has no parameters to count.
     sizes = [0 if row.cost == 0 else row.method.parameters for row in rows]
     choices = [FilterChoice("small", f"small: a cost of at most {size_text(SMALL_COST)}", small)]

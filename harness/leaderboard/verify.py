@@ -17,7 +17,8 @@ from ..planning.request import Request
 from ..planning.runtime import Runtime
 from .adding import PREDICTION_TOLERANCE
 from .describing import EntryDescriber
-from .entry import Entry, entry_of
+from .entry import Entry
+from .from_run import entry_of
 from .recompute import BoardScorer
 
 

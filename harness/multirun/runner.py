@@ -18,7 +18,7 @@ from ..base.staging import clear_leftovers
 from ..engine.feature_sets import Backends, backends_for
 from ..engine.fit import Fitter
 from ..engine.job import Job
-from ..engine.recording import signature
+from ..engine.signatures import signature
 from ..features.backends import LocalEncoding, Recipe
 from ..features.encoding import Features
 from ..features.shards import JoinedTexts

@@ -14,6 +14,7 @@ from core.leaderboard.boards import BOARD, HOSTILE, edit
 from harness.commands.leaderboard import compare_on_leaderboard
 from harness.leaderboard.building import BoardBuilder
 from harness.leaderboard.entry import Entry
+from harness.leaderboard.headline import headline_of
 from harness.leaderboard.installed import rank_among_published
 from harness.output.latex import single_latex_table
 from harness.planning.registry import Registry
@@ -105,7 +106,7 @@ def test_the_headline_sets_the_best_encoder_against_another_and_leaves_out_outsi
     for table in tables().values():
         outside, *ours = table.rows
         assert outside.marked_label == "mean, made elsewhere (not reproducible here)"
-        headline, encoders = table.headline(), [row for row in ours if row.method.encoders]
+        headline, encoders = headline_of(table), [row for row in ours if row.method.encoders]
         assert (headline.best_method, headline.best_encoder) == (ours[0], encoders[0])
         assert headline.other_encoder.method.encoders != headline.best_encoder.method.encoders
         assert headline.lead.value == pytest.approx(encoders[0].score.value - headline.other_encoder.score.value)
