@@ -54,7 +54,7 @@ def test_the_encoder_of_one_method():
 
 
 def test_the_example_card_is_valid_and_every_field_is_documented():
-    page = (ROOT / "docs/data.md").read_text()
+    page = (ROOT / "docs/task-cards.md").read_text()
     Path("mood.toml").write_text(blocks(page, "toml")[0])
     assert harness.CorpusCard(**read_card(Path("mood.toml")).corpora["wave1"]).min_words == 100
     assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
