@@ -16,7 +16,7 @@ EXAMPLES = {section.partition("\n")[0]: section for section in SECTIONS if "```b
 SAMPLE = {"task": "ddep", "data": "sample", "options": {"corpus.people": 40}}
 TESTED = [
     "A Hugging Face encoder",
-    "An encoder that is no transformer",
+    "An encoder that is not a transformer",
     "A layer strategy",
     "A head",
     "A head of several feature sets",
@@ -66,14 +66,14 @@ def test_the_hugging_face_encoder_is_its_model_under_a_short_name(tiny, either_p
 
 
 def test_the_static_encoder_averages_word_vectors(tables):
-    assert_conforms(run_example("An encoder that is no transformer"))
+    assert_conforms(run_example("An encoder that is not a transformer"))
     messages, outcomes = tables
     corpus = {"messages": messages, "outcomes": outcomes, "outcome": "score"}
     units = live_run(**corpus, encoder="static", plugins=["static.py"], options={"static.vectors": "vectors.txt"}).units
     people = [" ".join(texts).split() for texts in units.texts()]
     shares = [[words.count(word) / len(words) for word in ("tired", "glad")] for words in people]
     np.testing.assert_allclose(units.features([0])[:, 0], shares, rtol=1e-6)
-    assert lines_of_code("An encoder that is no transformer") <= 30
+    assert lines_of_code("An encoder that is not a transformer") <= 30
 
 
 def test_the_strategy_chooses_the_middle_layer(tiny, either_process):
