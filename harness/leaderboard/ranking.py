@@ -101,7 +101,7 @@ def rank_methods(
     for index in overall.order:
         method, label = methods[index], labels[index]
         if trained := method.was_trained_on(*corpora):
-            label[-1] += TRAINED_MARK
+            label[0] += TRAINED_MARK
         against_leader = overall.pairs.get((index, overall.order[0]))
         p = against_leader.holm_p if against_leader else None
         rows[index] = TableRow(

@@ -39,7 +39,7 @@ class Disagreements:
     @property
     def notes(self) -> list[str]:
         """A sentence on what a comparison of the sources lacks, if it lacks any of these units."""
-        note = f"The run left out {self._lost} for tied ratings, so the sources look more alike than they are."
+        note = f"Tied ratings made the run leave out {self._lost}, so the sources look more alike than they are."
         return [note] if self.tied else []
 
     @property

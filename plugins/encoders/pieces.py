@@ -1,4 +1,4 @@
-"""Cuts a message that is too long for a sentence-transformers model into pieces of text that each fit its window."""
+"""Cuts a message that is too long for a model into pieces of text that each fit its window."""
 
 import math
 import re

@@ -218,7 +218,7 @@ def test_the_verdict_counts_the_few_disagreements_that_ties_remove(tiny):
     people["second"] = people["true"].mask(people.index < 20)
     votes = [("expert", "e", "true"), ("expert", "f", "second"), ("crowd", "c", "mood")]
     answer, record = verdict_on(tiny, people, votes)
-    assert "left out 2 of the 10 cases in which crowd and expert labels differ for tied ratings" in answer
+    assert "Tied ratings made the run leave out 2 of the 10 cases in which crowd and expert labels differ" in answer
     assert table_rows(record, "source_noise")[0]["labels"] == 98
 
 

@@ -168,8 +168,9 @@ def test_an_encoder_that_was_trained_on_the_corpus_is_marked(built):
     bench("leaderboard", "build")
     bench("leaderboard", "check")
     for folder, column in ((BOARD, "encoder"), (Path("leaderboards/overall/lab"), "method")):
-        (marked,) = [name for name in pd.read_csv(folder / "board.csv")[column].dropna() if name.endswith("*")]
+        (marked,) = [name for name in pd.read_csv(folder / "board.csv")[column].dropna() if "*" in name]
         assert marked.startswith("roberta")
+        assert marked.partition(",")[0].endswith("*")
         assert "was trained on a corpus that it is tested on" in (folder / "README.md").read_text()
 
 
