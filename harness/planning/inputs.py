@@ -43,7 +43,7 @@ def refuse_overwriting(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     refuse_inputs(targets, inputs)
     for target in targets:
         refuse_unless_file(target)
-        _refuse_model_folder(target.parent)
+        refuse_inside_model(target.parent)
         if owner := _stored_result_with(target.resolve()):
             raise UserError(f"{target} is part of a stored {owner}, and would be lost. Write somewhere else.")
 
@@ -57,7 +57,7 @@ def check_result_folder(folder: Path, targets: Iterable[Path], inputs: Iterable[
     refuse_inputs([*targets, *result_files(folder)], inputs)
     for target in targets:
         refuse_unless_file(target)
-    _refuse_model_folder(folder)
+    refuse_inside_model(folder)
 
 
 def check_run_folder(folder: Path, inputs: list[Path]) -> None:
@@ -84,9 +84,13 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _refuse_model_folder(folder: Path) -> None:
-    if stored_fields(folder / MODEL):
-        raise UserError(f"{folder} holds a saved model, and is for sharing. Write somewhere else.")
+def refuse_inside_model(folder: Path) -> None:
+    """Raise a `UserError` if `folder` is a saved model's folder, or lies anywhere within one."""
+    resolved = folder.resolve()
+    for holder in (resolved, *resolved.parents):
+        if stored_fields(holder / MODEL):
+            where = "holds a saved model, and is" if holder == resolved else "lies in a saved model's folder, which is"
+            raise UserError(f"{folder} {where} for sharing. Write somewhere else.")
 
 
 def _stored_result_with(path: Path) -> str | None:

@@ -5,11 +5,13 @@ from pathlib import Path
 from ..base.errors import UserError
 from ..base.outputs import prepare_folder, unused_earlier_path, writing
 from ..base.staging import clear_leftovers
+from ..planning.inputs import refuse_inside_model
 from ..results.model import CARD, MODEL, MODEL_FILES, WEIGHTS, StoredModel
 
 
 def check_model_folder(folder: Path, out: Path | None) -> None:
-    """Refuse a folder that holds other files, or that would hold the run's folder `out`."""
+    """Refuse a folder that holds other files, lies in another model's, or would hold the run's folder `out`."""
+    refuse_inside_model(folder.resolve().parent)
     if out is not None and out.resolve().is_relative_to(folder.resolve()):
         raise UserError("A run's folder holds ids and labels, so it cannot be the model's or lie in it.")
     if Path.cwd().is_relative_to(folder.resolve()) or _holds_other_files(folder):
