@@ -183,8 +183,8 @@ def _describe_adjustment(record: Record) -> str:
     coded = "Categorical covariates were dummy-coded, and all were standardised on the training people."
     if record.corpus_facts.classes:
         return (
-            f"{coded} A class-weighted logistic regression combined them with the text model's log probabilities, "
-            "which came from the inner folds in which each training person was held out."
+            f"{coded} A class-weighted logistic regression, with a fixed L2 penalty of 1, combined them with the text "
+            "model's log probabilities, which came from the inner folds in which each training person was held out."
         )
     return (
         f"{coded} They were fitted first, by least squares. The text model was fitted to their residuals, and the "
