@@ -154,7 +154,7 @@ splits = click.option(
     "--splits", type=int, default=1, metavar="N", help="Repeat on N seeded splits, and show the spread."
 )
 seed = click.option(
-    "--seed", type=int, default=0, help="Drives training and shuffling. The split's seed is the card's."
+    "--seed", type=int, default=0, help="Seeds training and shuffling. The folds have corpus.split_seed."
 )
 out_folder = click.option(
     "--out", type=Path, metavar="DIR", help="The folder to write.  [default: a new one under runs/]"

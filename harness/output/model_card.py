@@ -68,7 +68,7 @@ def saved_form_table(record: ModelRecord, run: Record) -> Table:
     return Table(
         name="saved_model",
         title=f"The saved model of {record.outcome}, which is reduced for sharing",
-        columns=dict.fromkeys(["metric", "saved form", "95% interval", "this run"], ""),
+        columns=dict.fromkeys(["metric", "saved model", "95% interval", "exact model"], ""),
         rows=rows,
         note=f"Both are tested on the same held-out {plural(record.unit)}."
         + (f" The model's {intervals}." if intervals else ""),

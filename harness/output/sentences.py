@@ -21,7 +21,8 @@ def with_interval(metric: Metric) -> str:
 def source_of_predictions(record: Record) -> str:
     """Say what a run predicts from, as in "from what people wrote"."""
     if record.feature_sets and not record.encoder:
-        return f"from {join_with_and([feature_set.name for feature_set in record.feature_sets])}"
+        names = join_with_and([feature_set.name for feature_set in record.feature_sets])
+        return f"from a blend that includes {names}" if _is_blend(record) else f"from {names}"
     return "from each post" if record.corpus_facts.unit == "post" else "from what people wrote"
 
 
@@ -35,11 +36,18 @@ def question(record: Record) -> str:
     if saved := record.saved_model:
         return f"How well does a saved model of {saved.outcome} predict {outcome} in other people{added}?"
     names = [feature_set.name for feature_set in record.feature_sets]
+    if _is_blend(record) and names:
+        return f"How well does a blend that includes {join_with_and(names)} predict {outcome}{controls}{added}?"
     if len(names) > 1:
         return f"How well does a combination of {join_with_and(names)} predict {outcome}{controls}{added}?"
     if names and not record.encoder:
         return f"How well do the features in {names[0]} predict {outcome}{controls}{added}?"
     return f"How well does {_method(record)} predict {outcome} {source_of_predictions(record)}{controls}{added}?"
+
+
+def _is_blend(record: Record) -> bool:
+    """Tell whether a run's head is a blend, which may read the texts itself as well as its named feature sets."""
+    return any(plugin.kind == "head" and plugin.category == "blend" for plugin in record.plugins)
 
 
 def _method(record: Record) -> str:

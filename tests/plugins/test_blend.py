@@ -162,7 +162,7 @@ def test_what_is_lost_is_the_paired_difference_from_a_run_without_the_set(outcom
     sign, score = (-1, "macro_f1") if outcome == "risk" else (1, "r")
     (difference,) = harness.compare({"whole": whole, "without": without}).differences.values()
     assert row[FALL_IN_F1 if outcome == "risk" else RISE_IN_MSE] == pytest.approx(sign * difference.value)
-    assert [row["loss low"], row["loss high"]] == pytest.approx(sorted([sign * difference.low, sign * difference.high]))
+    assert [row["rise low"], row["rise high"]] == pytest.approx(sorted([sign * difference.low, sign * difference.high]))
     assert f"is {whole.metrics[score].value:.3f}." in whole.record.tables[-1].note
     if outcome == "score":
         ridge = harness.run(**method | {"head": "ridge", "options": {"ridge.alphas": "fine"}}, features=files[:1])
@@ -176,7 +176,7 @@ def test_a_set_that_only_stands_in_for_a_control_adds_nothing_to_classes():
     tables = {"proxy": views_of(age, 1, 0.1), "trait": trait}
     result = harness.run(**without_texts(y, tables, covariates={"age": age}, controls=["age"]))
     proxy, useful = table_rows(result.record, "blend_sets")
-    assert abs(proxy[FALL_IN_F1]) < 0.02 < useful["loss low"]
+    assert abs(proxy[FALL_IN_F1]) < 0.02 < useful["fall low"]
     assert result.predictions["p_case"].mean() == pytest.approx((y == "case").mean(), abs=0.04)
 
 

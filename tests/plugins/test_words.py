@@ -69,6 +69,13 @@ def test_rare_terms_and_a_rare_class_seldom_find_anything():
     assert rates["OLS"] > 0.5
 
 
+def test_too_many_tests_for_the_shuffles_are_warned_of(files, monkeypatch):
+    command = ("words", *files, "--outcome", "score")
+    assert "alone to survive" not in bench(*command, "--out", "enough").stderr
+    monkeypatch.setattr("harness_plugins.analyses.words.correlations.MOST_SHUFFLES", 50)
+    assert "no p from 50 shuffles is small enough" in " ".join(bench(*command, "--out", "few").stderr.split())
+
+
 def test_posts_count_as_their_person_and_classes_go_against_the_rest(tables):
     table = pd.merge(*tables)
     people, posts = (

@@ -127,8 +127,9 @@ def _paired_tests(run: Run, trained: Sequence[TrainedSources]) -> Findings:
         rows=rows,
         note=f"One model is trained on the labels of source A, and one on those of source B. Each row tests both "
         f"against one source's labels of the same n held-out {plural_unit(run)}. {meaning} Low and high bound the "
-        f"difference's 95% interval ({trained[0].scorer.method}), which is for these fitted models and leaves out the "
-        "luck of training. Holm's correction is over this table, and the answer gives the corrected p.",
+        f"difference's 95% interval ({trained[0].scorer.method}), which is for these fitted models and leaves out how "
+        "models differ by chance when they are trained on equally good labels. Holm's correction is over this table, "
+        "and the answer gives the corrected p.",
     )
     return Findings(tables=[table], answer=" ".join(answers))
 

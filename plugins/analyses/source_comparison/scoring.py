@@ -50,7 +50,8 @@ class SourceScorer:
         """The words for how the paired tests are made."""
         inference, factor = self._inference, self._variance_factor
         method = inference.bootstrap_method if self._classes else inference.method("t-test of squared errors")
-        return method if factor == 1 else f"{method}; variance times {factor:.3g} for a small training set"
+        reason = "since the test set is large beside the training set"
+        return method if factor == 1 else f"{method}; variance times {factor:.3g}, {reason}"
 
     def score(self, predicted: pd.Series, source: str) -> Score:
         """Score predictions, which are indexed by their units' rows, against one source's labels."""

@@ -95,7 +95,13 @@ class Words(Description[WordsOptions]):
         outcomes = _means_by_author(np.eye(len(classes))[y] if classes else y, authors).T
         # For a binary outcome, test one class. The other has the opposite sign.
         tested = outcomes[1:] if len(classes) == 2 else outcomes
-        shuffles = shuffles_for(len(terms.table) * len(tested) * outcome_count)
+        tests = len(terms.table) * len(tested) * outcome_count
+        shuffles = shuffles_for(tests)
+        if tests / (shuffles + 1) > LEVEL:
+            self.context.warn(
+                f"{for_outcome}Among {tests:,} tests, no p from {shuffles:,} shuffles is small enough for one term "
+                "alone to survive the correction. Raise words.min_share to test fewer terms."
+            )
         frames = [terms.table.assign(**self._test_terms(correlations, outcome, shuffles, seed)) for outcome in tested]
         table = _joined_table(frames, classes)
         if table.empty:

@@ -144,13 +144,14 @@ def _test_loss(whole: pd.DataFrame, without: pd.DataFrame, classes: Sequence[str
 
 def _table(sets: Sequence[SetContribution], measures: Measures, note: str) -> Table:
     """Return the table that has a row for each set."""
+    change = measures.loss.split()[0]
     return Table(
         name="blend_sets",
         title="What each feature set contributes",
         columns={"feature set": ""}
         | dict.fromkeys((f"{measures.score} alone", "low", "high"), ".3f")
         | {"weight": ".2f", "folds used": ""}
-        | dict.fromkeys((f"{measures.loss} without it", "loss low", "loss high"), measures.loss_format)
+        | dict.fromkeys((f"{measures.loss} without it", f"{change} low", f"{change} high"), measures.loss_format)
         | {"Holm p": "#.2g"},
         rows=[
             [row.name, *row.alone, row.weights.mean(), np.count_nonzero(row.weights), *row.lost, row.p] for row in sets
@@ -169,7 +170,7 @@ def _note(
         f"the set. What is lost is the {measures.loss} when the weights are learned again without the set, so a "
         "positive number means that it helps. If two sets hold the same information, little is lost without either "
         "one, though much may be without both. Weights need not add up to 1.",
-        "Low and high bound the score's 95% interval. Loss low and loss high bound that of what is lost "
+        "Low and high bound the score's 95% interval. The next such pair bounds that of what is lost "
         f"({inference.bootstrap_method if run.classes else inference.method('t interval')}).",
     ]
     if any(np.isnan(row.lost[1]) for row in sets):

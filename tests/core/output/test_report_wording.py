@@ -40,6 +40,13 @@ def test_the_page_and_the_terminal_name_the_outcome_its_scale_and_the_texts(file
         assert said in re.search('<section class="answer">.*?</section>', page, re.S)[0]
 
 
+def test_a_blend_of_one_table_does_not_credit_that_table_with_what_its_n_grams_predict(files, tables):
+    tables[1][["user_id", "age"]].to_csv("counts.csv", index=False)
+    shown = bench("run", *files, "--outcome", "score", "--features", "counts.csv", "--head", "blend", "--out", "run")
+    assert "How well does a blend that includes counts predict score?" in " ".join(shown.stdout.split())
+    assert "<h1>Predicting score from a blend that includes counts</h1>" in harness.report("run").read_text()
+
+
 def test_every_built_in_corpus_describes_itself():
     corpora = [corpus for path in ROOT.glob("tasks/cards/*.toml") for corpus in read_card(path).corpora.values()]
     assert len(corpora) > 30
