@@ -98,13 +98,13 @@ class TransformerEncoder(Encoder[TransformerOptions]):
         """Identify all that decides the features, without loading the model.
 
         Returns:
-            The version of the model's files, the number type, the options that change the features, and hashes of a
-            subclass's code. Stored features are reused for as long as these stay the same.
+            The version of the model's files, the number type, the options that change the features, and a subclass's
+            code and further options. Stored features are reused for as long as these stay the same.
 
         Raises:
             UserError: The model cannot be found.
         """
-        optional = {"prefix": self.options.prefix, "code": self.own_code()}
+        optional = {"prefix": self.options.prefix, "code": self.own_code(), "options": self._further_options()}
         return {
             "method": METHOD_VERSION,
             "weights": self._checkpoint.identity,
@@ -114,6 +114,12 @@ class TransformerEncoder(Encoder[TransformerOptions]):
             # These are left out when they are empty, so that the keys of features stored without them stay valid.
             **{name: value for name, value in optional.items() if value},
         }
+
+    def _further_options(self) -> dict[str, Any]:
+        """Return the options that a plugin has added to `TransformerOptions`, unless they are secret or incidental."""
+        added = type(self.options).model_fields.keys() - TransformerOptions.model_fields.keys()
+        deciding = super().fingerprint()["options"] if added else {}
+        return {name: value for name, value in deciding.items() if name in added}
 
     def shape(self) -> tuple[int, int]:
         """Read the shape of a unit's features from the model's configuration.
