@@ -202,7 +202,8 @@ class CorpusCard(Options):
         str | None, Flag("--separator", "CHARACTER", "Between their cells, or `tab`.  [default: the header's]")
     ] = None
     quoting: Annotated[
-        Literal["on", "off"] | None, Flag("--quoting", None, "off: every quote is part of its text.")
+        Literal["on", "off"] | None,
+        Flag("--quoting", None, "off: every quote is part of its text. on: quotes and rows are right as they are."),
     ] = None
     missing: Annotated[
         tuple[str, ...],

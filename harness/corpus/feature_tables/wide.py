@@ -192,8 +192,8 @@ def _features_among(cells: _WideCells, named: set[int], bookkeeping: list[str], 
         context.warn(f"Columns of {file.table.file_name} that hold text or nothing are left out: {list_names(texts)}.")
     if left_out := [*bookkeeping, *(names[column] for column in sorted(copied))]:
         context.warn(
-            f"Columns of {file.table.file_name} that are ids, row numbers, marks or copies of the input are left out: "
-            f"{list_names(left_out)}. To use one, pass {file.flag('columns')}='*,COLUMN'."
+            f"Columns of {file.table.file_name} that are ids, row or segment numbers, or copies of the input are "
+            f"left out: {list_names(left_out)}. To use one, pass {file.flag('columns')}='*,COLUMN'."
         )
     return kept
 
