@@ -50,6 +50,11 @@ for encoder in roberta-base roberta-large; do
 done
 suite english --encoder st:sentence-transformers/all-MiniLM-L6-v2
 suite english --encoder st:intfloat/e5-small-v2 --set "encoder.prefix=query: "
+suite english --encoder e5-small-v2 --layers upper-half
+suite english --encoder modernbert-base
+suite english --encoder ask:google/flan-t5-base --head zero-shot
+suite english --head blend --encoder e5-small-v2
+suite english --head blend --encoder roberta-base --encoder e5-small-v2
 suite multilingual --head mean
 suite multilingual --head open-ridge
 suite multilingual --encoder xlm-roberta-base

@@ -95,7 +95,7 @@ class Board(Stored):
         """Say in words the first way in which `other` is a different board, or return None if it is the same one."""
         words = {"tested": "number of tested units", "overrides": "corpus settings"}
         # The fields that best explain a difference come first. Those that only describe the board do not count.
-        for field in ("tested", "overrides", "access", *type(self).model_fields):
+        for field in ("task", "task_version", "tested", "overrides", "access", *type(self).model_fields):
             ours, theirs = getattr(self, field), getattr(other, field)
             if ours != theirs and field not in ("title", "credit", "licence"):
                 length = 12 if field.endswith("hash") else 80

@@ -41,7 +41,10 @@ class Headline:
             )
         if small := self.best_small:
             limit = f"of at most {SMALL_COST // 10**6} million operations for each token"
-            answers.append(f"The best small method, {limit}, is {_scored(small)}.")
+            if small is self.best_method and small is not self.best_encoder:
+                answers[-1] += f" It is also a small method, {limit}."
+            else:
+                answers.append(f"The best small method, {limit}, is {_scored(small)}.")
         return [answer for answer in answers if answer]
 
     def _on_encoders(self) -> str:
