@@ -184,7 +184,8 @@ def test_it_passes_the_conformance_checks(language_models):
 def test_every_built_in_task_of_scores_has_a_question_of_its_own():
     cards = [card for card in map(read_card, ROOT.glob("tasks/cards/*.toml")) if card.kind == "regression"]
     assert [card.name for card in cards if not card.question.endswith("?")] == []
-    assert len({card.question for card in cards}) == len(cards)
+    # `age` and `chat-age` ask the same, of different corpora.
+    assert len({card.question for card in cards}) == len(cards) - 1
 
 
 @pytest.mark.slow

@@ -162,7 +162,9 @@ def test_what_is_lost_is_the_paired_difference_from_a_run_without_the_set(outcom
     sign, score = (-1, "macro_f1") if outcome == "risk" else (1, "r")
     (difference,) = harness.compare({"whole": whole, "without": without}).differences.values()
     assert row[FALL_IN_F1 if outcome == "risk" else RISE_IN_MSE] == pytest.approx(sign * difference.value)
-    assert [row["rise low"], row["rise high"]] == pytest.approx(sorted([sign * difference.low, sign * difference.high]))
+    change = "fall" if outcome == "risk" else "rise"
+    interval = [row[f"{change} low"], row[f"{change} high"]]
+    assert interval == pytest.approx(sorted([sign * difference.low, sign * difference.high]))
     assert f"is {whole.metrics[score].value:.3f}." in whole.record.tables[-1].note
     if outcome == "score":
         ridge = harness.run(**method | {"head": "ridge", "options": {"ridge.alphas": "fine"}}, features=files[:1])

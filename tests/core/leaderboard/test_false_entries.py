@@ -213,7 +213,9 @@ def test_the_published_entries_are_sound_and_held_to_their_cards():
     for change, said in (({"parameters": 10**6}, "its size is 1000000"), ({"revision": "a" * 40}, "its revision is a")):
         (fault,) = validator.faults(with_encoder(released, **change), {})
         assert fault.startswith(said)
-    (new,) = [entry for entry in boards["age-worry-demographics"] if "e5-small" in str(entry.method.feature_names)]
+    (new,) = [
+        entry for entry in boards["age-worry-demographics"] if "st:intfloat/e5-small" in str(entry.method.feature_names)
+    ]
     unpinned, _, pin = new.command.rpartition(" --set ")
     assert pin == f"encoder.revision={new.method.revision}"
     loose = with_encoder(new, pinned=False).model_copy(update={"command": unpinned})

@@ -197,7 +197,7 @@ def test_a_file_that_an_option_names_counts_by_its_contents():
 
 def test_a_run_of_other_built_ins_is_not_reused_although_the_version_is_the_same(monkeypatch):
     monkeypatch.setattr(run_code, "PERSONBENCH_PACKAGES", {"my_package"})
-    monkeypatch.setattr("harness.engine.recording.personbench_hash", run_code.personbench_hash.__wrapped__)
+    monkeypatch.setattr("harness.engine.signatures.personbench_hash", run_code.personbench_hash.__wrapped__)
     reused = []
     for source in ("GRID = 1", "GRID = 1", "GRID = 2"):
         write({"project/my_package/__init__.py": "", "project/my_package/heads/ridge.py": source})
