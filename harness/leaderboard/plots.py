@@ -63,7 +63,7 @@ def cost_plot(rows: Sequence[TableRow], unbeaten: Collection[str], axis: str, wi
     wide = width >= WIDE
     labelled = sorted(rows, key=lambda row: row.label not in unbeaten)[:MAX_COST_LABELS]
     labelled.sort(key=lambda row: row.rank)
-    names = [_wrapped(f"{row.rank}. {row.name}", 0.42 * width if wide else 1.1 * width) for row in labelled]
+    names = [_wrapped(f"{row.rank}. {row.encoder}", 0.42 * width if wide else 1.1 * width) for row in labelled]
     labels = names if wide else [str(row.rank) for row in labelled]
     # The sizes of the figure's parts are in inches.
     label_heights = [LINE_HEIGHT * (label.count("\n") + 1) + 0.05 for label in labels]
