@@ -60,20 +60,32 @@ def test_the_example_card_is_valid_and_every_field_is_documented():
     assert [field for field in harness.CorpusCard.model_fields if f"`{field}`" not in page] == []
 
 
-def test_the_readme_gives_the_boards_figures():
-    page = (ROOT / "README.md").read_text()
+def test_the_readme_gives_the_boards_scores():
+    quoted = set(re.findall(r"(?<![+-])0\.\d{3} \[.*?\]", (ROOT / "README.md").read_text()))
+    published = set()
+    for path in ROOT.glob("leaderboards/overall/*/board.csv"):
+        rows = pd.read_csv(path).itertuples()
+        scores = [f"{row.overall_r:.3f} [{row.overall_r_low:.3f}, {row.overall_r_high:.3f}]" for row in rows]
+        assert scores[0] in quoted
+        published.update(scores)
+    assert quoted <= published
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/studies.md"])
+def test_a_page_gives_the_boards_differences(name):
+    page = (ROOT / name).read_text()
     published = set()
     for suite in (ROOT / "leaderboards/overall").iterdir():
-        best = pd.read_csv(suite / "board.csv").iloc[0]
-        assert f"{best.overall_r:.3f} [{best.overall_r_low:.3f}, {best.overall_r_high:.3f}]" in page
         for worse, better, difference, low, high, _, p, _ in pd.read_csv(suite / "pairs.csv").itertuples(index=False):
             holm = "<.001" if p < 0.001 else f"{p:.3f}"
             published.add((worse, better, f"{difference:+.3f} [{low:.3f}, {high:.3f}]", holm))
             published.add((better, worse, f"{-difference:+.3f} [{-high:.3f}, {-low:.3f}]", holm))
-    claims = re.findall(r"^\|.*?\| (.*?) \| (.*?) \| ([+-]\d.*?) \| (.*?) \|", page, re.M)
+    claims = re.findall(r"^\|[^|]*\| ([^|]*) \| ([^|]*) \| ([+-]\d[^|]*\]) \| ([^|]*) \|", page, re.M)
     assert claims
+    # The sentences repeat differences from the tables.
+    assert set(re.findall(r"[+-]0\.\d{3} \[.*?\]", page)) == {difference for *_, difference, _ in claims}
     for *methods, difference, holm in claims:
-        # The README leaves out the default layer's name.
+        # The pages may leave out the default layer's name.
         names = [{name, f"{name}, second-to-last"} for name in methods]
         assert any((*pair, difference, holm) in published for pair in product(*names)), methods
 

@@ -67,7 +67,10 @@ def cost_plot(rows: Sequence[TableRow], unbeaten: Collection[str], axis: str, wi
     labels = names if wide else [str(row.rank) for row in labelled]
     # The sizes of the figure's parts are in inches.
     label_heights = [LINE_HEIGHT * (label.count("\n") + 1) + 0.05 for label in labels]
-    plot_height, left, right, top = max(3, sum(label_heights)), 0.9, 0.42 * width if wide else 0.5, 0.4
+    # The lines from the points fan out to the labels in this gap, so that each can be followed.
+    gap = 0.8 if wide else 0.2
+    plot_height, left, right, top = max(3, sum(label_heights)), 0.9, gap + (0.39 * width if wide else 0.3), 0.4
+    label_start = 1 + gap / (width - left - right)
     bottom = 0.6 if wide else 0.7 + LINE_HEIGHT * sum(name.count("\n") + 1 for name in names)
     height = bottom + plot_height + top
     with matplotlib.rc_context(STYLE):
@@ -78,7 +81,9 @@ def cost_plot(rows: Sequence[TableRow], unbeaten: Collection[str], axis: str, wi
         lowest, highest = axes.get_ylim()
         wanted = [plot_height * ((row.score.value or 0) - lowest) / (highest - lowest) for row in labelled]
         for row, label, y in zip(labelled, labels, _stacked(wanted, label_heights, plot_height), strict=True):
-            _draw_label(axes, label, points[row.label], y / plot_height, is_unbeaten=row.label in unbeaten)
+            _draw_label(
+                axes, label, points[row.label], (label_start, y / plot_height), is_unbeaten=row.label in unbeaten
+            )
         if not wide:
             canvas.text(0.02, (bottom - 0.62) / height, "\n".join(names), va="top", fontsize=9)
         canvas.legend(loc="upper left", ncols=2, fontsize=9, handletextpad=0.4, columnspacing=1)
@@ -114,14 +119,16 @@ def _cost_ticks(cheapest: int, dearest: int) -> list[int]:
     return costs[:: math.ceil(len(costs) / 4)]
 
 
-def _draw_label(axes: Axes, label: str, point: tuple[float, float], height: float, *, is_unbeaten: bool) -> None:
-    """Write a label on the right of the axes, at this share of their height, with a dotted line from its point."""
+def _draw_label(
+    axes: Axes, label: str, point: tuple[float, float], place: tuple[float, float], *, is_unbeaten: bool
+) -> None:
+    """Write a label at `place`, in shares of the axes' width and height, with a dotted line from its point."""
     edge = axes.get_xlim()[1]
     axes.plot([point[0], edge], [point[1]] * 2, ":", color=GREY, linewidth=0.8, zorder=1)
     line = {"arrowstyle": "-", "linestyle": ":", "color": GREY, "linewidth": 0.8, "relpos": (0, 0.5), "shrinkB": 0}
     colour = UNBEATEN_TEXT if is_unbeaten else "black"
     axes.annotate(
-        label, (edge, point[1]), (1.07, height), "data", "axes fraction", line, False, va="center", size=9, color=colour
+        label, (edge, point[1]), place, "data", "axes fraction", line, False, va="center", size=9, color=colour
     )
 
 
