@@ -31,6 +31,17 @@ for task in annotation depression-severity; do
   entry --task "$task" --head mean
 done
 
+for task in moral-values chat-age; do
+  entry --task "$task" --head mean
+  entry --task "$task" --head open-ridge
+done
+for encoder in e5-small-v2 roberta-base; do
+  entry --task moral-values --encoder "$encoder" --set ridge.alphas=fine
+done
+entry --task moral-values --head blend --encoder roberta-base --encoder e5-small-v2
+entry --task chat-age --encoder xlm-roberta-base --set ridge.alphas=fine
+entry --task chat-age --head blend --encoder xlm-roberta-base
+
 suite() {
   local out
   out="runs/leaderboards/$(echo "$*" | tr -cs 'a-zA-Z0-9\n' '-')"
@@ -58,6 +69,7 @@ suite english --head blend --encoder roberta-base --encoder e5-small-v2
 suite multilingual --head mean
 suite multilingual --head open-ridge
 suite multilingual --encoder xlm-roberta-base
+suite multilingual --head blend --encoder xlm-roberta-base
 suite multilingual --encoder bert-base-multilingual-cased
 suite multilingual --encoder st:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
