@@ -148,8 +148,8 @@ def single_latex_table(table: Table, wrapped: str) -> str:
     height += len(words) // CAPTION_LENGTH_PER_LINE + is_tight * max(map(len, table.columns)) // UPRIGHT_LENGTH_PER_LINE
     lines = [r"% Needs \usepackage{array,booktabs,graphicx,longtable}"]
     if height > MAX_LINES_IN_A_FLOAT:
-        texts = zip(table.columns, *rows, strict=True)
-        lines += _environment([_LatexColumn(text, text[0] != wrapped) for text in texts], caption)
+        # A table of several pages cannot be shrunk to fit, so it has the smallest type and narrow gaps.
+        lines += _longtable(r"\tiny\sloppy\setlength{\tabcolsep}{2pt}", "".join(formats), caption, heading, body)
     else:
         lines += [
             r"\begin{table*}\centering\scriptsize\sloppy\setlength{\tabcolsep}{3pt}",

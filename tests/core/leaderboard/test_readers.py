@@ -197,7 +197,8 @@ def test_verify_says_which_package_to_install(runs):
 @needs_latex
 def test_each_published_download_and_a_very_long_one_is_one_latex_table_that_fits():
     published = [path.read_text() for path in (ROOT / "leaderboards").rglob("board.tex")]
-    assert {(table.count(r"\caption"), table.count(r"\begin{table*}")) for table in published} == {(1, 1)}
+    assert {table.count(r"\caption") for table in published} == {1}
+    assert {table.count(r"\begin{table*}") + table.count(r"\begin{longtable}") for table in published} == {1}
     rows = [[str(rank), f"lab/a-model-of-a-long-name-{rank}, top-4", *["0.1234"] * 6] for rank in range(90)]
     columns = dict.fromkeys(["rank", "method", *(f"score {number}" for number in range(6))], "")
     long = single_latex_table(harness.Table(name="long", title="Long", columns=columns, rows=rows), "method")
