@@ -1,7 +1,7 @@
 """Loads RealPersonaChat, a corpus of casual chats in Japanese between 233 people.
 
 Its makers ask users not to identify or imitate a speaker, and to mind the rights of speakers who do not want their
-traits to be inferred. So this loader gives the age band alone, and reads no persona, trait or other detail.
+traits to be inferred. So this loader gives the age band alone, and gives no persona, trait or other detail.
 """
 
 import hashlib
@@ -57,7 +57,6 @@ def load(card: CorpusCard) -> Corpus:
 def _checked_files(archive_path: Path) -> dict[str, bytes]:
     """Return the corpus's files by their paths in its repository. Refuse an archive that holds any other contents."""
     files = {}
-    refusal = f"{archive_path} is not the publisher's archive: {{}}. Replace it with {ARCHIVE}"
     try:
         with tarfile.open(archive_path, "r:gz") as archive:
             for member in archive:
@@ -65,10 +64,14 @@ def _checked_files(archive_path: Path) -> dict[str, bytes]:
                 if path.startswith(FOLDER) and (file := archive.extractfile(member)) is not None:
                     files[path] = file.read()
     except (tarfile.TarError, zlib.error, EOFError, OSError) as error:
-        raise UserError(refusal.format("it cannot be unpacked")) from error
+        raise _wrong_archive(archive_path, "it cannot be unpacked") from error
     if _hash_of(files) != CONTENTS_SHA256:
-        raise UserError(refusal.format("the SHA-256 of its contents differs"))
+        raise _wrong_archive(archive_path, "the SHA-256 of its contents differs")
     return files
+
+
+def _wrong_archive(path: Path, reason: str) -> UserError:
+    return UserError(f"{path} is not the publisher's archive: {reason}. Replace it with {ARCHIVE}")
 
 
 def _hash_of(files: Mapping[str, bytes]) -> str:

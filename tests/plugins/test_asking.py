@@ -185,7 +185,9 @@ def test_every_built_in_task_of_scores_has_a_question_of_its_own():
     cards = [card for card in map(read_card, ROOT.glob("tasks/cards/*.toml")) if card.kind == "regression"]
     assert [card.name for card in cards if not card.question.endswith("?")] == []
     # `age` and `chat-age` ask the same, of different corpora.
-    assert len({card.question for card in cards}) == len(cards) - 1
+    questions = {card.name: card.question for card in cards}
+    assert questions.pop("chat-age") == questions["age"]
+    assert len(set(questions.values())) == len(questions)
 
 
 @pytest.mark.slow

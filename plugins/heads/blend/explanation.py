@@ -29,15 +29,18 @@ class Measures(NamedTuple):
     Attributes:
         score: The name of the score of a set alone.
         loss: The name of what is lost without a set.
+        change: One word for that loss, which heads the columns of its interval.
         loss_format: The format of that number.
     """
 
     score: str
     loss: str
+    change: str
     loss_format: str
 
 
-FOR_SCORES, FOR_CLASSES = Measures("r", "rise in MSE", "+#.3g"), Measures("macro-F1", "fall in macro-F1", "+.3f")
+FOR_SCORES = Measures("r", "rise in MSE", "rise", "+#.3g")
+FOR_CLASSES = Measures("macro-F1", "fall in macro-F1", "fall", "+.3f")
 
 
 class SetContribution(NamedTuple):
@@ -144,14 +147,14 @@ def _test_loss(whole: pd.DataFrame, without: pd.DataFrame, classes: Sequence[str
 
 def _table(sets: Sequence[SetContribution], measures: Measures, note: str) -> Table:
     """Return the table that has a row for each set."""
-    change = measures.loss.split()[0]
+    loss_headings = f"{measures.loss} without it", f"{measures.change} low", f"{measures.change} high"
     return Table(
         name="blend_sets",
         title="What each feature set contributes",
         columns={"feature set": ""}
         | dict.fromkeys((f"{measures.score} alone", "low", "high"), ".3f")
         | {"weight": ".2f", "folds used": ""}
-        | dict.fromkeys((f"{measures.loss} without it", f"{change} low", f"{change} high"), measures.loss_format)
+        | dict.fromkeys(loss_headings, measures.loss_format)
         | {"Holm p": "#.2g"},
         rows=[
             [row.name, *row.alone, row.weights.mean(), np.count_nonzero(row.weights), *row.lost, row.p] for row in sets
@@ -170,7 +173,8 @@ def _note(
         f"the set. What is lost is the {measures.loss} when the weights are learned again without the set, so a "
         "positive number means that it helps. If two sets hold the same information, little is lost without either "
         "one, though much may be without both. Weights need not add up to 1.",
-        "Low and high bound the score's 95% interval. The next such pair bounds that of what is lost "
+        f"Low and high bound the score's 95% interval. {measures.change.capitalize()} low and {measures.change} high "
+        f"bound the 95% interval of the {measures.loss} "
         f"({inference.bootstrap_method if run.classes else inference.method('t interval')}).",
     ]
     if any(np.isnan(row.lost[1]) for row in sets):
