@@ -16,7 +16,7 @@ from ...base.names import column_key
 from ..tables import values
 from ..tables.cells import as_text
 from ..tables.posts import ID_COLUMNS, POST_COLUMNS
-from .opening import FeatureFile
+from .opening import FeatureFile, id_names
 
 # These are the normalised names of the row numbers that pandas, R and LIWC write, and of `bench export`'s mark.
 BOOKKEEPING = re.compile(r"|unnamed:\d+|\.\.\.\d+|index|(index)?level0|rowid|rownames|filename|segment|synthetic")
@@ -37,6 +37,17 @@ def liwc_start(header: Sequence[str]) -> int:
     return next((position for position, (name, after) in pairs if name == "WC" and after in AFTER_WORD_COUNT), 0)
 
 
+def refuse_unchosen_features(file: FeatureFile) -> None:
+    """Refuse a table that is also the corpus's own, unless the user has said which of its columns are features."""
+    columns, ids = set(file.table.columns), set(id_names(file.options, file.reading))
+    if not file.options.columns and any(columns ^ set(table.columns) <= ids for table in file.corpus_tables):
+        raise UserError(
+            f"{file.table.name} also holds your outcomes or texts, so its features cannot be told from its other "
+            "columns, such as another questionnaire's score.\n"
+            f"Name the features with {file.flag('columns')}=FIRST:LAST."
+        )
+
+
 def copies_of_corpus(file: FeatureFile, columns: dict[str, np.ndarray], has_row: np.ndarray) -> set[str]:
     """Return the names of those `columns` that the corpus has too. Each has a value for every unit."""
     reading = file.reading
@@ -47,7 +58,7 @@ def copies_of_corpus(file: FeatureFile, columns: dict[str, np.ndarray], has_row:
     in_use |= {column_key(name) for name in (card.split_column, card.fold_column, card.source_column) if name}
     copies = {name for name in columns if column_key(name) in in_use}
     shared = [name for name in columns if name not in copies and column_key(name) in covariates]
-    # If the outcomes have all the features too, the user keeps one table for both, and no program has copied them.
+    # If the outcomes have all the features too, the user has picked them from that table, and no program copied them.
     if len(copies) + len(shared) == len(columns):
         return copies
     for name in shared:

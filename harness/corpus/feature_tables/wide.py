@@ -16,7 +16,7 @@ from ..tables import values
 from ..tables.cells import as_text
 from ..tables.table import can_nest, raw_rows
 from .choosing import Choice, choose
-from .copied_columns import bookkeeping_positions, copies_of_corpus, liwc_start
+from .copied_columns import bookkeeping_positions, copies_of_corpus, liwc_start, refuse_unchosen_features
 from .feature_table import FeatureTable
 from .leaks import how_to_leave_out, refuse_items, refuse_outcome_by_values
 from .matching import NO_ROW, match_rows
@@ -155,6 +155,7 @@ def _is_vector(cell: Any) -> bool:
 
 def _choose_columns(file: FeatureFile) -> tuple[Choice, list[str]]:
     """Return the columns to read, and the names of those that are passed over as ids or row numbers."""
+    refuse_unchosen_features(file)
     header = file.table.columns
     choice = choose(file, header)
     # A column of objects in JSON or Parquet is read by its parts, such as "liwc.WC".

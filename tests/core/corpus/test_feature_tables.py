@@ -235,7 +235,7 @@ def test_options_choose_columns_and_a_model_chooses_its_own(people):
     assert read(FEATURES, people, columns="C,a").columns == ("a", "c")
     assert read(FEATURES, people, columns="a:c", exclude="b").columns == ("a", "c")
     assert "no column 'd'" in refused(FEATURES, people, columns="d")
-    assert "no column of numbers" in refused(MESSAGES.drop_duplicates("user_id"), people)
+    assert "no column of numbers" in refused(FEATURES[["user_id"]].assign(note="some words"), people)
     assert "several columns called 'a'" in refused(FEATURES.rename(columns={"b": "a"}), people)
     assert np.array_equal(read(FEATURES.assign(score=1), people, model=["c", "a"]).values, NUMBERS[:, [2, 0]])
     assert "lacks 1 of the columns" in refused(FEATURES, people, model=["a", "d"])
@@ -296,7 +296,17 @@ def test_liwc_output(people):
 def test_one_table_may_hold_the_outcomes_and_the_features():
     frame = FEATURES.assign(score=OUTCOMES["score"], part=np.arange(40) % 5)
     reading = corpus(messages=None, outcomes=frame, split_column="part")
-    assert read(frame, reading, exclude="score").columns == ("a", "b", "c")
+    assert read(frame, reading, columns="*", exclude="score").columns == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("role", ["outcomes", "messages"])
+@pytest.mark.parametrize("form", [csv, pd.DataFrame.copy, lambda frame: frame.set_index("user_id")])
+def test_another_score_in_the_corpus_table_is_no_feature_unless_it_is_named(role, form):
+    frame = FEATURES.assign(score=OUTCOMES["score"], other_score=OUTCOMES["score"] + POSTS[:40], message="So tired.")
+    reading = corpus(**{"messages": None, role: form(frame)})
+    for options in ({}, {"exclude": "score"}):
+        assert "--set mine.columns=FIRST:LAST" in refused(form(frame), reading, **options)
+    assert read(form(frame), reading, columns="a:c").columns == ("a", "b", "c")
 
 
 def test_the_limit(people, monkeypatch):
