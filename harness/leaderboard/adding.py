@@ -18,7 +18,7 @@ from .from_run import entry_of
 from .private_tests import PrivateTester, stated_pairs, stated_test_faults
 from .recompute import self_reported_faults
 
-# Two runs of one method count as the same if no prediction differs by more than this.
+# Two runs of one method count as the same if no prediction differs by more than this, on a scale with an SD of 1.
 PREDICTION_TOLERANCE = 1e-4
 
 
@@ -105,4 +105,9 @@ def _adds_nothing(new: Entry, old: Entry) -> bool:
         return False
     if new.predictions is None or old.predictions is None:
         return new.metrics == old.metrics
-    return bool(np.allclose(new.predictions, old.predictions, rtol=0, atol=PREDICTION_TOLERANCE))
+    return bool(np.allclose(new.predictions, old.predictions, rtol=0, atol=tolerance_for(new.predictions)))
+
+
+def tolerance_for(predictions: Sequence[float]) -> float:
+    """Return how far another run's predictions may be from these. Processors' rounding errors grow with the scale."""
+    return PREDICTION_TOLERANCE * max(1.0, float(np.std(predictions)))

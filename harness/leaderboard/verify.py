@@ -15,7 +15,7 @@ from ..engine.job import Job
 from ..planning.plan import checked_plan
 from ..planning.request import Request
 from ..planning.runtime import Runtime
-from .adding import PREDICTION_TOLERANCE
+from .adding import tolerance_for
 from .describing import EntryDescriber
 from .entry import Entry
 from .from_run import entry_of
@@ -74,8 +74,10 @@ def verify(path: Path, given: Request, runtime: Runtime) -> Verification:
         # A cost may be unknown, which is no contradiction.
         if getattr(said, name) != getattr(found, name) and not (name == "cost" and None in (said.cost, found.cost))
     ]
+    assert rerun.predictions is not None
     gaps = np.abs(np.array(entry.predictions) - np.array(rerun.predictions))
-    if differing := int((gaps > PREDICTION_TOLERANCE).sum()):
+    # The new run sets the tolerance, so that an entry cannot widen it.
+    if differing := int((gaps > tolerance_for(rerun.predictions)).sum()):
         by = f", by up to {gaps.max():.2g}" if entry.board.kind == "regression" else ""
         problems.append(f"{differing:,} of its {len(gaps):,} predictions differ from the new run's{by}")
     if problems and other_versions:
