@@ -7,10 +7,7 @@ harder case, since its pairs grow with the square of its rows.
 import argparse
 import contextlib
 import os
-import resource
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +15,14 @@ import pandas as pd
 import pytest
 
 import harness
+from benchmarks.timing import timed_command
 from harness.commands.leaderboard import add_to_leaderboard
 from harness.leaderboard.entry import Entry
 from harness.leaderboard.folder import path_of
 from harness.leaderboard.method import MethodEncoder, bench_command
 from harness.leaderboard.recompute import BoardScorer
 from harness.planning.registry import Registry
-from support import BENCH, install_cards, make_tables
+from support import install_cards, make_tables
 
 CARD = '[corpora.open]\naccess = "open"\nmessages = "open.csv"\noutcome = "{}"\n'
 # The outcome of each task.
@@ -50,22 +48,15 @@ def write_entries(task, count, random):
         path_of(entry, Path("leaderboards")).write_text(entry.as_json())
 
 
-def measured(command):
-    """The seconds of the wall clock and of the CPU that a command takes, in a new process."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(["site", os.environ.get("PYTHONPATH", "")])}
-    subprocess.run([BENCH, "leaderboard", command], check=True, stdout=subprocess.DEVNULL, env=environment)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entries", type=int, default=300)
     parser.add_argument("--people", type=int, default=1000)
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     given = parser.parse_args()
-    print("| layout | entries | command | wall s | CPU s |\n|---|--:|---|--:|--:|")
+    # The made-up tasks are installed in the folder "site".
+    python_path = os.pathsep.join(["site", os.environ.get("PYTHONPATH", "")])
+    print("| layout | entries | command | seconds |\n|---|--:|---|--:|")
     for layout in given.layouts:
         cards = {f"task{number}": CARD.format(outcome) for number, outcome in enumerate(LAYOUTS[layout])}
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
@@ -74,8 +65,8 @@ def main():
             for seed, task in enumerate(cards):
                 write_entries(task, given.entries // len(cards), np.random.default_rng(seed))
             for command in ("build", "check"):
-                wall, cpu = measured(command)
-                print(f"| {layout} | {given.entries} | {command} | {wall:.0f} | {cpu:.0f} |", flush=True)
+                seconds, _ = timed_command("leaderboard", command, PYTHONPATH=python_path)
+                print(f"| {layout} | {given.entries} | {command} | {seconds:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,22 @@
 """Reads a file of synthetic ratings and computes their agreement, or simulates how often alpha's interval holds.
 
-python tests/benchmarks/ratings.py speed --units 100000 --ratings 10
-python tests/benchmarks/ratings.py coverage
+python -m benchmarks.ratings speed --units 100000 --ratings 10
+python -m benchmarks.ratings coverage
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import timed_command
 from harness_plugins.analyses.agreement.alpha import Alpha, alphas_with_intervals
 
 LEVELS = ("nominal", "ordinal", "interval")
 WORDS = np.array([f"word{number}" for number in range(5000)])
 RATERS = 500
-BENCH = Path(sys.executable).with_name("bench")
 # The head learns nothing, so that the time is that of the reading and of the agreement.
 COMMAND = "run --id-column item --rater-column rater --source-column group --head mean --analysis agreement"
 
@@ -46,24 +42,15 @@ def write_ratings(path, units, ratings):
 
 
 def speed(units, ratings, levels):
-    print("| level | ratings | seconds | CPU seconds | peak GB |")
+    print("| level | ratings | seconds | peak GB |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ratings.csv")
-        # A child's peak memory starts at its parent's, so the file is written by another child.
-        subprocess.run(
-            [sys.executable, __file__, "write", "--units", str(units), "--ratings", str(ratings), "--to", path],
-            check=True,
-        )
+        write_ratings(path, units, ratings)
         for level in levels:
-            started = time.perf_counter()
             kind = ["--set", "corpus.kind=classification"] if level == "ordinal" else []
-            command = [BENCH, *COMMAND.split(), "--messages", path, "--outcome", level, "--out", level, *kind]
-            child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            assert status == 0
-            gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-            seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-            print(f"| {level} | {units * ratings:,} | {seconds:.0f} | {cpu:.0f} | {gigabytes:.2f} |", flush=True)
+            flags = ["--messages", path, "--outcome", level, "--out", level, *kind]
+            seconds, gigabytes = timed_command(*COMMAND.split(), *flags, folder=folder)
+            print(f"| {level} | {units * ratings:,} | {seconds:.0f} | {gigabytes:.2f} |", flush=True)
 
 
 def coverage(levels, samples=400):
@@ -82,15 +69,12 @@ def coverage(levels, samples=400):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("what", choices=["speed", "coverage", "write"])
+    parser.add_argument("what", choices=["speed", "coverage"])
     parser.add_argument("--units", type=int, default=100_000)
     parser.add_argument("--ratings", type=int, default=10)
     parser.add_argument("--levels", nargs="+", choices=LEVELS, default=LEVELS)
-    parser.add_argument("--to", help="The file for `write`.")
     arguments = parser.parse_args()
     if arguments.what == "speed":
         speed(arguments.units, arguments.ratings, arguments.levels)
-    elif arguments.what == "coverage":
-        coverage(arguments.levels)
     else:
-        write_ratings(arguments.to, arguments.units, arguments.ratings)
+        coverage(arguments.levels)

@@ -5,16 +5,13 @@ Each has 120 messages a person, one person with 50,000, and one message of 1 MB.
 
 import csv
 import json
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import hardware
-from support import BENCH, FILLER, GLAD, SAD, tiny_model
+from benchmarks.timing import hardware, timed_command
+from support import FILLER, GLAD, SAD, tiny_model
 
 PER_PERSON, PROLIFIC = 120, 50_000
 
@@ -40,15 +37,9 @@ def write_corpus(folder, messages):
 
 
 def measure(folder, model):
-    command = [BENCH, "run", "--messages", "messages.csv", "--outcomes", "outcomes.csv", "--outcome", "score"]
-    started = time.perf_counter()
-    environment = {**os.environ, "BENCH_CACHE_DIR": "store"}
-    with subprocess.Popen(
-        [*command, "--encoder", model, "--json"], cwd=folder, env=environment, stdout=subprocess.PIPE
-    ) as run:
-        record = json.load(run.stdout)
-        usage = os.wait4(run.pid, 0)[2]
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, record
+    command = "run --messages messages.csv --outcomes outcomes.csv --outcome score --out run --encoder"
+    seconds, peak = timed_command(*command.split(), model, folder=folder, BENCH_CACHE_DIR="store")
+    return seconds, peak, json.loads((folder / "run/record.json").read_text())
 
 
 def main():

@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import os
 import platform
 import resource
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -10,6 +12,17 @@ import numpy as np
 import torch
 
 from harness_plugins.encoders.onednn import multiply_with_onednn
+from support import BENCH
+
+# The system reports peak memory in bytes on macOS, and in kibibytes on Linux.
+MEMORY_UNITS_IN_GIGABYTE = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+# A child's peak memory starts at its parent's, so a command is measured from this small program.
+MEASURE_COMMAND = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def timed(work):
@@ -22,7 +35,14 @@ def timed(work):
 
 
 def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MEMORY_UNITS_IN_GIGABYTE
+
+
+def timed_command(*arguments, folder=None, **variables):
+    """Run `bench` in a new process, with these environment variables. Return its seconds and its peak gigabytes."""
+    command = [sys.executable, "-c", MEASURE_COMMAND, BENCH, *arguments]
+    seconds, peak = subprocess.check_output(command, cwd=folder, env=os.environ | variables).split()
+    return float(seconds), int(peak) / MEMORY_UNITS_IN_GIGABYTE
 
 
 def hardware(device):
