@@ -38,7 +38,10 @@ def tiny_tokenizer(kind):
     around = {"t5": "$A </s>", "gpt2": "$A"}.get(kind, "<s> $A </s>")
     backend.post_processor = tokenizers.processors.TemplateProcessing(around, special_tokens=[("</s>", 1), ("<s>", 3)])
     names = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>", "bos_token": "<s>"}
-    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=WINDOW, **names)
+    inputs = ["input_ids", "attention_mask"]
+    tokenizer = hf.PreTrainedTokenizerFast(
+        tokenizer_object=backend, model_max_length=WINDOW, model_input_names=inputs, **names
+    )
     if kind == "chat":
         # As in Qwen's tokenizer, this part of the markup is not marked as special.
         tokenizer.add_tokens(["<think>"])

@@ -56,6 +56,8 @@ def load(checkpoint: Checkpoint, device: str) -> CheckedSentenceModel:
             device=device,
             revision=checkpoint.revision,
             trust_remote_code=False,
+            # Some releases of the library ask the hub for any optional file that a folder lacks.
+            local_files_only=checkpoint.revision is None,
             model_kwargs={"dtype": torch.float32, **NO_HUB_KERNELS},
             # The library would otherwise look the name up on the hub for a model card, even if it is a folder's name.
             model_card_data=SentenceTransformerModelCardData(local_files_only=True),

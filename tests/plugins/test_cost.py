@@ -36,7 +36,7 @@ def counted(model, arguments):
         ("AutoModelForCausalLM", "llama", SIZE | {"tie_word_embeddings": False}, {"logits_to_keep": 1}),
         ("AutoModel", "mixtral", SIZE | {"num_key_value_heads": 1, "experts_implementation": "eager"}, {}),
         ("AutoModelForSeq2SeqLM", "t5", T5, ANSWER),
-        ("AutoModelForSeq2SeqLM", "bart", BART, ANSWER),
+        ("AutoModelForSeq2SeqLM", "bart", BART, ANSWER | {"use_cache": False}),
     ],
 )
 def test_the_cost_is_what_torch_counts(auto, kind, size, arguments):

@@ -1,6 +1,7 @@
 """A penalty on the low edge of the default grid is followed further down. scikit-learn is the oracle."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
@@ -68,8 +69,12 @@ def test_ridge_goes_below_its_grid_in_the_fit_and_in_a_search(noise, is_still_fa
     assert ridge.fit(training).alpha == pytest.approx(alpha)
 
 
-def test_the_default_grid_is_kept_to_if_the_user_gives_it_and_that_is_another_method(tiny):
-    corpus = dict(zip(("messages", "outcomes"), make_tables(), strict=True)) | {"outcome": "score", "encoder": tiny}
+def test_the_default_grid_is_kept_to_if_the_user_gives_it_and_that_is_another_method():
+    # The scores have almost no noise, so the best penalty lies below the grid.
+    random = np.random.default_rng(0)
+    features = pd.DataFrame(random.normal(size=(60, 3))).add_prefix("x").rename_axis("user_id")
+    scores = features.sum(axis=1) + random.normal(0, 0.1, 60)
+    corpus = {"features": features.reset_index(), "outcomes": scores.reset_index(name="score"), "outcome": "score"}
     default, given = (
         harness.run(**corpus, options=chosen).record for chosen in ({}, {"ridge.alphas": options.RidgeOptions().alphas})
     )
