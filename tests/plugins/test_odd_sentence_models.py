@@ -39,6 +39,8 @@ def remove_weights(folder, part_of_name):
     path = Path(folder, "model.safetensors")
     weights = load_file(path)
     assert any(part_of_name in name for name in weights)
+    # A model that is already loaded may have the old file mapped into memory, so that file must not be overwritten.
+    path.unlink()
     save_file({name: weight for name, weight in weights.items() if part_of_name not in name}, path, {"format": "pt"})
 
 
