@@ -79,9 +79,10 @@ def measure_classes(arguments, folder):
         x, slopes = features_and_slopes(model, units)
         guess = unit_weights(x, slopes[:, 1] - slopes[:, 0]) > 0
         # Open-Ridge's calibration may flip the sign, and whoever guesses can try both.
-        right = max(np.mean(guess == y), np.mean(guess != y))
+        solved = max(np.mean(guess == y), np.mean(guess != y))
+        predicted = np.mean(model.predict(units).argmax(axis=1) == y)
         scores = ", ".join(f"{name} {record.metrics[name].value:.3f}" for name in ("macro_f1", "auc"))
-        cells.append(f"{scores}, {right:.0%} of classes guessed")
+        cells.append(f"{scores}, {solved:.0%} of classes solved for, {predicted:.0%} predicted")
     return " -> ".join(cells)
 
 
