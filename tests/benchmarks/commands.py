@@ -1,10 +1,12 @@
-"""The time and the peak memory of whole commands, start-up included. Name the parts to run, or none for both.
+"""The time and the peak memory of whole commands, start-up included. Name the parts to run, or none for all.
 
 everyday   Common commands on the open corpora. The texts are encoded beforehand, which is not timed.
+files      A run on a table with 5,000 unused columns, and the refusal of a gzipped file with 3 GB of one person's text.
 influence  The analysis `influence` of synthetic people, with and without saving its pairs. It needs 10 GB of disk.
 """
 
 import argparse
+import gzip
 import tempfile
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import pandas as pd
 
 import harness
 from benchmarks.timing import hardware, timed_command
-from support import ROOT
+from support import ROOT, make_tables
 
 ROUNDS = 3
 EVERYDAY = [
@@ -35,6 +37,20 @@ def everyday(folder):
         print(f"bench {command}: {seconds:.2f} s, peak {peak:.2f} GB, the median of {ROUNDS}", flush=True)
 
 
+def files(folder):
+    table = pd.merge(*make_tables(120)).drop_duplicates("user_id", ignore_index=True)
+    unused = pd.DataFrame(np.random.default_rng(0).integers(5, size=(len(table), 5000))).add_prefix("item")
+    table.join(unused).to_csv(folder / "wide.csv", index=False)
+    rows = table[["user_id", "message", "score"]].to_csv(index=False)
+    ten_megabytes = f"prolific,{'word ' * 200},1\n" * 10_000
+    # Gzipped pieces that follow one another are read as one file.
+    (folder / "huge.csv.gz").write_bytes(gzip.compress(rows.encode()) + gzip.compress(ten_megabytes.encode()) * 300)
+    for name, status in (("wide.csv", 0), ("huge.csv.gz", 2)):
+        command = f"run --messages {name} --outcome score --head mean"
+        seconds, peak = timed_command(*command.split(), folder=folder, expected_status=status)
+        print(f"{name}: {seconds:.1f} s, peak {peak:.2f} GB", flush=True)
+
+
 def influence(folder):
     for people, pairs in ((2000, "auto"), (20_000, "auto"), (20_000, "true")):
         random, run = np.random.default_rng(0), folder / f"{people}-{pairs}"
@@ -49,7 +65,7 @@ def influence(folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (everyday, influence)}
+    parts = {part.__name__: part for part in (everyday, files, influence)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     names = parser.parse_args().parts

@@ -20,8 +20,8 @@ MEMORY_UNITS_IN_GIGABYTE = 1e9 if sys.platform == "darwin" else 1e9 / 1024
 MEASURE_COMMAND = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -38,10 +38,11 @@ def peak_gigabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MEMORY_UNITS_IN_GIGABYTE
 
 
-def timed_command(*arguments, folder=None, **variables):
+def timed_command(*arguments, folder=None, expected_status=0, **variables):
     """Run `bench` in a new process, with these environment variables. Return its seconds and its peak gigabytes."""
     command = [sys.executable, "-c", MEASURE_COMMAND, BENCH, *arguments]
-    seconds, peak = subprocess.check_output(command, cwd=folder, env=os.environ | variables).split()
+    status, seconds, peak = subprocess.check_output(command, cwd=folder, env=os.environ | variables).split()
+    assert int(status) == expected_status, f"bench exited with status {int(status)}"
     return float(seconds), int(peak) / MEMORY_UNITS_IN_GIGABYTE
 
 
