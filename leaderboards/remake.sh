@@ -66,6 +66,7 @@ suite english --encoder modernbert-base
 suite english --encoder ask:google/flan-t5-base --head zero-shot
 suite english --head blend --encoder e5-small-v2
 suite english --head blend --encoder roberta-base --encoder e5-small-v2
+suite english --head blend --encoder roberta-large --encoder e5-small-v2 --encoder ask:google/flan-t5-base
 suite multilingual --head mean
 suite multilingual --head open-ridge
 suite multilingual --encoder xlm-roberta-base
