@@ -10,7 +10,7 @@ from harness_plugins.analyses.words.correlations import Correlations, shuffles_f
 from harness_plugins.analyses.words.terms import terms_of
 from support import dataset_of
 
-POOLED_SHUFFLES = 50_000
+PLAIN_SHUFFLES = 50_000
 
 
 def false_alarms(uses, y, controls, runs):
@@ -28,10 +28,10 @@ def false_alarms(uses, y, controls, runs):
     return {name: count / runs for name, count in found.items()}
 
 
-def pooled_false_alarms(uses, y):
-    """The same share for a plain permutation test. Each shuffle is tested against all the others, which is quick."""
-    shuffled = np.random.default_rng(1).permuted(np.tile(np.float32(y - y.mean()), (POOLED_SHUFFLES, 1)), axis=1)
-    p = rankdata(-abs(shuffled @ np.float32(uses.toarray().T)), method="max", axis=0) / POOLED_SHUFFLES
+def plain_false_alarms(uses, y):
+    """The share of shuffled outcomes with any q under .05, when each shuffle is tested against all the others."""
+    shuffled = np.random.default_rng(1).permuted(np.tile(np.float32(y - y.mean()), (PLAIN_SHUFFLES, 1)), axis=1)
+    p = rankdata(-abs(shuffled @ np.float32(uses.toarray().T)), method="max", axis=0) / PLAIN_SHUFFLES
     return np.mean(false_discovery_control(p, axis=1).min(axis=1) < 0.05)
 
 
@@ -42,10 +42,10 @@ def main():
     people = len(dataset.y)
     outcomes = {"the `worry` rating": dataset.y, "a class of 5%": (np.arange(people) < people // 20).astype(float)}
     uses = terms_of(dataset.units(), np.arange(people), [], -(-people // 20), Context()).uses
-    print(f"{uses.shape[0]:,} terms\n| outcome | ours | OLS | pooled |\n|---|--:|--:|--:|")
+    print(f"{uses.shape[0]:,} terms\n| outcome | ours | OLS | plain permutation test |\n|---|--:|--:|--:|")
     for name, y in outcomes.items():
         rates = false_alarms(uses, y, np.zeros((people, 0)), runs)
-        print(f"| {name} | {rates['ours']:.1%} | {rates['OLS']:.1%} | {pooled_false_alarms(uses, y):.1%} |", flush=True)
+        print(f"| {name} | {rates['ours']:.1%} | {rates['OLS']:.1%} | {plain_false_alarms(uses, y):.1%} |", flush=True)
 
 
 if __name__ == "__main__":
